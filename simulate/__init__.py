@@ -1,0 +1,1 @@
+"""The finite-N simulator, which is the solvers' independent check."""

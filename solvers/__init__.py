@@ -1,0 +1,1 @@
+"""The theories: `solve`, and one module or package per method."""

@@ -1,0 +1,88 @@
+"""Compiling with Numba, through a cache that cannot go stale.
+
+Numba's own cache watches only the file that defines a kernel, and fails on a damaged entry or a
+read-only install. This one is keyed by all the source that a kernel can reach.
+"""
+
+import inspect
+import pickle
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import caching, ccallback, compiler, serialize, sigutils
+
+from . import store
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered and fused, but NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, without the GIL, and keep the machine code on disk."""
+    return _dispatcher(function)
+
+
+def fast_kernel(function: Function) -> Function:
+    """A `kernel` whose floating-point sums may be reordered, which lets LLVM vectorise them."""
+    return _dispatcher(function, fastmath=_FAST_MATH)
+
+
+def compile_callback(function: Callable[..., Any], signature: Any, source: str) -> Any:
+    """Compile generated code to a C function. Kernels take its `.address`, so they serve every rule."""
+    callback = ccallback.CFunc(function, sigutils.normalize_signature(signature), {}, {"error_model": "numpy"})
+    callback._cache = _ContentCache(lambda: (function.__name__, source, _reachable_source(__name__)))
+    callback.compile()
+    return callback
+
+
+def _dispatcher(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    if not numba.config.DISABLE_JIT:
+        name = function.__module__
+        dispatcher._cache = _ContentCache(lambda: (name, function.__qualname__, _reachable_source(name)))
+    return cast(Function, dispatcher)
+
+
+@cache
+def _reachable_source(root: str) -> list[tuple[str, bytes]]:
+    """The text and numeric constants of a module and of every module of ours that it takes code from."""
+    found: dict[str, bytes] = {}
+    waiting = [root, __name__]
+    while waiting:
+        name = waiting.pop()
+        if name in found:
+            continue
+        found[name] = Path(inspect.getfile(sys.modules[name])).read_bytes()
+        for label, value in list(vars(sys.modules[name]).items()):
+            if label.isupper() and isinstance(value, int | float | np.ndarray):
+                found[f"{name}:{label}"] = pickle.dumps(value)
+            home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
+            if isinstance(home, str) and home.startswith("dynrep."):
+                waiting.append(home)
+    return sorted(found.items())
+
+
+class _ContentCache(caching.NullCache):  # type: ignore[misc]
+    def __init__(self, identity: Callable[[], object]) -> None:
+        self._identity = identity
+
+    def _key(self, signature: Any, codegen: Any) -> object:
+        versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+        return self._identity(), str(signature), codegen.magic_tuple(), versions, numba.config.BOUNDSCHECK
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        saved = store.load(self._key(sig, target_context.codegen()))
+        return saved and compiler.CompileResult._rebuild(target_context, *saved)
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if not cres.library.has_dynamic_globals:
+            store.save(self._key(sig, cres.codegen), serialize.dumps(cres._reduce()))

@@ -1,0 +1,36 @@
+"""The disk cache of analysed rules and machine code, keyed by content.
+
+A missing, damaged or unwritable entry costs time and nothing else.
+"""
+
+import hashlib
+import os
+import pickle
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from .files import write_atomically
+
+
+def _path(key: object) -> Path:
+    folder = os.environ.get("DYNREP_CACHE_DIR") or platformdirs.user_cache_dir("dynrep")
+    return Path(folder, hashlib.sha256(repr(key).encode()).hexdigest())
+
+
+def load(key: object) -> Any:
+    """The value saved under `key`, or None."""
+    try:
+        return pickle.loads(zlib.decompress(_path(key).read_bytes()))  # zlib's checksum finds damage
+    except (OSError, zlib.error):
+        return None
+
+
+def save(key: object, pickled: bytes) -> None:
+    path = _path(key)
+    with suppress(OSError):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomically(path, zlib.compress(pickled, 1))

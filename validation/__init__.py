@@ -1,0 +1,1 @@
+"""Checks of every method against exact results and the simulator."""
