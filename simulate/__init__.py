@@ -1,1 +1,8 @@
-"""The finite-N simulator, which is the solvers' independent check."""
+"""Simulation of a perceptron with N weights: the independent check on the theory."""
+
+from .ensemble import measure
+from .paths import Landscape, Plane, Trajectory
+from .record import Run, single_run
+from .tracing import trajectory
+
+__all__ = ["Landscape", "Plane", "Run", "Trajectory", "measure", "single_run", "trajectory"]

@@ -1,0 +1,74 @@
+"""The adaptive rate: after each epoch, ask whether the single-example updates agree on a direction."""
+
+import math
+
+import numpy as np
+
+from dynrep.theory import Array
+
+from .batch import whole_epochs
+from .examples import Task, inner
+from .learner import Learner, Student, Tick
+from .observe import fields_for, training_loss
+
+MAJORITY = 0.6
+"""A share of agreeing updates above this raises the rate, provided that the epoch lowered the loss."""
+NO_DIRECTION = 0.5
+"""A share up to this lowers it, as does an epoch that raised the loss."""
+RAISE, LOWER = 1.2, 0.7
+MAX_GAIN = 10.0
+"""A loss without a minimum, such as the Hebbian one, would otherwise raise the rate for ever."""
+
+
+def least_gain(epochs: int) -> float:
+    """Lowering by a factor every epoch would stop learning after a finite distance. This floor's sum diverges."""
+    return 1 / math.sqrt(1 + epochs)
+
+
+def agreeing_share(task: Task, J: Array, x: Array) -> float | None:
+    """The share of the updates ξG − γJ with G ≠ 0 that project positively on the sum of all the others."""
+    examples, gamma = task.examples, task.model.gamma
+    G = task.model.rule(x, examples.z)
+    if not G.any():
+        return None
+    total = len(examples) * (examples.mean_input(G) - gamma * J)
+    on_total = G * examples.fields([total])[0] - gamma * inner(J, total)
+    on_itself = G * G * examples.n - 2 * gamma * G * x + gamma**2 * inner(J, J)
+    return float(np.mean((on_total > on_itself)[G != 0]))
+
+
+class Adaptive:
+    """A learner whose gain changes at the end of each epoch."""
+
+    def __init__(self, task: Task, learner: Learner, epoch: float) -> None:
+        self.gain, self.events = 1.0, learner.events
+        self._task, self._learner, self._epoch, self._epochs = task, learner, epoch, 0
+        self._loss, _ = self._assess()
+
+    def advance(self, t: float, tick: Tick) -> None:
+        while self._epochs < whole_epochs(t, self._epoch):
+            self._epochs += 1
+            self._learner.advance(self._epochs * self._epoch, tick)
+            self._adapt()
+        self._learner.advance(t, tick)
+
+    def student(self) -> Student:
+        return self._learner.student()
+
+    def _adapt(self) -> None:
+        before, (self._loss, share) = self._loss, self._assess()
+        if share is None:
+            return
+        if share <= NO_DIRECTION or not self._loss <= before:
+            self.gain = max(LOWER * self.gain, least_gain(self._epochs))
+        elif share > MAJORITY:
+            self.gain = min(RAISE * self.gain, MAX_GAIN)
+        self._learner.gain = self.gain
+
+    def _assess(self) -> tuple[float, float | None]:
+        student = self.student()
+        J = student.scale * student.weights.astype(np.float64)
+        x = student.scale * fields_for(self._task, [student])[0]
+        with np.errstate(all="ignore"):  # a loss may overflow before Q does
+            loss = training_loss(self._task.model, x, self._task.examples.z, inner(J, J))
+            return float(loss), agreeing_share(self._task, J, x)

@@ -1,0 +1,93 @@
+"""The simulator as an engine: independent runs on threads, and their means."""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from dynrep.theory import Array, Estimate, Model, Progress, Request, Snapshot, in_parallel
+
+from .examples import draw_task, example_count
+from .learner import OutOfRange
+from .learners import learner_for
+from .limits import refusal_by_size, threads_that_fit
+from .observe import readings
+
+NAME = "simulation"
+
+
+@dataclass
+class _Outcome:
+    values: list[tuple[float, float, float, float, float]] = field(default_factory=list)
+    """Q, R, Eg, Et and the gain on the rate, at each time reached."""
+    fields: list[tuple[Array, Array, Array]] = field(default_factory=list)
+    events: dict[str, float] = field(default_factory=dict)
+    diverged_at: float = math.inf
+
+
+def refusal(model: Model, request: Request) -> str | None:
+    if math.isinf(request.times[-1]):
+        return "a simulation cannot reach t = inf"
+    if request.two_time:
+        return "it measures no two-time functions (single_run gives J at each time)"
+    if math.isinf(model.alpha) and model.batch:
+        return "batch mode averages over the whole training set, so alpha must be finite"
+    if math.isinf(model.alpha) and model.adaptive:
+        return "the adaptive rate changes after each epoch, so alpha must be finite"
+    return refusal_by_size(model, request)
+
+
+def run(model: Model, request: Request) -> Estimate:
+    threads = threads_that_fit(model, request)
+    outcomes = in_parallel(partial(_one_run, model, request), range(request.runs), threads, request.progress)
+    reached = min(len(outcome.values) for outcome in outcomes)
+    values = np.array([outcome.values[:reached] for outcome in outcomes]).reshape(request.runs, reached, 5)
+    Q, R, Eg, Et, gain = values.mean(axis=0).T
+    Q_err, R_err, Eg_err, Et_err, _ = _standard_errors(values).T
+    diverged_at = min(outcome.diverged_at for outcome in outcomes)
+    return Estimate(
+        *(Q, R, Eg, Et, Q_err, R_err, Eg_err, Et_err),
+        series={"eta": gain * model.schedule(request.times[:reached])} if model.adaptive else {},
+        details={} if math.isinf(model.alpha) else {"examples": example_count(model, request.n)},
+        events=_earliest_events(outcomes),
+        snapshots=[_snapshot(model, outcomes, index) for index in range(reached if request.fields else 0)],
+        diverged_at=diverged_at if math.isfinite(diverged_at) else None,
+    )
+
+
+def _one_run(model: Model, request: Request, index: int, report: Progress) -> _Outcome:
+    task = draw_task(model, request.n, request.seed, index)
+    learner = learner_for(task)
+    outcome = _Outcome(events=learner.events)
+    duration = float(request.times[-1]) or 1.0
+    try:
+        for reading in readings(task, learner, request.times, lambda t: report(min(1.0, t / duration))):
+            outcome.values.append((reading.Q, reading.R, reading.Eg, reading.Et, reading.gain))
+            if request.fields:
+                outcome.fields.append((reading.x, task.examples.y, task.examples.z))
+    except OutOfRange as stop:
+        outcome.diverged_at = stop.time
+    return outcome
+
+
+def _standard_errors(values: Array) -> Array:
+    if len(values) == 1:
+        return np.full(values.shape[1:], np.nan)
+    unit = np.abs(values).max(axis=0) + 1e-300  # the square of a tiny Q would underflow
+    errors: Array = unit * (values / unit).std(axis=0, ddof=1) / math.sqrt(len(values))
+    return errors
+
+
+def _earliest_events(outcomes: list[_Outcome]) -> dict[str, float]:
+    events: dict[str, float] = {}
+    for outcome in outcomes:
+        for event, time in outcome.events.items():
+            events[event] = min(time, events.get(event, math.inf))
+    return events
+
+
+def _snapshot(model: Model, outcomes: list[_Outcome], index: int) -> Snapshot:
+    """The examples of all the runs together."""
+    x, y, z = np.concatenate([outcome.fields[index] for outcome in outcomes], axis=1)
+    return Snapshot.from_samples(x, y, z, breakpoints=model.rule.breakpoints(z))

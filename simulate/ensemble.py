@@ -1,0 +1,25 @@
+"""`measure`: a learning curve from simulation."""
+
+from collections.abc import Sequence
+
+from dynrep.theory import Array, Curve, Progress, Request, Scenario, compile_model, run_engine
+
+from . import engine
+
+
+def measure(
+    scenario: Scenario,
+    times: Sequence[float] | Array,
+    n: int = 10_000,
+    runs: int = 8,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Curve:
+    """Simulate `runs` perceptrons of `n` weights, and return the means of Q, R, Eg and Et at `times`.
+
+    The errors are standard errors of the mean. Each run has its own teacher, start and training set, all
+    fixed by `seed`. `threads` defaults to all cores, and does not change the result.
+    """
+    request = Request(times, n=n, runs=runs, seed=seed, threads=threads, progress=progress)
+    return run_engine(engine, engine.NAME, True, compile_model(scenario), request)

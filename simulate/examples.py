@@ -1,0 +1,102 @@
+"""What a run draws at random: the teacher, the start and the examples."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array, Model
+
+from .packed import Bits, aligned, padded, random_bits
+from .products import ROW_MULTIPLE, fields_of, weighted_sum
+
+TEST_EXAMPLES = 10_000
+"""At α = ∞, Et and the fields are measured on this many examples that learning never sees."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Inputs with their teacher fields. `bits` may end in a few spare rows."""
+
+    bits: Bits
+    n: int
+    y: Array
+    z: Array
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    def fields(self, vectors: Sequence[NDArray[Any]]) -> Array:
+        """v·ξ, with a row for each vector v and a column for each example."""
+        return _fields(self.bits, vectors)[:, : len(self)]
+
+    def mean_input(self, factors: Array) -> Array:
+        """The mean over the examples of factor × ξ."""
+        return weighted_sum(self.bits, factors)[: self.n] / len(self)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One run's learning problem."""
+
+    model: Model
+    teacher: Array
+    start: Array
+    examples: Examples
+    """The training set, or at α = ∞ the test examples."""
+    rng: np.random.Generator
+    """For the order of presentation, or at α = ∞ for the fresh examples."""
+
+
+def example_count(model: Model, n: int) -> int:
+    return TEST_EXAMPLES if math.isinf(model.alpha) else max(1, round(model.alpha * n))
+
+
+def draw_task(model: Model, n: int, seed: int, run: int) -> Task:
+    """Draw from the `run`-th child of the seed. Models that differ only in how they learn get the same data."""
+    child = np.random.SeedSequence(seed, spawn_key=(run,))
+    data_rng, order_rng = map(np.random.default_rng, child.spawn(2))
+    teacher = _unit(data_rng.standard_normal(n))
+    across = data_rng.standard_normal(n)
+    across = _unit(across - inner(across, teacher) * teacher)
+    start = model.r0 * teacher + math.sqrt(max(0.0, model.q0 - model.r0**2)) * across
+    examples = draw_examples(model, teacher, example_count(model, n), data_rng)
+    return Task(model, teacher, start, examples, order_rng)
+
+
+def draw_examples(model: Model, teacher: Array, count: int, rng: np.random.Generator) -> Examples:
+    bits = random_bits(-(-count // ROW_MULTIPLE) * ROW_MULTIPLE, len(teacher), rng)
+    y = _fields(bits, [teacher])[0, :count]
+    return Examples(bits, len(teacher), y, np.ascontiguousarray(model.teacher.label(y, rng), np.float64))
+
+
+def inner(left: Array, right: Array) -> float:
+    """A dot product without BLAS, whose own threads would compete with ours and change the rounding."""
+    return float(np.einsum("i,i", left, right))
+
+
+def length(vector: Array) -> float:
+    return math.sqrt(inner(vector, vector))
+
+
+def _unit(vector: Array) -> Array:
+    return vector / length(vector)
+
+
+def _fields(bits: Bits, vectors: Sequence[NDArray[Any]]) -> Array:
+    n = len(vectors[0])
+    singles = aligned((len(vectors), padded(n)), np.float32)
+    singles[:, n:] = 0
+    units = np.ones((len(vectors), 1))
+    for index, vector in enumerate(vectors):
+        if vector.dtype == np.float32:
+            singles[index, :n] = vector
+        else:  # a power of two brings it into float32's range without rounding
+            units[index] = unit = math.ldexp(1, math.frexp(max(np.abs(vector).max(), 1e-300))[1] - 1)
+            singles[index, :n] = vector / unit
+    fields = fields_of(bits, singles)
+    fields *= units
+    return fields

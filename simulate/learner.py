@@ -1,0 +1,71 @@
+"""What every way of learning offers to a run, and how weights of any size are held."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array, kernel
+
+SMALLEST_EXPONENT = -400
+"""Below 2^this, the rule is shown fields of that size, and the rest of the scale is only counted. So close
+to x = 0 a rule is either proportional to x, or negligible, or kicks J to a size that forgets the past."""
+
+_FORGETTING_EXPONENT = SMALLEST_EXPONENT + 100
+
+Tick = Callable[[float], None]
+"""Told the time reached, between short stretches of work. It may raise."""
+
+
+class OutOfRange(Exception):
+    """Q passed its limit at `time`."""
+
+    def __init__(self, time: float) -> None:
+        self.time = time
+
+
+@dataclass(frozen=True)
+class Student:
+    """The weights at one moment: J = weights × scale × 2^hidden."""
+
+    weights: NDArray[Any]
+    scale: float = 1.0
+    hidden: int = 0
+    fields: Array | None = None
+    """weights·ξ for each example, if the learner has them anyway."""
+    above: Array | None = None
+    """For each field of exactly 0, the share of the time for which it counts as positive. None means ½."""
+
+    @property
+    def size(self) -> float:
+        """The factor from `weights` to J, which may underflow to 0."""
+        return math.ldexp(self.scale, self.hidden)
+
+    @property
+    def J(self) -> Array:
+        return self.size * self.weights.astype(np.float64)
+
+
+class Learner(Protocol):
+    gain: float
+    """A factor on the scheduled rate, from now on."""
+    events: dict[str, float]
+
+    def advance(self, t: float, tick: Tick) -> None:
+        """Learn until time t, or raise OutOfRange."""
+
+    def student(self) -> Student:
+        """A copy of the present state."""
+
+
+@kernel
+def hide_underflow(size: float, hidden: int) -> tuple[float, int]:
+    """For weights of about size × 2^hidden: a power of two to multiply them by, and the new `hidden`."""
+    exponent = math.frexp(size)[1]
+    if size == 0 or exponent > _FORGETTING_EXPONENT:
+        return 1.0, 0
+    shown = max(exponent + hidden, SMALLEST_EXPONENT)
+    return math.ldexp(1.0, shown - exponent), exponent + hidden - shown

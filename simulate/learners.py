@@ -1,0 +1,31 @@
+"""Choosing the way of learning that a model asks for."""
+
+from dynrep.theory import Model
+
+from .adaptive import Adaptive
+from .batch import Descent
+from .examples import Task, example_count
+from .learner import Learner
+from .online import Online
+from .orders import Stream, stream_for
+from .sliding_flow import SlidingFlow
+from .smooth_flow import SmoothFlow
+
+
+def learner_for(task: Task, stream: Stream | None = None) -> Learner:
+    model = task.model
+    learner: Learner
+    if not model.batch:
+        learner = Online(task, stream or stream_for(task))
+    elif model.step is not None:
+        learner = Descent(task, model.step)
+    else:
+        learner = SlidingFlow(task) if model.rule.jumps else SmoothFlow(task)
+    return Adaptive(task, learner, epoch_length(model, len(task.start))) if model.adaptive else learner
+
+
+def epoch_length(model: Model, n: int) -> float:
+    """The time of one pass through the training set. The batch flow borrows it from on-line learning."""
+    if model.step is not None:
+        return model.step
+    return max(1, example_count(model, n) / model.batch_size) / n

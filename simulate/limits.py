@@ -1,0 +1,85 @@
+"""The memory and the work that a job needs, and the limits past which it is refused."""
+
+import math
+
+import psutil
+
+from dynrep.theory import Model, Request
+
+from .batch import MAX_FLOW_STEPS
+from .examples import example_count
+from .learners import epoch_length
+from .packed import padded
+
+MAX_OPERATIONS = 1e16
+"""Weights times examples visited, over all runs: a few days on one core."""
+MAX_UPDATE_OPERATIONS = 2e10
+"""The same for one mini-batch update, which cannot be interrupted."""
+
+_EXAMPLE_OVERHEAD = 2e3  # the fixed cost of an example, in weights
+_PASS_OVERHEAD = 1e7  # and of a pass over the training set, which is driven from Python
+_VECTORS = {False: 16, True: 32}  # of float64, over the weights and over the examples, on-line and in batch mode
+_FIELD_BYTES = 64  # for each example, run and time, while the snapshots are built
+
+
+def refusal_by_size(model: Model, request: Request, extra_bytes: float = 0.0) -> str | None:
+    needed, free = _run_bytes(model, request.n) + _result_bytes(model, request) + extra_bytes, free_memory()
+    if needed > free:
+        return (
+            f"N = {request.n:,} at alpha = {model.alpha:g} needs {_gigabytes(needed)} of memory for this job, "
+            f"and {_gigabytes(free)} is free"
+        )
+    if model.batch_size * padded(request.n) > MAX_UPDATE_OPERATIONS:
+        most = int(MAX_UPDATE_OPERATIONS / padded(request.n))
+        return f"at N = {request.n:,} a mini-batch may hold {most:,} examples, not {model.batch_size:,}"
+    steps, operations = _work(model, request)
+    if model.batch and model.step is None and steps > MAX_FLOW_STEPS:
+        return f"the batch flow would take about {steps:.2g} steps, and the limit is {MAX_FLOW_STEPS:.0e}"
+    if not request.runs * operations <= MAX_OPERATIONS:
+        return (
+            f"{request.runs * steps:.2g} steps at N = {request.n:,} would take {request.runs * operations:.2g} "
+            f"operations, and the limit is {MAX_OPERATIONS:.0e}"
+        )
+    return None
+
+
+def threads_that_fit(model: Model, request: Request) -> int:
+    room = free_memory() - _result_bytes(model, request)
+    return max(1, min(request.threads, int(room / _run_bytes(model, request.n))))
+
+
+def free_memory() -> float:
+    return float(psutil.virtual_memory().available)
+
+
+def _examples(model: Model, n: int) -> float:
+    """As a float, since αN may be too large to round."""
+    return example_count(model, n) if math.isinf(model.alpha) else max(1.0, model.alpha * n)
+
+
+def _run_bytes(model: Model, n: int) -> float:
+    rows = _examples(model, n) + (2 * model.batch_size if math.isinf(model.alpha) else 0)
+    return (rows + 16) * padded(n) / 8 + 8 * _VECTORS[model.batch] * (rows + n) + 32 * model.batch_size
+
+
+def _result_bytes(model: Model, request: Request) -> float:
+    per_reading = 80 + (_FIELD_BYTES * _examples(model, request.n) if request.fields else 0)
+    return request.runs * (2000 + len(request.times) * per_reading)
+
+
+def _work(model: Model, request: Request) -> tuple[float, float]:
+    """One run's steps and operations."""
+    t, n = float(request.times[-1]), request.n
+    per_example = padded(n) + _EXAMPLE_OVERHEAD
+    per_pass = _examples(model, n) * per_example + _PASS_OVERHEAD
+    passes = len(request.times) + (3 * t / epoch_length(model, n) if model.adaptive else 0)
+    if not model.batch:
+        return t * n, t * n * model.batch_size * per_example + passes * per_pass
+    # An explicit step of the flow is about as long as its fastest relaxation, for a rule of slope 1.
+    fastest = (1 + math.sqrt(n / _examples(model, n))) ** 2 + model.gamma
+    steps = t / model.step if model.step is not None else float(model.schedule.integral(t)) * fastest / 2.5
+    return steps, (2 * steps + passes) * per_pass
+
+
+def _gigabytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size < 1e15 else f"{size / 1e9:.2g} GB"

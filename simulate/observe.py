@@ -1,0 +1,84 @@
+"""The observables of one run at its output times."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynrep.theory import Array, Model
+
+from .examples import Task, inner, length
+from .learner import Learner, OutOfRange, Student, Tick
+from .products import GROUP
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Q, R, Eg and Et as in equations (4), (5) and (9), with what they were read from."""
+
+    Q: float
+    R: float
+    Eg: float
+    Et: float
+    gain: float
+    student: Student
+    fields: Array
+    """`student.weights`·ξ for each example."""
+
+    @property
+    def x(self) -> Array:
+        return self.student.size * self.fields
+
+
+def readings(task: Task, learner: Learner, times: Array, tick: Tick) -> Iterator[Reading]:
+    """Learn, and read at each time. If OutOfRange is raised, it comes after the readings before it."""
+    waiting: list[tuple[Student, float]] = []
+    try:
+        for t in times.tolist():
+            learner.advance(t, tick)
+            waiting.append((learner.student(), learner.gain))
+            if len(waiting) == GROUP:
+                yield from _read_together(task, waiting)
+                waiting = []
+                tick(t)
+    except OutOfRange:
+        yield from _read_together(task, waiting)
+        raise
+    yield from _read_together(task, waiting)
+
+
+def fields_for(task: Task, students: Sequence[Student]) -> Sequence[Array]:
+    """weights·ξ for students of one learner, in one pass over the inputs."""
+    known = [student.fields for student in students if student.fields is not None]
+    if len(known) == len(students):
+        return known
+    return list(task.examples.fields([student.weights for student in students]))
+
+
+def training_loss(model: Model, x: Array, z: Array, Q: Array | float) -> Array:
+    """What batch learning descends: the mean loss over the last axis of x, plus γQ/2."""
+    loss: Array = np.mean(model.rule.loss(x, z), axis=-1) + model.gamma * Q / 2
+    return loss
+
+
+def _read_together(task: Task, waiting: Sequence[tuple[Student, float]]) -> Iterator[Reading]:
+    all_fields = fields_for(task, [student for student, _ in waiting])
+    for (student, gain), fields in zip(waiting, all_fields, strict=True):
+        weights = student.weights.astype(np.float64)
+        along = inner(weights, task.teacher)
+        across = length(weights - along * task.teacher)
+        norm, sign = math.hypot(along, across), float(np.sign(student.scale))
+        Eg = math.atan2(across, sign * along) / math.pi if norm and sign else 0.5
+        Et = _training_error(sign * fields, task.examples.z, student.above)
+        yield Reading((student.size * norm) ** 2, student.size * along, Eg, Et, gain, student, fields)
+
+
+def _training_error(x: Array, z: Array, above: Array | None) -> float:
+    """Prob(xz < 0), where a product of exactly 0 is half an error unless `above` knows better."""
+    margins = x * z
+    ties = margins == 0
+    errors = np.count_nonzero(margins < 0) + np.count_nonzero(ties) / 2
+    if above is not None:
+        errors += np.sum((0.5 - above[ties]) * np.sign(z[ties]))
+    return float(errors / len(z))

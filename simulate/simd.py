@@ -1,0 +1,210 @@
+"""Writing vector loops as LLVM code that Numba kernels can call.
+
+A routine is a Python function that runs at compile time and emits instructions through `Simd`, so a
+plain `for` in it unrolls and `simd.loop` is a loop in the machine code. This module alone knows the
+instruction set.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeAlias
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+Value: TypeAlias = Any
+"""An LLVM value: a number, a pointer or a vector, known only at run time."""
+
+_INDEX, _WORD, _SINGLE, _DOUBLE = ir.IntType(64), ir.IntType(32), ir.FloatType(), ir.DoubleType()
+_FLOAT_ONE = 0x3F800000
+_PROBE = "define <16 x i32> @f(<16 x i32> %a) { %b = mul <16 x i32> %a, %a  ret <16 x i32> %b }"
+
+
+class Target(NamedTuple):
+    lanes: int
+    """32-bit numbers in a vector register."""
+    table_bits: int
+    """Bits of an index that one look-up in a register can use."""
+    permute: str | None
+    """The instruction for that look-up."""
+
+
+_AVX512 = Target(16, 4, "llvm.x86.avx512.permvar.sf.512")
+_AVX2 = Target(8, 3, "llvm.x86.avx2.permps")
+_PORTABLE = Target(4, 2, None)
+
+
+class Buffer(NamedTuple):
+    """A C-contiguous array, as a routine receives it."""
+
+    data: Value
+    shape: Sequence[Value]
+
+
+def routine(signature: Any) -> Callable[[Callable[..., Value]], Callable[..., Any]]:
+    """Make `emit(simd, *arguments)` callable from a kernel, as `emit(*arguments)`."""
+
+    def decorate(emit: Callable[..., Value]) -> Callable[..., Any]:
+        def codegen(context: Any, builder: Any, _: Any, packed: list[Value]) -> Value:
+            def receive(kind: Any, value: Value) -> Value:
+                if not isinstance(kind, types.Array):
+                    return value
+                array = context.make_array(kind)(context, builder, value)
+                return Buffer(array.data, cgutils.unpack_tuple(builder, array.shape))
+
+            arguments = map(receive, signature.args, cgutils.unpack_tuple(builder, packed[0]))
+            result = emit(Simd(builder, _target(context)), *arguments)
+            return context.get_dummy_value() if result is None else result
+
+        def typer(typing: Any, *arguments: Any) -> Any:
+            return signature.return_type(types.StarArgTuple.from_types(signature.args)), codegen
+
+        typer.__module__, typer.__name__ = emit.__module__, emit.__name__  # the kernel cache follows these
+        compiled: Callable[..., Any] = intrinsic(typer)
+        return compiled
+
+    return decorate
+
+
+def _target(context: Any) -> Target:
+    """Ask LLVM which registers it uses: a CPU given by name comes with no list of features."""
+    assembly = context.codegen()._tm.emit_assembly(binding.parse_assembly(_PROBE))
+    return _AVX512 if "zmm" in assembly else _AVX2 if "ymm" in assembly else _PORTABLE
+
+
+class Simd:
+    """Emits operations on vectors of float32 or of 32-bit words. `ir` is LLVM's builder, for the rest."""
+
+    def __init__(self, builder: Any, target: Target) -> None:
+        self.ir = builder
+        self.lanes, self.table_bits, self._permute = target
+        self._floats, self._words = ir.VectorType(_SINGLE, self.lanes), ir.VectorType(_WORD, self.lanes)
+
+    @contextmanager
+    def loop(self, stop: Value, step: int = 1) -> Iterator[Value]:
+        with cgutils.for_range_slice(self.ir, _index(0), _index(stop), _index(step)) as (position, _):
+            yield position
+
+    def offset(self, *terms: Value | tuple[Value, Value]) -> Value:
+        """The sum of whole numbers, where a pair stands for its product."""
+        total = _index(0)
+        for term in terms:
+            product = self.ir.mul(*map(_index, term)) if isinstance(term, tuple) else _index(term)
+            total = self.ir.add(total, product)
+        return total
+
+    def at(self, pointer: Value, *terms: Value | tuple[Value, Value]) -> Value:
+        return self.ir.gep(pointer, [self.offset(*terms)])
+
+    def load(self, pointer: Value) -> Value:
+        return self.ir.load(self._as_vector(pointer), align=4)
+
+    def store(self, vector: Value, pointer: Value) -> None:
+        self.ir.store(vector, self._as_vector(pointer), align=4)
+
+    def add_to_doubles(self, vector: Value, pointer: Value) -> None:
+        wide = self.ir.fpext(vector, ir.VectorType(_DOUBLE, self.lanes))
+        self.store(self.ir.fadd(self.load(pointer), wide), pointer)
+
+    def prefetch(self, pointer: Value) -> None:
+        """Start to bring a line into the cache. Any address is safe."""
+        address = self.ir.bitcast(pointer, cgutils.voidptr_t)
+        self._call("llvm.prefetch.p0", ir.VoidType(), address, _WORD(0), _WORD(2), _WORD(1))
+
+    def scratch(self, vectors: int, words: bool = False) -> Value:
+        """Room on the stack."""
+        room = cgutils.alloca_once(self.ir, _WORD if words else _SINGLE, size=vectors * self.lanes)
+        room.align = 64
+        return room
+
+    def accumulators(self, count: int) -> list[Value]:
+        """Running sums that start at zero here. Read one with `ir.load`."""
+        sums = [cgutils.alloca_once(self.ir, self._floats) for _ in range(count)]
+        for running in sums:
+            self.ir.store(self._floats(None), running)
+        return sums
+
+    def accumulate(self, running: Value, vector: Value, factor: Value = None) -> None:
+        before = self.ir.load(running)
+        after = self.ir.fadd(before, vector) if factor is None else self.multiply_add(vector, factor, before)
+        self.ir.store(after, running)
+
+    def multiply_add(self, left: Value, right: Value, addend: Value) -> Value:
+        return self._call(f"llvm.fmuladd.v{self.lanes}f32", self._floats, left, right, addend)
+
+    def total(self, vectors: Sequence[Value]) -> Value:
+        """The sum of every lane of 2ᵏ vectors, in a fixed order."""
+        while len(vectors) > 1:
+            vectors = [self.ir.fadd(*pair) for pair in zip(vectors[::2], vectors[1::2], strict=True)]
+        vector, width = vectors[0], self.lanes
+        while width := width // 2:
+            halves = (self._shuffle(vector, vector, range(start, start + width)) for start in (0, width))
+            vector = self.ir.fadd(*halves)
+        return self.ir.extract_element(vector, _WORD(0))
+
+    def broadcast(self, number: Value) -> Value:
+        first = self.ir.insert_element(ir.VectorType(number.type, self.lanes)(None), number, _WORD(0))
+        return self._shuffle(first, first, [0] * self.lanes)
+
+    def first_lanes(self, vector: Value, count: Value) -> Value:
+        """The vector with all but its first `count` lanes set to zero."""
+        counts = self.broadcast(self.ir.trunc(count, _WORD))
+        kept = self.ir.icmp_signed("<", self._words(list(range(self.lanes))), counts)
+        return self.ir.select(kept, vector, self._floats(None))
+
+    def words(self, constant: int) -> Value:
+        return self._words([constant] * self.lanes)
+
+    def shift(self, words: Value, places: int) -> Value:
+        """Shift each word to the right, or for negative `places` to the left."""
+        return (self.ir.lshr if places >= 0 else self.ir.shl)(words, self.words(abs(places)))
+
+    def sign_table(self, bit: int) -> Value:
+        """The table that gives −1 where `bit` of the index is set, and else +1."""
+        return self._floats([-1.0 if index >> bit & 1 else 1.0 for index in range(self.lanes)])
+
+    def signs(self, words: Value, bit: int) -> Value:
+        """−1.0 in the lanes whose word has `bit` set, and +1.0 in the others."""
+        if self._permute:  # neighbouring bits share their shift
+            place = bit % self.table_bits
+            return self.look_up(self.sign_table(place), self.shift(words, bit - place))
+        sign = self.ir.and_(self.shift(words, bit - 31), self.words(1 << 31))
+        return self.ir.bitcast(self.ir.or_(sign, self.words(_FLOAT_ONE)), self._floats)
+
+    def look_up(self, table: Value, words: Value) -> Value:
+        """For each lane, the entry of `table` that the lowest `table_bits` of its word select."""
+        if self._permute:
+            return self._call(self._permute, self._floats, table, words)
+        entries = [self._shuffle(table, table, [entry] * self.lanes) for entry in range(self.lanes)]
+        for bit in range(self.table_bits):
+            clear = self.ir.icmp_unsigned("==", self.ir.and_(words, self.words(1 << bit)), self.words(0))
+            entries = [self.ir.select(clear, *pair) for pair in zip(entries[::2], entries[1::2], strict=True)]
+        return entries[0]
+
+    def transpose(self, rows: Sequence[Value]) -> list[Value]:
+        """Transpose a square of vectors, by swapping ever larger off-diagonal blocks."""
+        rows, lanes, size = list(rows), self.lanes, 1
+        while size < lanes:
+            upper = [lane + lanes - size if lane & size else lane for lane in range(lanes)]
+            lower = [lane + lanes if lane & size else lane + size for lane in range(lanes)]
+            for top in (row for row in range(lanes) if not row & size):
+                pair = rows[top], rows[top + size]
+                rows[top], rows[top + size] = self._shuffle(*pair, upper), self._shuffle(*pair, lower)
+            size *= 2
+        return rows
+
+    def _shuffle(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
+        return self.ir.shuffle_vector(first, second, ir.VectorType(_WORD, len(lanes))(list(lanes)))
+
+    def _as_vector(self, pointer: Value) -> Value:
+        return self.ir.bitcast(pointer, ir.VectorType(pointer.type.pointee, self.lanes).as_pointer())
+
+    def _call(self, name: str, returns: Any, *arguments: Value) -> Value:
+        kind = ir.FunctionType(returns, [argument.type for argument in arguments])
+        return self.ir.call(cgutils.get_or_insert_function(self.ir.module, kind, name), arguments)
+
+
+def _index(number: Value) -> Value:
+    return _INDEX(number) if isinstance(number, int) else number

@@ -1,0 +1,141 @@
+"""The batch flow of a rule with jumps, such as the Perceptron.
+
+Where G drops as x crosses a breakpoint, a field can stick there, with the value of G between the two sides
+that holds it in place. Explicit steps would chatter around that. Here each drop is a multiplier, which every
+step corrects by how far the field would otherwise end from the breakpoint (a linearised augmented Lagrangian
+method). The rest of G is taken at the predicted middle of the step. A step costs one product from each side.
+"""
+
+import math
+
+import numpy as np
+
+from dynrep.theory import Array, Rule
+
+from .batch import Flow
+from .examples import Task, inner
+from .learner import Student
+
+TOLERANCE = 2e-5
+"""On the distance between a step and its prediction from the step before, relative to |J|."""
+COLLAPSE = "the weights fall to J = 0, where Eg and Et are ½ by convention"
+
+_REFUSAL = 10  # tolerances; refusing more readily would only unsettle the multipliers
+_MAX_GROWTH = 1.2
+_MAX_SHRINKAGE = 0.05  # of |J| in one step, so that no step jumps over J = 0
+_FIRST_MOVE = 1e-3  # of |J|
+_FIRST_STEP_FROM_ZERO = 1e-6
+_COLLAPSED = 1e-4
+
+
+class _Drops:
+    """The downward jumps of G, with a row for each breakpoint and a column for each example.
+
+    G is split into a part without them and one step function for each, which is `high` below its point
+    and `low` above it. One of the two is zero, so that a value that fades away keeps its precision.
+    """
+
+    def __init__(self, rule: Rule, z: Array) -> None:
+        points = rule.breakpoints(z).T
+        exists = np.isfinite(points)
+        points = np.where(exists, points, 0.0)
+        margin = 1e-10 * np.abs(points) + 1e-200
+        below, above = rule(points - margin, z), rule(points + margin, z)
+        drop = below - above
+        real = exists & (drop > 1e-7 * (1 + np.abs(points)))  # a kink also differs a little
+        for index in range(1, len(points)):
+            real[index] &= points[index] != points[index - 1]
+        used = real.any(axis=1)
+        self.points, self.margins = points[used], margin[used]
+        drop = np.where(real, drop, 0.0)[used]
+        self.high = np.where(np.abs(above) <= np.abs(below), 1.0, 0.0)[used] * drop
+        self.low = self.high - drop
+        self._rule, self._z = rule, z
+
+    def values(self, x: Array) -> Array:
+        return np.where(x < self.points, self.high, self.low)
+
+    def rest(self, x: Array) -> Array:
+        """G without the step functions."""
+        for point, margin in zip(self.points, self.margins, strict=True):
+            x = np.where(np.abs(x - point) < margin, point + margin, x)
+        rest: Array = self._rule(x, self._z) - self.values(x).sum(axis=0)
+        return rest
+
+    def holding(self, multipliers: Array) -> Array:
+        """1 where a field is stuck at a point, and else 0."""
+        return ((self.low < multipliers) & (multipliers < self.high)).astype(np.float64)
+
+
+class SlidingFlow(Flow):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._drops = _Drops(task.model.rule, task.examples.z)
+        J, x = self.point[: self.n], self.point[self.n :]
+        self._multipliers = self._earlier_multipliers = self._drops.values(x)
+        self._velocity = self.velocity_at(J, task.model.rule(x, task.examples.z))
+        size, speed = self.norm(self.point), self.norm(self._velocity)
+        self._last_step = _FIRST_MOVE * size / max(speed, size) if size else _FIRST_STEP_FROM_ZERO
+        self._next_step, self._largest, self._changed = self._last_step, size, 0
+        self._collapsed_at = math.inf
+
+    def step(self) -> None:
+        step = self._next_step
+        if self.tau == 0:  # an Euler step, so that the rule's own value at a breakpoint decides on leaving J = 0
+            self.point, self.tau = self.point + step * self._velocity, step
+            return
+        multipliers = self._corrected_multipliers(step)
+        middle = self.point + step / 2 * self._velocity
+        velocity = self.velocity_at(middle[: self.n], self._drops.rest(middle[self.n :]) + multipliers.sum(axis=0))
+        error = step * self.norm(velocity - self._velocity) / (TOLERANCE * self.norm(self.point) or math.inf)
+        if not error <= _REFUSAL:
+            self._next_step /= 2
+            return
+        self._changed = np.count_nonzero(multipliers != self._multipliers)
+        self._earlier_multipliers, self._multipliers, self._velocity = self._multipliers, multipliers, velocity
+        self.point = self.point + step * velocity
+        self.tau += step
+        self._last_step = step
+        self._next_step *= min(_MAX_GROWTH, error**-0.1) if error else _MAX_GROWTH
+        self._watch_shrinkage()
+
+    def rescale(self, factor: float) -> None:
+        self._velocity = factor * self._velocity
+        self._largest *= factor
+        self._multipliers = np.where(self._drops.holding(self._multipliers), factor, 1.0) * self._multipliers
+
+    def interpolate(self, back: float) -> Student:
+        if math.isinf(back):
+            self.events.setdefault(COLLAPSE, self._collapsed_at)
+            return Student(np.zeros(self.n), fields=np.zeros(len(self.task.examples)))
+        point = self.point - back * self._velocity
+        drops, x = self._drops, point[self.n :]
+        above = np.full(len(x), 0.5)
+        for index, stuck in enumerate(drops.holding(self._multipliers) > 0):
+            high, low = drops.high[index, stuck], drops.low[index, stuck]
+            x[stuck] = drops.points[index, stuck]
+            above[stuck] = (high - self._multipliers[index, stuck]) / (high - low)
+        return Student(point[: self.n], hidden=self.hidden, fields=x, above=above)
+
+    def _corrected_multipliers(self, step: float) -> Array:
+        """One projected gradient step toward the multipliers that hold the stuck fields in place.
+
+        Its size comes from the largest eigenvalue of the overlaps of the examples whose multipliers move,
+        which for k of them is N(1 + √(k/N))², by Marchenko and Pastur.
+        """
+        end = self.point[self.n :] + step * self._velocity[self.n :]
+        response = step * (math.sqrt(self.n) + math.sqrt(self._changed)) ** 2 / len(end)
+        wanted = self._multipliers + (self._drops.points - end) / response
+        return np.clip(wanted, self._drops.low, self._drops.high)
+
+    def _watch_shrinkage(self) -> None:
+        """Approach J = 0 with care. Beyond its capacity the Perceptron gets there in a finite time, and stays."""
+        J = self.point[: self.n]
+        size, shrinkage = self.norm(J), -inner(J, self._velocity[: self.n])
+        self._largest = max(self._largest, size)
+        if shrinkage <= 0:
+            return
+        lifetime = size * size / shrinkage
+        self._next_step = min(self._next_step, _MAX_SHRINKAGE * lifetime)
+        if size < _COLLAPSED * self._largest and lifetime < _COLLAPSED * self.tau:
+            self._collapsed_at, self.tau = self.t, math.inf
