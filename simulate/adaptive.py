@@ -32,7 +32,7 @@ def agreeing_share(task: Task, J: Array, x: Array) -> float | None:
     if not G.any():
         return None
     total = len(examples) * (examples.mean_input(G) - gamma * J)
-    on_total = G * examples.fields([total])[0] - gamma * inner(J, total)
+    on_total = G * examples.fields(total) - gamma * inner(J, total)
     on_itself = G * G * examples.n - 2 * gamma * G * x + gamma**2 * inner(J, J)
     return float(np.mean((on_total > on_itself)[G != 0]))
 
@@ -68,7 +68,7 @@ class Adaptive:
     def _assess(self) -> tuple[float, float | None]:
         student = self.student()
         J = student.scale * student.weights.astype(np.float64)
-        x = student.scale * fields_for(self._task, [student])[0]
+        x = student.scale * fields_for(self._task, student)
         with np.errstate(all="ignore"):  # a loss may overflow before Q does
             loss = training_loss(self._task.model, x, self._task.examples.z, inner(J, J))
             return float(loss), agreeing_share(self._task, J, x)

@@ -48,7 +48,7 @@ class Descent:
     def _move_to(self, J: Array, hidden: int) -> None:
         shift, self._hidden = hide_underflow(float(np.abs(J).max()), hidden)
         self._J = shift * J
-        self._x = self._task.examples.fields([self._J])[0]
+        self._x = self._task.examples.fields(self._J)
 
 
 class Flow(ABC):
@@ -101,7 +101,7 @@ class Flow(ABC):
         return self.interpolate(self.tau - self._wanted_tau)
 
     def with_fields(self, vector: Array) -> Array:
-        return np.concatenate([vector, self.task.examples.fields([vector])[0]])
+        return np.concatenate([vector, self.task.examples.fields(vector)])
 
     def velocity_at(self, J: Array, G: Array) -> Array:
         """The rate of change of a point, given the value of the rule on each example."""

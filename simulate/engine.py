@@ -12,7 +12,7 @@ from .examples import draw_task, example_count
 from .learner import OutOfRange
 from .learners import learner_for
 from .limits import refusal_by_size, threads_that_fit
-from .observe import readings
+from .observe import fields_for, readings
 
 NAME = "simulation"
 
@@ -65,7 +65,8 @@ def _one_run(model: Model, request: Request, index: int, report: Progress) -> _O
         for reading in readings(task, learner, request.times, lambda t: report(min(1.0, t / duration))):
             outcome.values.append((reading.Q, reading.R, reading.Eg, reading.Et, reading.gain))
             if request.fields:
-                outcome.fields.append((reading.x, task.examples.y, task.examples.z))
+                x = reading.student.size * fields_for(task, reading.student)
+                outcome.fields.append((x, task.examples.y, task.examples.z))
     except OutOfRange as stop:
         outcome.diverged_at = stop.time
     return outcome

@@ -1,7 +1,6 @@
 """What a run draws at random: the teacher, the start and the examples."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from dynrep.theory import Array, Model
 
-from .packed import Bits, aligned, padded, random_bits
+from .packed import Bits, pad, random_bits
 from .products import ROW_MULTIPLE, fields_of, weighted_sum
 
 TEST_EXAMPLES = 10_000
@@ -29,9 +28,9 @@ class Examples:
     def __len__(self) -> int:
         return len(self.z)
 
-    def fields(self, vectors: Sequence[NDArray[Any]]) -> Array:
-        """v·ξ, with a row for each vector v and a column for each example."""
-        return _fields(self.bits, vectors)[:, : len(self)]
+    def fields(self, vector: NDArray[Any]) -> Array:
+        """vector·ξ for each example."""
+        return _fields(self.bits, vector)[: len(self)]
 
     def mean_input(self, factors: Array) -> Array:
         """The mean over the examples of factor × ξ."""
@@ -69,7 +68,7 @@ def draw_task(model: Model, n: int, seed: int, run: int) -> Task:
 
 def draw_examples(model: Model, teacher: Array, count: int, rng: np.random.Generator) -> Examples:
     bits = random_bits(-(-count // ROW_MULTIPLE) * ROW_MULTIPLE, len(teacher), rng)
-    y = _fields(bits, [teacher])[0, :count]
+    y = _fields(bits, teacher)[:count]
     return Examples(bits, len(teacher), y, np.ascontiguousarray(model.teacher.label(y, rng), np.float64))
 
 
@@ -86,17 +85,9 @@ def _unit(vector: Array) -> Array:
     return vector / length(vector)
 
 
-def _fields(bits: Bits, vectors: Sequence[NDArray[Any]]) -> Array:
-    n = len(vectors[0])
-    singles = aligned((len(vectors), padded(n)), np.float32)
-    singles[:, n:] = 0
-    units = np.ones((len(vectors), 1))
-    for index, vector in enumerate(vectors):
-        if vector.dtype == np.float32:
-            singles[index, :n] = vector
-        else:  # a power of two brings it into float32's range without rounding
-            units[index] = unit = math.ldexp(1, math.frexp(max(np.abs(vector).max(), 1e-300))[1] - 1)
-            singles[index, :n] = vector / unit
-    fields = fields_of(bits, singles)
-    fields *= units
+def _fields(bits: Bits, vector: NDArray[Any]) -> Array:
+    # A power of two brings the vector into float32's range without rounding.
+    unit = math.ldexp(0.5, math.frexp(np.abs(vector).max())[1])
+    fields = fields_of(bits, pad(vector / unit))
+    fields *= unit
     return fields

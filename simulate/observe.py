@@ -10,12 +10,12 @@ from dynrep.theory import Array, Model
 
 from .examples import Task, inner, length
 from .learner import Learner, OutOfRange, Student, Tick
-from .products import GROUP
+from .screening import GROUP, rough_fields
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Q, R, Eg and Et as in equations (4), (5) and (9), with what they were read from."""
+    """Q, R, Eg and Et as in equations (4), (5) and (9), with the weights that they were read from."""
 
     Q: float
     R: float
@@ -23,12 +23,6 @@ class Reading:
     Et: float
     gain: float
     student: Student
-    fields: Array
-    """`student.weights`·ξ for each example."""
-
-    @property
-    def x(self) -> Array:
-        return self.student.size * self.fields
 
 
 def readings(task: Task, learner: Learner, times: Array, tick: Tick) -> Iterator[Reading]:
@@ -48,12 +42,9 @@ def readings(task: Task, learner: Learner, times: Array, tick: Tick) -> Iterator
     yield from _read_together(task, waiting)
 
 
-def fields_for(task: Task, students: Sequence[Student]) -> Sequence[Array]:
-    """weights·ξ for students of one learner, in one pass over the inputs."""
-    known = [student.fields for student in students if student.fields is not None]
-    if len(known) == len(students):
-        return known
-    return list(task.examples.fields([student.weights for student in students]))
+def fields_for(task: Task, student: Student) -> Array:
+    """`student.weights`·ξ for each example."""
+    return task.examples.fields(student.weights) if student.fields is None else student.fields
 
 
 def training_loss(model: Model, x: Array, z: Array, Q: Array | float) -> Array:
@@ -63,7 +54,9 @@ def training_loss(model: Model, x: Array, z: Array, Q: Array | float) -> Array:
 
 
 def _read_together(task: Task, waiting: Sequence[tuple[Student, float]]) -> Iterator[Reading]:
-    all_fields = fields_for(task, [student for student, _ in waiting])
+    all_fields = [student.fields for student, _ in waiting if student.fields is not None]
+    if len(all_fields) < len(waiting):
+        all_fields = rough_fields(task.examples, [student.weights for student, _ in waiting])
     for (student, gain), fields in zip(waiting, all_fields, strict=True):
         weights = student.weights.astype(np.float64)
         along = inner(weights, task.teacher)
@@ -71,7 +64,7 @@ def _read_together(task: Task, waiting: Sequence[tuple[Student, float]]) -> Iter
         norm, sign = math.hypot(along, across), float(np.sign(student.scale))
         Eg = math.atan2(across, sign * along) / math.pi if norm and sign else 0.5
         Et = _training_error(sign * fields, task.examples.z, student.above)
-        yield Reading((student.size * norm) ** 2, student.size * along, Eg, Et, gain, student, fields)
+        yield Reading((student.size * norm) ** 2, student.size * along, Eg, Et, gain, student)
 
 
 def _training_error(x: Array, z: Array, above: Array | None) -> float:

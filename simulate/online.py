@@ -14,7 +14,7 @@ from dynrep.theory import Q_LIMIT, Array, fast_kernel, kernel, rate_at, rule_at
 from .examples import Task
 from .learner import SMALLEST_EXPONENT, OutOfRange, Student, Tick, hide_underflow
 from .orders import Stream
-from .packed import Bits, Indices, Singles, add_row, aligned, padded, row_dot
+from .packed import Bits, Indices, Singles, add_row, pad, row_dot
 
 _WEIGHTS_PER_STRETCH = 2**31
 _EXAMPLES_PER_STRETCH = 2**16
@@ -49,8 +49,7 @@ class Online:
         self.events: dict[str, float] = {}
         self._model, self._stream, self._n = task.model, stream, len(task.start)
         scale = math.sqrt(task.model.q0) / math.sqrt(self._n) or 1.0
-        self._weights: Singles = aligned((padded(self._n),), np.float32)
-        self._weights[: self._n], self._weights[self._n :] = task.start / scale, 0
+        self._weights = pad(task.start / scale)
         self._state = _State(0, scale, 0, float(self._n) if task.model.q0 else 0.0)
         self._kicks = np.empty(task.model.batch_size)
         examples = min(_EXAMPLES_PER_STRETCH, _WEIGHTS_PER_STRETCH // len(self._weights))

@@ -40,6 +40,13 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return room[start : start + size].view(dtype).reshape(shape)
 
 
+def pad(vector: NDArray[Any]) -> Singles:
+    """A vector as the kernels take it: float32, aligned and padded with zeros."""
+    singles: Singles = aligned((padded(len(vector)),), np.float32)
+    singles[: len(vector)], singles[len(vector) :] = vector, 0
+    return singles
+
+
 def random_bits(count: int, n: int, rng: np.random.Generator) -> Bits:
     """`count` random inputs. A larger count from the same generator starts with the same inputs."""
     bits: Bits = aligned((count, padded(n) // WORD_BITS), np.uint32)

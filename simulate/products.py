@@ -5,7 +5,7 @@ three without AVX-512), and one permute instruction picks a sum for every lane.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import reduce
 
 import numpy as np
 from numba import types
@@ -15,25 +15,22 @@ from dynrep.theory import Array, kernel
 from .packed import BITS_TYPE, BLOCK_WORDS, WORD_BITS, Bits, Indices, Singles
 from .simd import Buffer, Simd, Value, routine
 
+Deliver = Callable[[int, Value, Value], None]
+
 ROW_MULTIPLE = 16
 """`fields_of` needs the number of rows to be a multiple of this."""
-GROUP = 4
-"""Weight vectors that share one pass over the inputs. The tables of four fill the first-level cache."""
+FIELD_ROWS = 512
+"""Rows that reuse a block's tables."""
 
-_FIELD_ROWS = 512  # rows that reuse a block's tables
 _SUM_ROWS = 192  # rows summed in float32; a multiple of every target's table_bits
 _BITS_PER_CALL = 2**33  # a few hundredths of a second
 
 
 def fields_of(bits: Bits, weights: Singles) -> Array:
-    """ξ·w for each padded weight vector w and each row ξ. A vector's result does not depend on the others."""
-    fields = np.zeros((len(weights), len(bits)))
-    grouped = len(weights) // GROUP * GROUP
-    for start, stop in _stretches(len(bits), bits, _FIELD_ROWS):
-        for first in range(0, grouped, GROUP):
-            _group_fields(bits, start, stop, weights[first : first + GROUP], fields[first : first + GROUP])
-        for index in range(grouped, len(weights)):
-            _single_fields(bits, start, stop, weights[index : index + 1], fields[index : index + 1])
+    """ξ·weights for each row ξ, given padded weights."""
+    fields = np.zeros(len(bits))
+    for start, stop in stretches(len(bits), bits, FIELD_ROWS):
+        _fields(bits, start, stop, weights, fields)
     return fields
 
 
@@ -42,92 +39,81 @@ def weighted_sum(bits: Bits, factors: Array) -> Array:
     total = np.zeros(bits.shape[1] * WORD_BITS)
     rows, scaled = np.zeros(len(factors) + _SUM_ROWS, np.int64), np.zeros(len(factors) + _SUM_ROWS, np.float32)
     count, unit = _gather_nonzero(factors, rows, scaled)
-    for start, stop in _stretches(count, bits, _SUM_ROWS):
+    for start, stop in stretches(count, bits, _SUM_ROWS):
         _sum_rows(bits, rows[start:], scaled[start:], stop - start, total)
     total *= unit
     return total
 
 
-def _stretches(count: int, bits: Bits, multiple: int) -> list[tuple[int, int]]:
+def stretches(count: int, bits: Bits, multiple: int) -> list[tuple[int, int]]:
     """Ranges of rows short enough for Ctrl-C to get through between them."""
     size = multiple * max(1, _BITS_PER_CALL // (multiple * bits.shape[1] * WORD_BITS))
     return [(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def _signed_sums(simd: Simd, numbers: Sequence[Value]) -> Value:
-    """The table of ±a ±b ±…, where bit k of the index negates the k-th of the numbers pointed to."""
-    terms = [simd.broadcast(simd.ir.load(number)) for number in numbers]
-    table = simd.ir.fmul(terms[0], simd.sign_table(0))
-    for bit, term in enumerate(terms[1:], 1):
-        table = simd.multiply_add(term, simd.sign_table(bit), table)
-    return table
+def look_up_blocks(
+    simd: Simd, bits: Buffer, rows: tuple[Value, Value], vectors: Sequence[Value], deliver: Deliver
+) -> None:
+    """Emit the products of `rows` = (start, count) with each vector, in float32 or in 32-bit words.
 
+    Each lane holds one row. `deliver(vector, row, sums)` receives one block's share of the products.
+    """
+    width, lanes = bits.shape[1], simd.lanes
+    whole = vectors[0].type == bits.data.type
+    low_bits = range(0, WORD_BITS, simd.table_bits)
+    tables = [simd.scratch(BLOCK_WORDS * len(low_bits), whole) for _ in vectors]
+    columns = simd.scratch(BLOCK_WORDS, words=True)
 
-def _fields_routine(vectors: int) -> Callable[..., Any]:
-    @routine(types.void(BITS_TYPE, types.intp, types.intp, types.float32[:, ::1], types.float64[:, ::1]))
-    def add_fields(simd: Simd, bits: Buffer, start: Value, count: Value, weights: Buffer, out: Buffer) -> None:
-        """Add the fields of `count` rows from `start` to `out`. Each lane holds one row."""
-        width, lanes = bits.shape[1], simd.lanes
-        low_bits = range(0, WORD_BITS, simd.table_bits)
-        tables = simd.scratch(BLOCK_WORDS * len(low_bits) * vectors)
-        columns = simd.scratch(BLOCK_WORDS, words=True)
+    def table(vector: int, word: Value, group: int) -> Value:
+        return simd.at(tables[vector], (word, len(low_bits) * lanes), group * lanes)
 
-        def table(word: Value, group: int, vector: Value) -> Value:
-            per_word = len(low_bits) * vectors * lanes
-            return simd.at(tables, (word, per_word), group * vectors * lanes, (vector, lanes))
-
-        def fill_tables(block: Value) -> None:
-            with simd.loop(vectors) as vector, simd.loop(BLOCK_WORDS) as word:
-                first = simd.at(weights.data, (vector, weights.shape[1]), (block, WORD_BITS), word)
+    def fill_tables(block: Value) -> None:
+        with simd.loop(BLOCK_WORDS) as word:
+            for vector, weights in enumerate(vectors):
+                first = simd.at(weights, (block, WORD_BITS), word)
                 numbers = [simd.at(first, bit * BLOCK_WORDS) for bit in range(WORD_BITS)]
                 for group, low in enumerate(low_bits):
-                    sums = _signed_sums(simd, numbers[low : low + simd.table_bits])
-                    simd.store(sums, table(word, group, vector))
+                    simd.store(simd.signed_sums(numbers[low : low + simd.table_bits]), table(vector, word, group))
 
-        def fill_columns(block: Value, row: Value) -> None:
-            lines = [simd.at(bits.data, (simd.offset(row, lane), width), block) for lane in range(lanes)]
-            for line in lines:
-                simd.prefetch(simd.at(line, BLOCK_WORDS))
-            with simd.loop(BLOCK_WORDS, lanes) as word:
-                square = simd.transpose([simd.load(simd.at(line, word)) for line in lines])
-                for lane, column in enumerate(square):
-                    simd.store(column, simd.at(columns, (word, lanes), lane * lanes))
+    def fill_columns(block: Value, row: Value) -> None:
+        lines = [simd.at(bits.data, (simd.offset(row, lane), width), block) for lane in range(lanes)]
+        for line in lines:
+            simd.prefetch(simd.at(line, BLOCK_WORDS))
+        with simd.loop(BLOCK_WORDS, lanes) as word:
+            for lane, column in enumerate(simd.transpose([simd.load(simd.at(line, word)) for line in lines])):
+                simd.store(column, simd.at(columns, (word, lanes), lane * lanes))
 
-        def add_look_ups(row: Value) -> None:
-            sums = [simd.accumulators(2) for _ in range(vectors)]
-            with simd.loop(BLOCK_WORDS) as word:
-                column = simd.load(simd.at(columns, (word, lanes)))
-                for group, low in enumerate(low_bits):
-                    index = simd.shift(column, low)
-                    for vector in range(vectors):
-                        found = simd.look_up(simd.load(table(word, group, vector)), index)
-                        simd.accumulate(sums[vector][group % 2], found)
-            for vector, pair in enumerate(sums):
-                both = simd.ir.fadd(*map(simd.ir.load, pair))
-                simd.add_to_doubles(both, simd.at(out.data, (vector, out.shape[1]), row))
+    def add_look_ups(row: Value) -> None:
+        sums = [simd.accumulators(1 if whole else 4, whole) for _ in vectors]
+        with simd.loop(BLOCK_WORDS) as word:
+            column = simd.load(simd.at(columns, (word, lanes)))
+            for group, low in enumerate(low_bits):
+                index = simd.shift(column, low)
+                for vector, running in enumerate(sums):
+                    found = simd.look_up(simd.load(table(vector, word, group)), index)
+                    simd.accumulate(running[group % len(running)], found)
+        for vector, running in enumerate(sums):
+            deliver(vector, row, reduce(simd.add, map(simd.ir.load, running)))
 
-        with simd.loop(width, BLOCK_WORDS) as block:
-            fill_tables(block)
-            with simd.loop(count, lanes) as row:
-                fill_columns(block, simd.offset(start, row))
-                add_look_ups(simd.offset(start, row))
-
-    return add_fields
+    with simd.loop(width, BLOCK_WORDS) as block:
+        fill_tables(block)
+        with simd.loop(rows[1], lanes) as row:
+            fill_columns(block, simd.offset(rows[0], row))
+            add_look_ups(simd.offset(rows[0], row))
 
 
-_add_single_fields, _add_group_fields = _fields_routine(1), _fields_routine(GROUP)
+@routine(types.void(BITS_TYPE, types.intp, types.intp, types.float32[::1], types.float64[::1]))
+def _add_fields(simd: Simd, bits: Buffer, start: Value, count: Value, weights: Buffer, out: Buffer) -> None:
+    def deliver(vector: int, row: Value, sums: Value) -> None:
+        simd.add_to_doubles(sums, simd.at(out.data, row))
 
-
-@kernel
-def _single_fields(bits: Bits, start: int, stop: int, weights: Singles, out: Array) -> None:
-    for row in range(start, stop, _FIELD_ROWS):
-        _add_single_fields(bits, row, min(_FIELD_ROWS, stop - row), weights, out)
+    look_up_blocks(simd, bits, (start, count), [weights.data], deliver)
 
 
 @kernel
-def _group_fields(bits: Bits, start: int, stop: int, weights: Singles, out: Array) -> None:
-    for row in range(start, stop, _FIELD_ROWS):
-        _add_group_fields(bits, row, min(_FIELD_ROWS, stop - row), weights, out)
+def _fields(bits: Bits, start: int, stop: int, weights: Singles, out: Array) -> None:
+    for row in range(start, stop, FIELD_ROWS):
+        _add_fields(bits, row, min(FIELD_ROWS, stop - row), weights, out)
 
 
 @routine(types.void(BITS_TYPE, types.int64[::1], types.float32[::1], types.intp, types.float64[::1]))
@@ -168,7 +154,7 @@ def _add_rows(simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, count: Va
 
     with simd.loop(count, group_size) as first:
         numbers = [simd.at(factors.data, first, member) for member in range(group_size)]
-        simd.store(_signed_sums(simd, numbers), simd.at(tables, (first, lanes)))
+        simd.store(simd.signed_sums(numbers), simd.at(tables, (first, lanes)))
     with simd.loop(width, BLOCK_WORDS) as block:
         copy_lines(block)
         with simd.loop(BLOCK_WORDS, lanes) as word:

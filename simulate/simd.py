@@ -7,6 +7,7 @@ instruction set.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 from llvmlite import binding, ir
@@ -119,17 +120,21 @@ class Simd:
         room.align = 64
         return room
 
-    def accumulators(self, count: int) -> list[Value]:
+    def accumulators(self, count: int, words: bool = False) -> list[Value]:
         """Running sums that start at zero here. Read one with `ir.load`."""
-        sums = [cgutils.alloca_once(self.ir, self._floats) for _ in range(count)]
+        kind = self._words if words else self._floats
+        sums = [cgutils.alloca_once(self.ir, kind) for _ in range(count)]
         for running in sums:
-            self.ir.store(self._floats(None), running)
+            self.ir.store(kind(None), running)
         return sums
 
     def accumulate(self, running: Value, vector: Value, factor: Value = None) -> None:
         before = self.ir.load(running)
-        after = self.ir.fadd(before, vector) if factor is None else self.multiply_add(vector, factor, before)
+        after = self.add(before, vector) if factor is None else self.multiply_add(vector, factor, before)
         self.ir.store(after, running)
+
+    def add(self, left: Value, right: Value) -> Value:
+        return (self.ir.add if left.type == self._words else self.ir.fadd)(left, right)
 
     def multiply_add(self, left: Value, right: Value, addend: Value) -> Value:
         return self._call(f"llvm.fmuladd.v{self.lanes}f32", self._floats, left, right, addend)
@@ -161,22 +166,25 @@ class Simd:
         """Shift each word to the right, or for negative `places` to the left."""
         return (self.ir.lshr if places >= 0 else self.ir.shl)(words, self.words(abs(places)))
 
-    def sign_table(self, bit: int) -> Value:
-        """The table that gives −1 where `bit` of the index is set, and else +1."""
-        return self._floats([-1.0 if index >> bit & 1 else 1.0 for index in range(self.lanes)])
+    def signed_sums(self, pointers: Sequence[Value]) -> Value:
+        """The table of ±a ±b ±…, where bit k of the index negates the k-th of the numbers pointed to."""
+        terms = [self.broadcast(self.ir.load(pointer)) for pointer in pointers]
+        multiply = self.ir.mul if terms[0].type == self._words else self.ir.fmul
+        return reduce(self.add, (multiply(term, self._sign_table(bit, term.type)) for bit, term in enumerate(terms)))
 
     def signs(self, words: Value, bit: int) -> Value:
         """−1.0 in the lanes whose word has `bit` set, and +1.0 in the others."""
         if self._permute:  # neighbouring bits share their shift
             place = bit % self.table_bits
-            return self.look_up(self.sign_table(place), self.shift(words, bit - place))
+            return self.look_up(self._sign_table(place, self._floats), self.shift(words, bit - place))
         sign = self.ir.and_(self.shift(words, bit - 31), self.words(1 << 31))
         return self.ir.bitcast(self.ir.or_(sign, self.words(_FLOAT_ONE)), self._floats)
 
     def look_up(self, table: Value, words: Value) -> Value:
         """For each lane, the entry of `table` that the lowest `table_bits` of its word select."""
         if self._permute:
-            return self._call(self._permute, self._floats, table, words)
+            found = self._call(self._permute, self._floats, self.ir.bitcast(table, self._floats), words)
+            return self.ir.bitcast(found, table.type)
         entries = [self._shuffle(table, table, [entry] * self.lanes) for entry in range(self.lanes)]
         for bit in range(self.table_bits):
             clear = self.ir.icmp_unsigned("==", self.ir.and_(words, self.words(1 << bit)), self.words(0))
@@ -194,6 +202,9 @@ class Simd:
                 rows[top], rows[top + size] = self._shuffle(*pair, upper), self._shuffle(*pair, lower)
             size *= 2
         return rows
+
+    def _sign_table(self, bit: int, kind: Any) -> Value:
+        return kind([-1 if index >> bit & 1 else 1 for index in range(self.lanes)])
 
     def _shuffle(self, first: Value, second: Value, lanes: Sequence[int]) -> Value:
         return self.ir.shuffle_vector(first, second, ir.VectorType(_WORD, len(lanes))(list(lanes)))
