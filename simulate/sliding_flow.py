@@ -16,7 +16,7 @@ from .batch import Flow
 from .examples import Task, inner
 from .learner import Student
 
-TOLERANCE = 2e-5
+TOLERANCE = 1e-4
 """On the distance between a step and its prediction from the step before, relative to |J|."""
 COLLAPSE = "the weights fall to J = 0, where Eg and Et are ½ by convention"
 
