@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
 from dynrep.theory import Array, Estimate, Model, Progress, Request, Snapshot, in_parallel
 
-from .examples import draw_task, example_count
-from .learner import OutOfRange
+from .examples import Task, draw_task, example_count
+from .learner import Learner, OutOfRange
 from .learners import learner_for
 from .limits import refusal_by_size, threads_that_fit
 from .observe import fields_for, readings
@@ -18,7 +17,7 @@ NAME = "simulation"
 
 
 @dataclass
-class _Outcome:
+class Outcome:
     values: list[tuple[float, float, float, float, float]] = field(default_factory=list)
     """Q, R, Eg, Et and the gain on the rate, at each time reached."""
     fields: list[tuple[Array, Array, Array]] = field(default_factory=list)
@@ -39,15 +38,29 @@ def refusal(model: Model, request: Request) -> str | None:
 
 
 def run(model: Model, request: Request) -> Estimate:
+    def one_run(index: int, report: Progress) -> Outcome:
+        task = draw_task(model, request.n, request.seed, index)
+        return follow(task, learner_for(task), request, report)
+
     threads = threads_that_fit(model, request)
-    outcomes = in_parallel(partial(_one_run, model, request), range(request.runs), threads, request.progress)
+    return summarise(model, request, in_parallel(one_run, range(request.runs), threads, request.progress))
+
+
+def summarise(model: Model, request: Request, outcomes: list[Outcome]) -> Estimate:
     reached = min(len(outcome.values) for outcome in outcomes)
     values = np.array([outcome.values[:reached] for outcome in outcomes]).reshape(request.runs, reached, 5)
     Q, R, Eg, Et, gain = values.mean(axis=0).T
     Q_err, R_err, Eg_err, Et_err, _ = _standard_errors(values).T
     diverged_at = min(outcome.diverged_at for outcome in outcomes)
     return Estimate(
-        *(Q, R, Eg, Et, Q_err, R_err, Eg_err, Et_err),
+        Q=Q,
+        R=R,
+        Eg=Eg,
+        Et=Et,
+        Q_err=Q_err,
+        R_err=R_err,
+        Eg_err=Eg_err,
+        Et_err=Et_err,
         series={"eta": gain * model.schedule(request.times[:reached])} if model.adaptive else {},
         details={} if math.isinf(model.alpha) else {"examples": example_count(model, request.n)},
         events=_earliest_events(outcomes),
@@ -56,13 +69,14 @@ def run(model: Model, request: Request) -> Estimate:
     )
 
 
-def _one_run(model: Model, request: Request, index: int, report: Progress) -> _Outcome:
-    task = draw_task(model, request.n, request.seed, index)
-    learner = learner_for(task)
-    outcome = _Outcome(events=learner.events)
+def follow(task: Task, learner: Learner, request: Request, report: Progress, J: Array | None = None) -> Outcome:
+    """Take one run through the output times. `J`, if given, receives the weights at each."""
+    outcome = Outcome(events=learner.events)
     duration = float(request.times[-1]) or 1.0
     try:
         for reading in readings(task, learner, request.times, lambda t: report(min(1.0, t / duration))):
+            if J is not None:
+                J[len(outcome.values)] = reading.student.J
             outcome.values.append((reading.Q, reading.R, reading.Eg, reading.Et, reading.gain))
             if request.fields:
                 x = reading.student.size * fields_for(task, reading.student)
@@ -80,7 +94,7 @@ def _standard_errors(values: Array) -> Array:
     return errors
 
 
-def _earliest_events(outcomes: list[_Outcome]) -> dict[str, float]:
+def _earliest_events(outcomes: list[Outcome]) -> dict[str, float]:
     events: dict[str, float] = {}
     for outcome in outcomes:
         for event, time in outcome.events.items():
@@ -88,7 +102,7 @@ def _earliest_events(outcomes: list[_Outcome]) -> dict[str, float]:
     return events
 
 
-def _snapshot(model: Model, outcomes: list[_Outcome], index: int) -> Snapshot:
+def _snapshot(model: Model, outcomes: list[Outcome], index: int) -> Snapshot:
     """The examples of all the runs together."""
     x, y, z = np.concatenate([outcome.fields[index] for outcome in outcomes], axis=1)
     return Snapshot.from_samples(x, y, z, breakpoints=model.rule.breakpoints(z))

@@ -1,15 +1,13 @@
 """`measure`: a learning curve from simulation."""
 
-from collections.abc import Sequence
-
-from dynrep.theory import Array, Curve, Progress, Request, Scenario, compile_model, run_engine
+from dynrep.theory import Curve, Progress, Request, Scenario, Times, compile_model, run_engine
 
 from . import engine
 
 
 def measure(
     scenario: Scenario,
-    times: Sequence[float] | Array,
+    times: Times = None,
     n: int = 10_000,
     runs: int = 8,
     seed: int = 0,

@@ -61,7 +61,7 @@ def draw_task(model: Model, n: int, seed: int, run: int) -> Task:
     teacher = _unit(data_rng.standard_normal(n))
     across = data_rng.standard_normal(n)
     across = _unit(across - inner(across, teacher) * teacher)
-    start = model.r0 * teacher + math.sqrt(max(0.0, model.q0 - model.r0**2)) * across
+    start = model.r0 * teacher + math.sqrt(model.delta0) * across
     examples = draw_examples(model, teacher, example_count(model, n), data_rng)
     return Task(model, teacher, start, examples, order_rng)
 

@@ -12,6 +12,8 @@ from .examples import Task, inner, length
 from .learner import Learner, OutOfRange, Student, Tick
 from .screening import GROUP, rough_fields
 
+_LOSSES_AT_ONCE = 2**12  # a loss by quadrature takes a hundred times the memory of its arguments
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -49,7 +51,10 @@ def fields_for(task: Task, student: Student) -> Array:
 
 def training_loss(model: Model, x: Array, z: Array, Q: Array | float) -> Array:
     """What batch learning descends: the mean loss over the last axis of x, plus γQ/2."""
-    loss: Array = np.mean(model.rule.loss(x, z), axis=-1) + model.gamma * Q / 2
+    pieces = math.ceil(x.size / _LOSSES_AT_ONCE)
+    xs, zs = (np.array_split(values.ravel(), pieces) for values in np.broadcast_arrays(x, z))
+    losses = np.concatenate(list(map(model.rule.loss, xs, zs))).reshape(x.shape)
+    loss: Array = losses.mean(axis=-1) + model.gamma * Q / 2
     return loss
 
 

@@ -1,21 +1,17 @@
 """`single_run`: one run in full, for analyses of one's own."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, ComputationError, InputError, Model, Progress, Request, Scenario, compile_model
+from dynrep.theory import Array, Estimate, Model, Progress, Request, Scenario, Times, compile_model, parse_count, run_engine
 
 from . import engine
 from .examples import Examples, Task, draw_task, example_count
-from .learner import OutOfRange
 from .learners import learner_for
 from .limits import refusal_by_size
-from .observe import readings
 from .orders import stream_for
 from .packed import Indices, unpack
 
@@ -46,44 +42,60 @@ class Run:
     Et: Array
     eta: Array
     """The rate at each time, adaptive or not."""
+    notes: tuple[str, ...]
 
 
 def single_run(
     scenario: Scenario,
-    times: Sequence[float] | Array,
+    times: Times = None,
     n: int = 1000,
     seed: int = 0,
     run: int = 0,
     progress: Progress | None = None,
 ) -> Run:
     """Run number `run` of `measure(scenario, times, n, seed=seed)`, with its data and its weights."""
-    if not isinstance(run, Integral) or run < 0:
-        raise InputError(f"run: expected a whole number ≥ 0, got {run!r}")
-    return record(compile_model(scenario), Request(times, n=n, runs=1, seed=seed, progress=progress), run)
+    request = Request(times, n=n, runs=1, seed=seed, progress=progress)
+    return record(compile_model(scenario), request, parse_count("run", run, 0, 10**9))
 
 
 def record(model: Model, request: Request, run: int = 0) -> Run:
-    if reason := engine.refusal(model, request) or refusal_by_size(model, request, _bytes_kept(model, request)):
-        raise InputError(f"this run cannot be recorded: {reason}")
-    task = draw_task(model, request.n, request.seed, run)
-    tape = _Tape(task)
-    learner = learner_for(task, tape)
-    J, values = np.empty((len(request.times), request.n)), np.empty((5, len(request.times)))
-    duration = float(request.times[-1]) or 1.0
-    try:
-        taken = readings(task, learner, request.times, lambda t: request.progress(min(1.0, t / duration)))
-        for index, reading in enumerate(taken):
-            J[index] = reading.student.J
-            values[:, index] = reading.Q, reading.R, reading.Eg, reading.Et, reading.gain
-    except OutOfRange as stop:
-        raise ComputationError(
-            f"learning diverges: Q is out of range from t = {stop.time:.4g}; lower eta or stop earlier"
-        ) from None
-    examples, order = tape.contents()
-    inputs = unpack(examples.bits[: len(examples)], request.n)
-    Q, R, Eg, Et, gain = values
-    data = inputs, task.teacher, examples.y, examples.z, order
-    return Run(model.scenario, *data, task.start, request.times, J, Q, R, Eg, Et, gain * model.schedule(request.times))
+    recorder = _Recorder(run)
+    curve = run_engine(recorder, engine.NAME, True, model, request)
+    examples, order = recorder.tape.contents()
+    return Run(
+        scenario=model.scenario,
+        inputs=unpack(examples.bits[: len(examples)], request.n),
+        teacher=recorder.task.teacher,
+        y=examples.y,
+        z=examples.z,
+        order=order,
+        start=recorder.task.start,
+        t=curve.t,
+        J=recorder.J,
+        Q=curve.Q,
+        R=curve.R,
+        Eg=curve.Eg,
+        Et=curve.Et,
+        eta=curve.series["eta"] if model.adaptive else model.schedule(curve.t),
+        notes=curve.notes,
+    )
+
+
+class _Recorder:
+    """An engine that does one run, and keeps its data."""
+
+    def __init__(self, index: int) -> None:
+        self._index = index
+
+    def refusal(self, model: Model, request: Request) -> str | None:
+        return engine.refusal(model, request) or refusal_by_size(model, request, _bytes_kept(model, request))
+
+    def run(self, model: Model, request: Request) -> Estimate:
+        self.task = draw_task(model, request.n, request.seed, self._index)
+        self.tape = _Tape(self.task)
+        self.J = np.empty((len(request.times), request.n))
+        outcome = engine.follow(self.task, learner_for(self.task, self.tape), request, request.progress, self.J)
+        return engine.summarise(model, request, [outcome])
 
 
 def _bytes_kept(model: Model, request: Request) -> float:

@@ -17,7 +17,7 @@ from .observe import training_loss
 from .paths import Landscape, Plane, Trajectory
 from .record import Run, record
 
-MAX_POINTS = 200_000
+MAX_POINTS = 100_000
 MAX_NUMBERS = 3e7
 """In the weights and fields of one path, and in its inputs."""
 
