@@ -1,0 +1,123 @@
+"""When each block of examples is presented, and the visits that this makes on a time grid.
+
+Presentation times are drawn in continuous time, so two grids share them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array, kernel
+
+from .sobol import random_net, uniforms
+
+Indices = NDArray[np.int64]
+_STRATIFIED_GAPS = 3  # per epoch; later ones are rare
+
+REDONE, EARLY, LATE = range(3)
+"""The presentations of a visit at t_k: in the half step before it, after it, and after that."""
+
+
+class Arrivals(NamedTuple):
+    """Presentations, sorted by block and then by time."""
+
+    block: Indices
+    time: Array
+
+
+class Visits(NamedTuple):
+    """The steps at which each block needs its field. A block's visits are consecutive and in order."""
+
+    first: Indices  # [block + 1]: each block's first visit
+    block: Indices
+    step: Indices
+    counts: Indices  # [visit, 3]: presentations that are REDONE, EARLY and LATE
+    draw: Indices  # 2a for a visit that starts with the block's presentation a; 2a + 1 if it only redoes it
+    by_step: Indices  # the visits, sorted by step
+    step_start: Indices  # [step + 1]: where each step starts in `by_step`
+
+
+def seen_share(order: str, epoch: float, end: float) -> float:
+    """The share of the examples that are presented before `end`. Only those are sampled."""
+    return float(-np.expm1(-end / epoch)) if order == "random" else min(end / epoch, 1.0)
+
+
+def draw_arrivals(order: str, epoch: float, end: float, blocks: int, rng: np.random.Generator) -> Arrivals:
+    """Presentation times before `end`, given that there is at least one."""
+    epochs = int(np.ceil(end / epoch))
+    dimensions = {"random": 1 + _STRATIFIED_GAPS * epochs, "shuffled": epochs, "cyclic": 1}[order]
+    points = uniforms(random_net(blocks, dimensions, rng).points())
+    # Neighbouring blocks start together, and so fill the field's distribution evenly at that time.
+    points[0] = (np.arange(blocks) + points[0, 0]) / blocks * seen_share(order, epoch, end)
+    if order == "random":
+        block, phase = _poisson(points, end / epoch, rng)
+    else:
+        phase = (np.arange(epochs)[:, None] + points).T.ravel()
+        block = np.arange(blocks).repeat(epochs)
+    time = phase * epoch
+    return Arrivals(block[time < end], time[time < end])
+
+
+def _poisson(points: Array, end: float, rng: np.random.Generator) -> tuple[Indices, Array]:
+    """A process of unit rate. It has no memory, so each epoch can start on fresh, stratified gaps."""
+    gaps = points[1:].reshape(-1, _STRATIFIED_GAPS, points.shape[1]).transpose(1, 2, 0)
+    blocks, epochs = gaps.shape[1:]
+    opening = -np.log1p(-points[0])
+    clock = np.maximum(np.arange(epochs), opening[:, None]).ravel()
+    closing = np.tile(np.minimum(np.arange(epochs) + 1.0, end), blocks)
+    cells, times = [np.arange(blocks) * epochs], [opening]
+    cell = np.arange(blocks * epochs)
+    while len(cell):
+        depth = len(cells) - 1
+        clock = clock - np.log1p(-(gaps[depth].ravel()[cell] if depth < len(gaps) else rng.random(len(cell))))
+        inside = np.flatnonzero(clock < closing[cell])
+        cell, clock = cell[inside], clock[inside]
+        cells.append(cell)
+        times.append(clock)
+    stride = 2.0 ** np.ceil(np.log2(end))
+    keys = np.sort(np.concatenate(cells) // epochs * stride + np.concatenate(times))
+    block = (keys / stride).astype(np.int64)
+    return block, keys - block * stride
+
+
+def half_steps(nodes: Array) -> Array:
+    """The nodes and the midpoints between them."""
+    return np.interp(np.arange(2 * len(nodes) - 1) / 2, np.arange(len(nodes)), nodes)
+
+
+def plan_visits(arrivals: Arrivals, blocks: int, nodes: Array) -> Visits:
+    half = np.searchsorted(half_steps(nodes), arrivals.time, side="right") - 1
+    room = min(2 * len(half), blocks * len(nodes))
+    block, step, draw = np.empty((3, room), np.int64)
+    counts = np.zeros((room, 3), np.int64)
+    total = _list_visits(arrivals.block, half, block, step, counts, draw)
+    block, step = block[:total], step[:total]
+    first = np.r_[0, np.cumsum(np.bincount(block, minlength=blocks))]
+    step_start = np.r_[0, np.cumsum(np.bincount(step, minlength=len(nodes)))]
+    by_step = np.argsort(step.astype(np.uint16), kind="stable")
+    return Visits(first, block, step, counts[:total], draw[:total], by_step, step_start)
+
+
+@kernel
+def _list_visits(
+    owner: Indices, half: Indices, block: Indices, step: Indices, counts: Indices, draw: Indices
+) -> int:
+    total = opening = 0
+    for arrival in range(len(half)):
+        if owner[arrival] != owner[opening]:
+            opening = arrival
+        late = half[arrival] & 1
+        for again in range(1 + late):
+            k = half[arrival] // 2 + again
+            visit = total - 1
+            while visit >= 0 and block[visit] == owner[arrival] and step[visit] > k:
+                visit -= 1
+            if visit < 0 or block[visit] != owner[arrival] or step[visit] != k:
+                visit, total = total, total + 1
+                block[visit], step[visit] = owner[arrival], k
+                draw[visit] = 2 * (arrival - opening) + 1
+            if not again and draw[visit] & 1:
+                draw[visit] = 2 * (arrival - opening)
+            counts[visit, REDONE if again else EARLY + late] += 1
+    return total

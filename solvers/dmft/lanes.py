@@ -1,0 +1,89 @@
+"""A float32 vector of LANES examples, as a value inside kernels.
+
+LLVM keeps it in registers and splits it into whatever vectors the machine has.
+"""
+
+from collections.abc import Callable
+from typing import Any, NewType, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
+
+LANES = 32
+Lanes = NewType("Lanes", object)
+Rows = NDArray[np.float32]
+"""A C-contiguous array whose last axis has LANES entries. Rows are counted through all other axes."""
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_lanes = _LanesType("DmftLanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _row_pointer(context: Any, builder: Any, kind: Any, rows: Any, row: Any) -> Any:
+    data = context.make_array(kind)(context, builder, rows).data
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
+
+
+def _load(typing: Any, rows: Any, row: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
+        return builder.load(_row_pointer(context, builder, rows, args[0], args[1]), align=4)
+
+    return _lanes(rows, types.intp), codegen
+
+
+def _store(typing: Any, rows: Any, row: Any, value: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
+        builder.store(args[2], _row_pointer(context, builder, rows, args[0], args[1]), align=4)
+        return context.get_dummy_value()
+
+    return types.void(rows, types.intp, _lanes), codegen
+
+
+def _filled(typing: Any, value: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
+        first = builder.insert_element(_VECTOR(None), args[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _lanes(types.float32), codegen
+
+
+def _multiply_add(typing: Any, left: Any, right: Any, rest: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
+        return builder.fadd(builder.fmul(args[0], args[1], flags=["contract"]), args[2], flags=["contract"])
+
+    return _lanes(_lanes, _lanes, _lanes), codegen
+
+
+def _dot(typing: Any, left: Any, right: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
+        total = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
+        value = builder.call(total, [ir.FloatType()(-0.0), builder.fmul(*args)], fastmath=["reassoc"])
+        return builder.fpext(value, ir.DoubleType())
+
+    return types.float64(_lanes, _lanes), codegen
+
+
+load = cast(Callable[[Rows, int], Lanes], intrinsic(_load))
+store = cast(Callable[[Rows, int, Lanes], None], intrinsic(_store))
+filled = cast(Callable[[float], Lanes], intrinsic(_filled))
+multiply_add = cast(Callable[[Lanes, Lanes, Lanes], Lanes], intrinsic(_multiply_add))
+dot = cast(Callable[[Lanes, Lanes], float], intrinsic(_dot))
+
+
+def zero_rows(*shape: int) -> Rows:
+    """Zeros of shape (*shape, LANES), aligned so that no vector straddles a cache line."""
+    size = int(np.prod(shape)) * LANES
+    padded = np.zeros(size + 16, np.float32)
+    start = -padded.ctypes.data % 64 // 4
+    return padded[start : start + size].reshape(*shape, LANES)

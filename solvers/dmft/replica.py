@@ -1,0 +1,45 @@
+"""What one self-consistent run on one grid takes and gives, in either mode."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array
+
+Q_FLOOR = 1e-250
+"""Below this the covariances underflow, and a run stops."""
+
+
+class Job(NamedTuple):
+    nodes: Array
+    """The time grid."""
+    watched: NDArray[np.int64]
+    """The nodes at which Et is wanted."""
+    samples: int
+    kept: int = 0
+    """How many examples' fields to return."""
+    two_time: bool = False
+
+
+class Examples(NamedTuple):
+    x: NDArray[np.floating]  # [watched, example]
+    y: Array
+    z: Array
+
+
+class Replica(NamedTuple):
+    """The arrays stop early if Q left the range from Q_FLOOR to Q_LIMIT."""
+
+    R: Array  # [node]
+    Delta: Array  # [node]: Q − R²
+    Et: Array  # [watched]
+    bias: Array  # [watched]: a bound on the relative excess of Δ that the finite sample causes
+    examples: Examples | None = None
+    C: Array | None = None  # [watched, watched]
+    K: Array | None = None
+
+
+def streams(seed: tuple[int, ...], count: int) -> list[np.random.Generator]:
+    """Independent generators, so that a change in what one is used for leaves the others alone."""
+    return [np.random.default_rng([*seed, index]) for index in range(count)]

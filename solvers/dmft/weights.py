@@ -1,0 +1,54 @@
+"""The weight's process in on-line learning. It is linear, so its moments need no sampling."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, fast_kernel
+
+
+class Weights(NamedTuple):
+    """j_k = Σ_a response[k, a] source_a, for the sources j_0, u_0, u_1, …"""
+
+    R: Array
+    C: Array  # lower triangle
+    response: Array  # K_kl is response[k, l + 1]
+    sources: Array  # their covariance, lower triangle
+    feedback: Array  # Γ_kl for the current k
+    scratch: Array
+
+
+def start_weights(q0: float, r0: float, nodes: int) -> Weights:
+    weights = Weights(np.zeros(nodes + 1), *np.zeros((3, nodes + 1, nodes + 1)), *np.zeros((2, nodes + 1)))
+    weights.R[0] = r0
+    weights.response[0, 0] = 1
+    weights.sources[0, 0] = weights.C[0, 0] = max(q0 - r0**2, 0.0)
+    return weights
+
+
+@fast_kernel
+def advance_weights(weights: Weights, k: int, pull: float, decay: float) -> None:
+    """j_{k+1} = decay·(j_k + u_k + Σ_l Γ_kl j_l), R_{k+1} = decay·(R_k + pull), and row k + 1 of C."""
+    R, C, response, sources, feedback, overlap = weights
+    R[k + 1] = decay * (R[k] + pull)
+    latest = response[k + 1]
+    feedback[k] += 1
+    for past in range(k + 1):
+        share, row = decay * feedback[past], response[past]
+        feedback[past] = 0
+        for source in range(past + 1):
+            latest[source] += share * row[source]
+    latest[k + 1] = decay
+
+    for source in range(k + 2):  # overlap = sources @ latest, from one triangle
+        row, share, total = sources[source], latest[source], 0.0
+        for other in range(source):
+            total += row[other] * latest[other]
+            overlap[other] += share * row[other]
+        overlap[source] = total + share * row[source]
+    for past in range(k + 2):
+        row, total = response[past], 0.0
+        for source in range(past + 1):
+            total += row[source] * overlap[source]
+        C[k + 1, past] = total
+    C[k + 1, k + 1] = max(C[k + 1, k + 1], 0.0)
