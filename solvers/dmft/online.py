@@ -89,7 +89,7 @@ def _draw_blocks(model: Model, visits: Visits, steps: int, rng: np.random.Genera
     """A presentation keeps its Sobol coordinate on any grid, which correlates the grids' errors."""
     count = len(visits.first) - 1
     draws = int(visits.draw.max()) + 1
-    main = random_net(count * LANES, 3 + draws // 2 + 1, rng.spawn(1)[0])
+    main = random_net(count * LANES, 5 + draws // 2, rng.spawn(1)[0])
     y, z = model.teacher.sample(uniforms(main.part(slice(0, 5, 2)).points()), model.rule.odd)
     # The coordinates are y, e₀, the teacher's second, e₁, its third, e₂, e₃, …, then the lesser draws.
     presentation = visits.draw // 2

@@ -38,6 +38,7 @@ class Replica(NamedTuple):
     examples: Examples | None = None
     C: Array | None = None  # [watched, watched]
     K: Array | None = None
+    speed: Array | None = None  # [step]: |dJ/dτ| in batch mode
 
 
 def streams(seed: tuple[int, ...], count: int) -> list[np.random.Generator]:

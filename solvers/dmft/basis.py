@@ -1,0 +1,69 @@
+"""Growing sets of orthonormal functions of the examples, kept in float32 and applied in float64."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array, fast_kernel
+
+_TILE = 1024  # examples per pass, so that the float64 operand stays in the first cache
+
+
+class Basis:
+    """Rows that are orthonormal under the mean over the examples."""
+
+    def __init__(self, capacity: int, samples: int) -> None:
+        self._rows = np.empty((capacity, samples), np.float32)  # pages that are never used cost nothing
+        self.rank = 0
+
+    def append(self, row: Array) -> None:
+        self._rows[self.rank] = row
+        self.rank += 1
+
+    def overlaps(self, values: Array) -> Array:
+        """The mean of `values` times each row."""
+        sums = np.zeros(self.rank)
+        _overlaps(self._rows, values, sums)
+        return sums / len(values)
+
+    def add_to(self, values: Array, shares: Array) -> None:
+        """values += Σ_i shares_i row_i"""
+        _add(self._rows, shares, values)
+
+    def remove_from(self, values: Array) -> Array:
+        """Make `values` orthogonal to the rows. Returns what it had of each."""
+        shares = self.overlaps(values)
+        self.add_to(values, -shares)
+        return shares
+
+
+def root_mean_square(values: Array) -> float:
+    return float(np.sqrt(_sum_of_squares(values) / len(values)))
+
+
+@fast_kernel
+def _sum_of_squares(values: Array) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += values[i] * values[i]
+    return total
+
+
+@fast_kernel
+def _overlaps(rows: NDArray[np.float32], values: Array, sums: Array) -> None:
+    for start in range(0, len(values), _TILE):
+        tile = values[start : start + _TILE]
+        for place in range(len(sums)):
+            row, total = rows[place, start : start + _TILE], 0.0
+            for i in range(len(tile)):
+                total += row[i] * tile[i]
+            sums[place] += total
+
+
+@fast_kernel
+def _add(rows: NDArray[np.float32], shares: Array, values: Array) -> None:
+    for start in range(0, len(values), _TILE):
+        tile = values[start : start + _TILE]
+        for place in range(len(shares)):
+            row, share = rows[place, start : start + _TILE], shares[place]
+            for i in range(len(tile)):
+                tile[i] += share * row[i]

@@ -1,0 +1,154 @@
+"""One self-consistent run of batch learning, in the time τ = ∫η dt.
+
+The paths are smooth, so the kicks span few directions. Let F_i be an orthonormal basis of them. Each F_i
+opens one direction of the weights, along which the examples have a fresh normal component e_i. With L the
+coordinates of J, the two processes become
+
+    x = Ry + Σ_i L_i (e_i + F_i/√α)        dL_i/dτ = E[G e_i] + E[G F_i]/√α − γL_i
+"""
+
+import numpy as np
+
+from dynrep.theory import Q_LIMIT, Array, Model, Progress
+
+from .basis import Basis, root_mean_square
+from .implicit import start_forces, update_forces
+from .replica import Q_FLOOR, Examples, Job, Replica, streams
+from .sobol import normal_index, normal_table, random_net, uniforms
+
+_STABLE = 0.55  # any step is stable if the own kick is weighted by over half the inputs' largest eigenvalue
+_TRUNCATION = 0.1  # a new direction waits until it is this share of a step
+_ROUNDING = 1e-13
+_PROBE = 0.03  # all probes together, as a share of |J|
+
+
+class Flow:
+    """The examples and the weights at one time.
+
+    J's coordinates are along the teacher, the start, `probes` spare directions, and then those of the F_i.
+    Examples come in pairs that differ only in the sign of their probe components.
+    """
+
+    def __init__(self, model: Model, samples: int, steps: int, probes: int, seed: tuple[int, ...]) -> None:
+        sampling, self._probing = streams(seed, 2)
+        self._model, self._copies, self._fixed = model, 2 if probes else 1, 2 + probes
+        self._net = random_net(samples // self._copies, steps + 5, sampling)
+        self._coordinates = iter([1, 3, *range(5, steps + 5)])
+        fields = model.teacher.sample(uniforms(self._net.part(slice(0, 5, 2)).points()), model.rule.odd)
+        self.y, self.z = (np.tile(field, self._copies) for field in fields)
+        self._normals, self._kicks = Basis(self._fixed + steps, samples), Basis(steps, samples)
+        self._normals.append(self.y)
+        self._add_normal()
+        for _ in range(probes):
+            self._normals.append(np.outer([1, -1], self._probing.choice([-1, 1], samples // 2)).ravel())
+        self._waiting = np.zeros(samples)  # own kicks that have no direction yet
+        self._stride = 0.0
+        self.J = np.zeros(self._fixed + steps)
+        self.J[:2] = model.r0, np.sqrt(max(model.q0 - model.r0**2, 0.0))
+
+    @property
+    def rank(self) -> int:
+        return self._normals.rank
+
+    def fields(self) -> Array:
+        x = self._waiting / self._model.alpha
+        self._normals.add_to(x, self.J[: self.rank])
+        self._kicks.add_to(x, self.J[self._fixed : self.rank] / np.sqrt(self._model.alpha))
+        return x
+
+    def advance(self, force: Array, step: float, truncation: float) -> None:
+        """Apply a constant force on each example, with the decay integrated exactly."""
+        gamma, root_alpha = self._model.gamma, np.sqrt(self._model.alpha)
+        decay = np.exp(-gamma * step)
+        duration = -np.expm1(-gamma * step) / gamma if gamma * step > 1e-12 else step
+        self._waiting *= decay
+        self._waiting += duration * force
+        before = self.J.copy()
+        self.J *= decay
+        self.J[: self.rank] += duration * self._normals.overlaps(force)
+        self._absorb()
+        self._stride = max(length(self.J - before), self._stride / 2)
+        if root_mean_square(self._waiting) / root_alpha > truncation * self._stride + _ROUNDING * length(self.J):
+            self._absorb()  # a second pass, or rounding makes the basis drift
+            size = root_mean_square(self._waiting)
+            self.J[self.rank] = size / root_alpha
+            self._kicks.append(self._waiting / size)
+            self._waiting[:] = 0
+            self._add_normal()
+
+    def _absorb(self) -> None:
+        self.J[self._fixed : self.rank] += self._kicks.remove_from(self._waiting) / np.sqrt(self._model.alpha)
+
+    def _add_normal(self) -> None:
+        """A new e is independent of all that came before. Making it so in the sample removes most bias."""
+        coordinate = next(self._coordinates)
+        bits = self._net.part(slice(coordinate, coordinate + 1)).points()[0]
+        normal = np.tile(normal_table()[normal_index(bits)].astype(float), self._copies)
+        self._kicks.remove_from(normal)
+        self._normals.remove_from(normal)
+        self._normals.append(normal / root_mean_square(normal))
+
+
+def length(vector: Array) -> float:
+    return float(np.sqrt(np.square(vector).sum()))
+
+
+def run_batch(model: Model, job: Job, seed: tuple[int, ...], report: Progress) -> Replica:
+    replica, path = _descend(model, job, np.empty(0, np.int64), seed, report)
+    if not job.two_time:
+        return replica
+    seen = path[job.watched[job.watched < len(path)]]
+    return replica._replace(C=np.einsum("ia,ja->ij", seen, seen))
+
+
+def batch_response(model: Model, job: Job, seed: tuple[int, ...], report: Progress) -> Array:
+    """K(t, t′) at the watched nodes: J gets a small push in a spare direction at each, and we follow it."""
+    _, path = _descend(model, job, job.watched, seed, report)
+    watched = job.watched[job.watched < len(path)]
+    pushes = path[watched, 2 : 2 + len(watched)]
+    return np.asarray(np.tril(pushes / np.diag(pushes)))
+
+
+def _descend(
+    model: Model, job: Job, probed: np.ndarray, seed: tuple[int, ...], report: Progress
+) -> tuple[Replica, Array]:
+    steps = np.diff(job.nodes)
+    steps = np.r_[steps, steps[-1]]  # Et at the last node lies between two steps, like the others
+    flow = Flow(model, job.samples, len(steps), len(probed), seed)
+    last = flow.fields()
+    forces = start_forces(model.rule, last, flow.z)
+    stiffness = _STABLE * (1 + model.alpha**-0.5) ** 2
+    errors = [float(np.mean(1 - np.sign(last) * np.sign(flow.z)) / 2)]
+    path, ranks, kept = [], [], []
+    for k, step in enumerate(steps):
+        size = length(flow.J)
+        if not size <= np.sqrt(Q_LIMIT) or 0 < size < np.sqrt(Q_FLOOR) or _collapsed(model, path, flow.J):
+            break
+        x = flow.fields()
+        velocity = (x - last) * (step / steps[k - 1] / 2)
+        if k in probed:
+            flow.J[2 + np.searchsorted(probed, k)] = _PROBE * (size or step) / np.sqrt(len(probed))
+            x = flow.fields()
+        path.append(flow.J.copy())
+        ranks.append(flow.rank)
+        errors.append(update_forces(forces, x + velocity, stiffness * step))
+        if job.kept and k in job.watched:
+            kept.append(np.where(np.isnan(forces.stuck_at) | (k == 0), x, forces.stuck_at)[: job.kept])
+        flow.advance(forces.g, step, _TRUNCATION if not len(probed) else _TRUNCATION * _PROBE / len(probed))
+        last = x
+        report(k / len(steps))
+
+    J, watched = np.array(path), job.watched[job.watched < len(path)]
+    Et = np.interp(job.nodes[watched], np.r_[0, job.nodes + steps / 2][: len(errors)], errors)
+    examples = Examples(np.array(kept), flow.y[: job.kept], flow.z[: job.kept]) if job.kept else None
+    speed = np.sqrt(np.square(np.diff(J, axis=0)).sum(axis=1)) / steps[: len(J) - 1]
+    bias = (np.array(ranks)[watched] - 2) / job.samples
+    return Replica(J[:, 0], np.square(J[:, 1:]).sum(axis=1), Et, bias, examples, speed=speed), J
+
+
+def _collapsed(model: Model, path: list[Array], J: Array) -> bool:
+    """Whether a force that stays finite at J = 0 has driven J there, to within a step."""
+    if not (model.rule.jumps and path):
+        return False
+    size = length(J)
+    return length(J - path[-1]) > size and size < 0.1 * max(length(path[0]), length(path[len(path) // 2]))

@@ -1,0 +1,118 @@
+"""How fast learning moves at each time, which sets the density of the time steps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, Model
+
+from .replica import Replica
+from .sobol import normal_index, normal_table, random_net, uniforms
+
+_PROBES = 256
+_FORGETTING = 0.75  # transients die, so steps grow as this power of the learning that is done
+_SETTLED = 0.125  # on-line, the density never falls below this share of the rates that last
+
+
+class Pace(NamedTuple):
+    """Cumulative counts on a fine mesh. A step of size h advances `progress` by h."""
+
+    mesh: Array
+    progress: Array
+    stiffness: Array  # ∫ of the fastest relaxation rate: a step that adds over 2 to it is unstable
+
+
+class Sketch(NamedTuple):
+    """A rough course of learning, against τ = ∫η dt."""
+
+    clock: Array
+    R: Array
+    Delta: Array
+    speed: Array  # |dJ/dτ|/|J| in batch mode, else |d ln|J|/dτ|
+
+
+class Pacer:
+    """Rates from the rule's averages over Gaussian fields. Batch learning has `times` in τ."""
+
+    def __init__(self, model: Model, times: Array) -> None:
+        self._model, end = model, float(times[-1])
+        bits = random_net(_PROBES, 4, np.random.default_rng(0)).points()
+        self._y, self._z = model.teacher.sample(uniforms(bits[:3]), False)
+        self._u = normal_table()[normal_index(bits[3])].astype(float)
+        inner = () if model.batch else model.schedule.breakpoints
+        self.edges = np.array([0, *sorted({t for t in inner if 0 < t < end}), end])
+        shares = np.union1d(np.geomspace(1e-9, 1, 120), np.linspace(0, 1, 1 + max(8, 1024 // len(self.edges))))
+        self._mesh = np.union1d(self.edges[:-1, None] + np.outer(np.diff(self.edges), shares[:-1]), end)
+        middles = (self._mesh[1:] + self._mesh[:-1]) / 2
+        self._eta = np.ones(len(middles)) if model.batch else model.schedule(middles)
+        self._clock = np.r_[0, np.cumsum(self._eta * np.diff(self._mesh))]
+        # Growth from J = 0 is self-similar, so it is followed only from well before it can matter.
+        seen = np.interp(times, self._mesh, self._clock)
+        epoch = model.alpha * (1.0 if model.batch else float(self._eta.max()))
+        self._earliest = 0.02 * min(float(seen[seen > 0].min(initial=np.inf)), epoch, 1.0) or 1.0
+
+    def first_sketch(self) -> Sketch:
+        """J grows from nothing up to the size of the rule's own kicks, or else keeps its size."""
+        model = self._model
+        clock = self._clocks()
+        kick = float(np.mean(model.rule(np.zeros(_PROBES), self._z) ** 2))
+        early = np.minimum(clock, 1 / (1 + model.gamma))
+        growth = kick * early * (early * (1 + 1 / model.alpha) + (0 if model.batch else self._eta.max()))
+        Delta = np.maximum(model.q0 - model.r0**2, growth)
+        return Sketch(clock, np.full(len(clock), model.r0), Delta, np.zeros(len(clock)))
+
+    def sketch(self, nodes: Array, replica: Replica) -> Sketch:
+        reached = np.interp(nodes[: len(replica.R)], self._mesh, self._clock)
+        clock = np.union1d(self._clocks(), reached[reached > self._earliest][::4])
+        size = np.sqrt(np.maximum(replica.Delta + replica.R**2, 1e-300))
+        speed = np.zeros(len(clock))
+        if replica.speed is not None and len(size) > 1:
+            speed = np.interp(clock, reached[1:], replica.speed / np.maximum(size[1:], size[:-1]))
+        elif len(clock) > 1:
+            speed = np.abs(np.gradient(np.interp(clock, reached, np.log(size)), clock))
+        if len(size) < len(nodes):
+            speed[clock > reached[-1]] = 0 if self._model.batch and self._model.rule.jumps else speed[-1]
+        return Sketch(clock, np.interp(clock, reached, replica.R), np.interp(clock, reached, replica.Delta), speed)
+
+    def pace(self, sketch: Sketch) -> Pace:
+        model, eta, spans = self._model, self._eta, np.diff(self._mesh)
+        clock = (self._clock[1:] + self._clock[:-1]) / 2
+        slope, drift, kick, speed = (
+            np.interp(clock, sketch.clock, values) for values in (*self._averages(sketch), sketch.speed)
+        )
+        if model.batch:
+            rate = slope * (1 + 1 / model.alpha) + drift + kick * (model.alpha**-0.5 + 0.5 / model.alpha)
+            rate = np.minimum.accumulate(rate + model.gamma)
+            density = self._fading(rate) + speed / 2
+            return Pace(self._mesh, _running(density * spans), np.zeros(len(self._mesh)))
+        stiffness = eta * slope * (1 + 2 / np.sqrt(model.alpha))
+        lasting = stiffness + (eta * kick) ** 2 + eta * (model.gamma + speed)
+        rate = lasting + eta * drift + np.minimum(eta * kick, 1) / model.alpha
+        turning = np.abs(np.gradient(eta)) / max(float(eta.max()), 1e-300) * np.minimum(1, 50 * rate * spans)
+        density = np.maximum(self._fading(rate), _SETTLED * lasting)
+        return Pace(self._mesh, _running(density * spans + _SETTLED * turning), _running(stiffness * spans))
+
+    def _clocks(self) -> Array:
+        return np.geomspace(self._earliest, max(self._clock[-1], 2 * self._earliest), 24)
+
+    def _averages(self, sketch: Sketch) -> tuple[Array, Array, Array]:
+        """The mean of |∂G/∂x|, and the drift and the root mean square of G relative to |J|."""
+        size = np.sqrt(sketch.Delta + sketch.R**2)[:, None]
+        size = np.where(size > 0, size, 1.0)
+        x = np.outer(sketch.R, self._y) + np.outer(np.sqrt(sketch.Delta), self._u)
+        with np.errstate(over="ignore", invalid="ignore"):
+            low, high = (self._model.rule(x + side * size / 4, self._z) / size for side in (-1, 1))
+            G = (low + high) / 2
+            drift = np.hypot((G * self._y).mean(axis=1), (G * self._u).mean(axis=1))
+            found = 2 * np.abs(high - low).mean(axis=1), drift, np.sqrt(((low**2 + high**2) / 2).mean(axis=1))
+        slope, drift, kick = np.minimum(np.nan_to_num(found, nan=1e30), 1e30)
+        return slope, drift, kick
+
+    def _fading(self, rate: Array) -> Array:
+        """The rate, discounted by the learning done before, as a mean over each cell of the mesh."""
+        spans, power = np.diff(self._mesh), 1 - _FORGETTING
+        return np.asarray(np.diff((1 + _running(rate * spans)) ** power) / (power * spans))
+
+
+def _running(parts: Array) -> Array:
+    return np.r_[0, np.cumsum(parts)]
