@@ -9,11 +9,11 @@ coordinates of J, the two processes become
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, Model, Progress
+from dynrep.theory import Array, Model, Progress
 
 from .basis import Basis, root_mean_square
 from .implicit import start_forces, update_forces
-from .replica import Q_FLOOR, Examples, Job, Replica, streams
+from .replica import Examples, Job, Replica, Stop, out_of_range, streams
 from .sobol import normal_index, normal_table, random_net, uniforms
 
 _STABLE = 0.55  # any step is stable if the own kick is weighted by over half the inputs' largest eigenvalue
@@ -122,7 +122,7 @@ def _descend(
     path, ranks, kept = [], [], []
     for k, step in enumerate(steps):
         size = length(flow.J)
-        if not size <= np.sqrt(Q_LIMIT) or 0 < size < np.sqrt(Q_FLOOR) or _collapsed(model, path, flow.J):
+        if stop := out_of_range(size**2) or (Stop.COLLAPSED if _collapsed(model, path, flow.J) else None):
             break
         x = flow.fields()
         velocity = (x - last) * (step / steps[k - 1] / 2)
@@ -143,7 +143,7 @@ def _descend(
     examples = Examples(np.array(kept), flow.y[: job.kept], flow.z[: job.kept]) if job.kept else None
     speed = np.sqrt(np.square(np.diff(J, axis=0)).sum(axis=1)) / steps[: len(J) - 1]
     bias = (np.array(ranks)[watched] - 2) / job.samples
-    return Replica(J[:, 0], np.square(J[:, 1:]).sum(axis=1), Et, bias, examples, speed=speed), J
+    return Replica(J[:, 0], np.square(J[:, 1:]).sum(axis=1), Et, bias, examples, speed=speed, stop=stop), J
 
 
 def _collapsed(model: Model, path: list[Array], J: Array) -> bool:

@@ -17,7 +17,7 @@ from .arrivals import Indices, Visits, draw_arrivals, half_steps, plan_visits, s
 from .blocks import CHUNK, Blocks, Scratch, draw_fields, present, tally
 from .lanes import LANES, Rows, zero_rows
 from .readout import Readout, condition, count_errors, start_readout
-from .replica import Q_FLOOR, Examples, Job, Replica, streams
+from .replica import Q_FLOOR, Examples, Job, Replica, Stop, streams
 from .sobol import normal_index, normal_table, random_net, uniforms
 from .weights import Weights, advance_weights, start_weights
 
@@ -57,7 +57,7 @@ def run_online(model: Model, job: Job, seed: tuple[int, ...], report: Progress, 
     R, Delta = weights.R[:reached], np.diag(weights.C)[:reached].copy()
     watched = job.watched[job.watched < reached]
     readout = start_readout(weights, blocks.unit, watched, int(np.diff(visits.first).max()))
-    stride = max(1, int(_STRETCH / readout.loading.size / (len(readout.loading) + 20)))
+    stride = max(1, int(_STRETCH / (1 + readout.loading.size) / (len(readout.loading) + 20)))
     for start in range(0, count, stride):
         count_errors(blocks, visits, readout, start, min(start + stride, count))
         report(0.8 + 0.2 * start / count)
@@ -68,6 +68,9 @@ def run_online(model: Model, job: Job, seed: tuple[int, ...], report: Progress, 
     # Each innovation in Stein's lemma adds a share `mass` of the kicks' variance to the weights.
     innovations = 1 + visits.step_start[watched] / count
     replica = Replica(R, Delta, Et, innovations * max(drive.mass, 1 / job.samples))
+    if reached < len(job.nodes):
+        Q = weights.C[reached, reached] + np.minimum(abs(weights.R[reached]), 1) ** 2
+        replica = replica._replace(stop=Stop.UNDERFLOWED if Q < Q_FLOOR else Stop.DIVERGED)
     if job.kept:
         replica = replica._replace(examples=_examples(blocks, visits, readout, job.kept, seen, reading))
     if job.two_time:

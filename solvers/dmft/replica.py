@@ -1,14 +1,23 @@
 """What one self-consistent run on one grid takes and gives, in either mode."""
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array
+from dynrep.theory import Q_LIMIT, Array
 
 Q_FLOOR = 1e-250
 """Below this the covariances underflow, and a run stops."""
+
+
+class Stop(Enum):
+    """Why a run ended before its last node."""
+
+    DIVERGED = auto()
+    UNDERFLOWED = auto()
+    COLLAPSED = auto()
 
 
 class Job(NamedTuple):
@@ -39,6 +48,13 @@ class Replica(NamedTuple):
     C: Array | None = None  # [watched, watched]
     K: Array | None = None
     speed: Array | None = None  # [step]: |dJ/dτ| in batch mode
+    stop: Stop | None = None
+
+
+def out_of_range(Q: float) -> Stop | None:
+    if not Q <= Q_LIMIT:
+        return Stop.DIVERGED
+    return Stop.UNDERFLOWED if 0 < Q < Q_FLOOR else None
 
 
 def streams(seed: tuple[int, ...], count: int) -> list[np.random.Generator]:

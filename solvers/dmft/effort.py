@@ -1,0 +1,86 @@
+"""What a run costs, and how to spend a bounded effort. Costs are counted, never timed, so results repeat.
+
+The unit of cost is about a second on one core.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, Model
+
+from .arrivals import seen_share
+from .lanes import LANES
+
+MAX_STEPS = 2000
+MAX_COST = 60.0  # of the smallest useful ensemble
+MEMORY = 700e6  # bytes, for all threads together
+FEWEST_REPLICAS = 6
+FIRST_REPLICAS = 12
+PAIRED_SHARE = 3  # one replica in so many is repeated on the coarse grid
+
+_FEWEST_SAMPLES, _MOST_SAMPLES = 1 << 12, 1 << 22
+_WORST_BIAS = 0.1
+_WANTED_BIAS = 1.5  # in tolerances; Eg and Et move by under a tenth of the relative bias of Δ
+
+
+class Cost(NamedTuple):
+    """Of one replica."""
+
+    fixed: float
+    per_sample: float
+    fixed_bytes: float
+    sample_bytes: float
+    crowding: float  # the sample-size bias times the number of samples
+
+    def time(self, samples: int) -> float:
+        return self.fixed + self.per_sample * samples
+
+    def memory(self, samples: int) -> float:
+        return self.fixed_bytes + self.sample_bytes * samples
+
+    def ensemble_time(self, replicas: int, samples: int) -> float:
+        return replicas * (1 + 0.7 / PAIRED_SHARE) * self.time(samples)
+
+    @property
+    def fewest_samples(self) -> int:
+        return max(_FEWEST_SAMPLES, _power_of_two(self.crowding / _WORST_BIAS))
+
+
+def budget(tol: float) -> float:
+    return 7.0 * float(np.clip(1e-3 / tol, 0.5, 8))
+
+
+def replica_cost(model: Model, nodes: Array, watched: int, lump: float = 1.0) -> Cost:
+    steps = len(nodes)
+    if model.batch:
+        rank = steps / 2 if model.rule.jumps else min(steps / 2, 30)
+        return Cost(1e-4 * steps, steps * (12 + 0.9 * rank) * 1e-9, 8 * steps**2, 16 * rank + 200, 2 * rank)
+    epoch, end = model.alpha * lump, float(nodes[-1])
+    seen = seen_share(model.order, epoch, end)
+    expected = 1.5 * np.diff(nodes) / epoch
+    visits = float((-np.expm1(-expected) if model.order == "random" else np.minimum(expected, 1)).sum()) / seen
+    arrivals = end / epoch / seen
+    learning = visits * (90 + 7 * visits + 0.1 * visits**2) + 60 * arrivals
+    reading = watched * (30 + 3 * visits + 0.03 * visits**2)
+    return Cost(
+        1e-3 + 1.2e-10 * steps**3,
+        (30 + (learning + reading) / LANES) * 1e-9,
+        14 * steps**2,
+        80 + 8 * visits + (4 * visits**2 + 100 * (visits + arrivals)) / LANES,
+        (1 + visits) * max(model.alpha * seen, 1),
+    )
+
+
+def choose_samples(cost: Cost, tol: float) -> int:
+    """Examples per replica: enough to make their bias negligible, if time and memory allow."""
+    samples = min(_power_of_two(max(16 / tol, cost.crowding / (_WANTED_BIAS * tol))), _MOST_SAMPLES)
+    while samples > cost.fewest_samples and (
+        cost.memory(samples) > MEMORY / 2 or cost.ensemble_time(FIRST_REPLICAS, samples) > budget(tol)
+    ):
+        samples //= 2
+    return max(samples, cost.fewest_samples)
+
+
+def _power_of_two(least: float) -> int:
+    return 1 << max(int(np.ceil(np.log2(least))), 0)

@@ -1,0 +1,121 @@
+"""Running replicas in waves until the tolerance is met or the effort is spent."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dynrep.theory import Progress, Request, in_parallel
+
+from . import effort
+from .estimate import EG, Summary, summarise
+from .grid import Grid
+from .plan import Plan, first_step
+from .replica import Job, Replica
+
+_STEP_SHARE = 0.45  # of the tolerance: a larger step error calls for a finer grid
+_REFINEMENTS = 2
+_MOST_REPLICAS = 1000
+_KEPT_FIELDS, _KEPT_EXAMPLES = 2e7, 5e5  # over all times, and at each
+
+
+@dataclass
+class Ensemble:
+    plan: Plan
+    request: Request
+    step: float
+    spent: float = 0.0
+    fine: list[Replica] = field(default_factory=list)
+    coarse: list[Replica] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.grid: Grid = self.plan.grid(self.step)
+        self.cost = self.plan.cost(self.grid)
+        self.samples = effort.choose_samples(self.cost, self.request.tol)
+
+    def affordable(self) -> int:
+        """How many more replicas the budget allows."""
+        left = effort.budget(self.request.tol) - self.spent
+        return min(int(left / self.cost.ensemble_time(1, self.samples)), _MOST_REPLICAS - len(self.fine))
+
+    def grow(self, count: int) -> Summary:
+        """Add `count` replicas, and coarse partners for some of them."""
+        total = len(self.fine) + count
+        paired = max(total // effort.PAIRED_SHARE, 4)
+        tasks = [(index, False) for index in range(len(self.fine), total)]
+        tasks += [(index, True) for index in range(len(self.coarse), paired)]
+        threads = int(np.clip(effort.MEMORY // self.cost.memory(self.samples), 1, self.request.threads))
+        before, wave = self.spent, self.cost.ensemble_time(count, self.samples)
+        expected = max(effort.budget(self.request.tol), before + wave)
+        replicas = in_parallel(
+            self._run, tasks, threads, lambda done: self.request.progress(min((before + done * wave) / expected, 1))
+        )
+        self.spent += wave
+        self.fine += replicas[:count]
+        self.coarse += replicas[count:]
+        return summarise(self.grid, self.fine, self.coarse, 1 / 3 if self.plan.lump == 1 else 1.0)
+
+    def _run(self, task: tuple[int, bool], report: Progress) -> Replica:
+        index, coarse = task
+        grid, request = self.grid, self.request
+        job = Job(grid.coarse, grid.watched, self.samples)
+        if not coarse:
+            wanted = min(_KEPT_EXAMPLES, _KEPT_FIELDS / len(grid.watched)) * request.fields
+            kept = int(np.clip(wanted - index * self.samples, 0, self.samples))
+            two_time = request.two_time and index < 2 * effort.FIRST_REPLICAS
+            job = Job(grid.fine, 2 * grid.watched, self.samples, kept, two_time)
+        return self.plan.replica(job, (request.seed, 1 + index), report, coarse)
+
+
+def converge(plan: Plan, request: Request) -> tuple[Ensemble, Summary]:
+    """Refine the grid while the step's error is too large, then add replicas while the sampling error is."""
+    ensemble = Ensemble(plan, request, plan.affordable_step(first_step(request.tol), request.tol))
+    summary = _first_wave(ensemble)
+    for _ in range(_REFINEMENTS):
+        finer = _refined(ensemble, summary)
+        if finer is None:
+            break
+        ensemble, summary = finer, _first_wave(finer)
+    while count := _wanted(ensemble, summary):
+        summary = ensemble.grow(count)
+    return ensemble, summary
+
+
+def _first_wave(ensemble: Ensemble) -> Summary:
+    return ensemble.grow(int(np.clip(ensemble.affordable() // 2 * 2, effort.FEWEST_REPLICAS, effort.FIRST_REPLICAS)))
+
+
+def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:
+    """A fresh ensemble on a finer grid, if that is needed, and worth more than further replicas."""
+    tol = ensemble.request.tol
+    # The step's error is itself sampled, so discount what noise could explain.
+    error = float((summary.step - summary.sampling / 3)[EG:].max(initial=0))
+    if error <= _STEP_SHARE * tol or ensemble.plan.lump > 1:
+        return None
+    sampling = float(summary.sampling[EG:].max()) * np.sqrt(len(ensemble.fine) * ensemble.samples)
+    best, least = None, _prospect(ensemble, sampling, len(ensemble.fine)) + error
+    for factor in np.geomspace(1.4, np.clip(np.sqrt(2 * error / (_STEP_SHARE * tol)), 1.4, 4), 3):
+        finer = Ensemble(ensemble.plan, ensemble.request, ensemble.step / factor, ensemble.spent)
+        if finer.affordable() < effort.FEWEST_REPLICAS:
+            break
+        gained = len(finer.grid.coarse) / len(ensemble.grid.coarse)
+        prospect = _prospect(finer, sampling, 0) + error / gained**2
+        if gained > 1.2 and prospect < least:
+            best, least = finer, prospect
+    return best
+
+
+def _prospect(ensemble: Ensemble, sampling: float, done: int) -> float:
+    """The sampling error once the budget is spent, given that of a single example."""
+    return float(sampling / np.sqrt((done + max(ensemble.affordable(), 0)) * ensemble.samples))
+
+
+def _wanted(ensemble: Ensemble, summary: Summary) -> int:
+    """How many replicas to add. None are spent on a sampling error that other errors dwarf."""
+    tol, done = ensemble.request.tol, len(ensemble.fine)
+    sampling, rest = summary.sampling[EG:], (summary.step + summary.sample_size)[EG:]
+    allowed = np.where(rest < 0.75 * tol, tol - rest, np.maximum(rest / 3, tol / 4))
+    excess = float((sampling / allowed).max(initial=0))
+    if excess <= 1:
+        return 0
+    count = np.clip(done * (0.9 * excess**2 - 1), max(4, done // 6), 2 * done)
+    return max(min(int(count), ensemble.affordable()), 0) // 2 * 2

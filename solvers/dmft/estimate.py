@@ -1,0 +1,78 @@
+"""From replicas on two grids to the curves and their errors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from dynrep.theory import Array
+
+from .grid import Grid
+from .replica import Replica
+
+LOG_Q, EG, ET = range(3)
+SMALLEST_Q = 1e-300
+_STANDARD_ERRORS = 3
+
+
+class Summary(NamedTuple):
+    """Each array is [quantity, time], for ln Q, Eg and Et."""
+
+    value: Array
+    sampling: Array  # three standard errors
+    step: Array
+    sample_size: Array
+
+    @property
+    def error(self) -> Array:
+        return self.sampling + self.step + self.sample_size
+
+
+def observe(replica: Replica, nodes: np.ndarray) -> Array:
+    """ln Q, Eg and Et at the watched `nodes` that the replica reached."""
+    nodes = nodes[: len(replica.Et)]
+    R, Delta = replica.R[nodes], replica.Delta[nodes]
+    Q = Delta + R**2
+    Eg = np.where(Q > 0, np.arctan2(np.sqrt(Delta), R) / np.pi, 0.5)
+    return np.array([np.log(np.maximum(Q, SMALLEST_Q)), Eg, replica.Et])
+
+
+def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], gain: float = 1 / 3) -> Summary:
+    """Extrapolate to a vanishing step, at the outputs that every replica reached.
+
+    The first fine replicas share their random numbers with the coarse ones. `gain` times their difference is
+    the correction, and its whole size counts as error.
+    """
+    reached = min(len(replica.Et) for replica in [*fine, *coarse])
+    outputs = int(np.logical_and.accumulate(grid.stencil.max(axis=1) < reached).sum())
+    values = np.array([observe(replica, 2 * grid.watched)[:, :reached] for replica in fine])
+    rough = np.array([observe(replica, grid.watched)[:, :reached] for replica in coarse])
+    corrections = gain * (values[: len(rough)] - rough)
+    value = values.mean(axis=0) + corrections.mean(axis=0)
+
+    paired = values[: len(rough)] - values[: len(rough)].mean(axis=0)
+    shared = (paired * corrections).sum(axis=0) / (len(rough) - 1)
+    variance = (values.var(axis=0, ddof=1) + 2 * np.maximum(shared, 0)) / len(values)
+    variance += corrections.var(axis=0, ddof=1) / len(rough)
+    # Few replicas give a rough variance, and a correction can pass through zero: lean on the neighbours.
+    started = grid.watched[:reached] > 0
+    variance = np.maximum(variance, uniform_filter1d(variance, 3, mode="nearest") * started)
+    step = np.abs(corrections.mean(axis=0))
+    step = np.maximum(step, maximum_filter1d(step, 3, mode="nearest") * started / 2)
+    sample_size = _sample_size_error(value, np.mean([replica.bias[:reached] for replica in fine], axis=0)) * started
+
+    stencil = grid.stencil[:outputs]
+    cubic, quadratic = ((value[:, stencil] * rule[:outputs]).sum(axis=2) for rule in (grid.cubic, grid.quadratic))
+    sampling, step, sample_size = (
+        part[:, stencil[:, :2]].max(axis=2) for part in (_STANDARD_ERRORS * np.sqrt(variance), step, sample_size)
+    )
+    return Summary(cubic, sampling, step + np.abs(cubic - quadratic), sample_size)
+
+
+def _sample_size_error(value: Array, excess: Array) -> Array:
+    """The effect of a relative `excess` of Δ on each quantity. Under growth or decay it compounds in Q."""
+    real = value[LOG_Q] > np.log(SMALLEST_Q) + 1
+    e_folds = np.abs(value[LOG_Q] - value[LOG_Q, np.argmax(real)]) * real
+    angles = np.abs(np.sin(2 * np.pi * value[EG])), np.abs(np.sin(np.pi * value[ET]))
+    return np.asarray(excess * np.array([1 + e_folds, angles[0] / (4 * np.pi), angles[1] / (4 * np.pi)]))

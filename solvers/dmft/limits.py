@@ -1,0 +1,38 @@
+"""The jobs that the method declines."""
+
+import math
+
+from dynrep.theory import Model, Request
+
+from . import effort
+from .clock import learning_times
+from .plan import guess_plan
+
+MAX_BREAKPOINTS = 400
+MAX_OWN_NODES = 500  # output times, when each needs fields or two-time functions
+MAX_EPOCHS = 20_000
+_STABLE_STEP = 0.6  # in relaxation times
+
+
+def refusal(model: Model, request: Request) -> str | None:
+    """Why the job is not covered, or None."""
+    if math.isinf(model.alpha):
+        return "it needs a finite alpha"
+    if math.isinf(request.times[-1]):
+        return "it follows learning through finite times only"
+    if (request.fields or request.two_time) and len(request.times) > MAX_OWN_NODES:
+        return f"it gives fields and two-time functions at up to {MAX_OWN_NODES} times"
+    times, _ = learning_times(model, request.times)
+    plan, _ = guess_plan(model, request, times)
+    if len(plan.edges) > MAX_BREAKPOINTS:
+        return f"it takes schedules with up to {MAX_BREAKPOINTS} breakpoints"
+    if not model.batch and times[-1] / (model.alpha * plan.lump) > MAX_EPOCHS:
+        return f"it follows up to {MAX_EPOCHS:,} epochs (t/alpha) of steps of this size"
+    steps = plan.pace.stiffness[-1] / _STABLE_STEP
+    if steps > effort.MAX_STEPS:
+        return f"this job needs about {steps:,.0f} time steps, and its limit is {effort.MAX_STEPS:,}"
+    cost = plan.cost(plan.grid(plan.affordable_step(0.1, request.tol)))
+    samples = cost.fewest_samples
+    if cost.ensemble_time(effort.FEWEST_REPLICAS, samples) > effort.MAX_COST or cost.memory(samples) > effort.MEMORY:
+        return "each example's history over so long a time is past its limits of work and memory"
+    return None
