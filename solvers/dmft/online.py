@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, zeta
+from scipy.special import zeta
 
 from dynrep.theory import Q_LIMIT, Array, Model, Progress, kernel, rule_over
 
@@ -62,9 +62,7 @@ def run_online(model: Model, job: Job, seed: tuple[int, ...], report: Progress, 
         count_errors(blocks, visits, readout, start, min(start + stride, count))
         report(0.8 + 0.2 * start / count)
     wrong = readout.wrong.sum(axis=1) + REDONE_WEIGHT * drive.redone_errors[watched]
-    Et = seen * wrong / job.samples
-    if seen < 1 - 1e-6:
-        Et += (1 - seen) * _unseen_error(blocks, readout)
+    Et = seen * wrong / job.samples + (1 - seen) * model.teacher.fresh_error(R[watched], Delta[watched])
     # Each innovation in Stein's lemma adds a share `mass` of the kicks' variance to the weights.
     innovations = 1 + visits.step_start[watched] / count
     replica = Replica(R, Delta, Et, innovations * max(drive.mass, 1 / job.samples))
@@ -180,13 +178,6 @@ def _unit(rule: int, length: float, rate: float, scratch: Scratch) -> float:
     for lane in range(LANES):
         unit = max(unit, rate * abs(G[lane]))
     return unit if unit > 0 else 1.0
-
-
-def _unseen_error(blocks: Blocks, readout: Readout) -> Array:
-    """Et of the examples that are never presented: ⟨H(Ry sgn z/√Δ)⟩."""
-    margin = (blocks.y[:128] * np.sign(blocks.z[:128])).ravel()
-    slope = readout.R / np.sqrt(np.maximum(readout.Delta, 1e-60))
-    return np.asarray(ndtr(-np.outer(slope, margin)).mean(axis=1))
 
 
 def _examples(
