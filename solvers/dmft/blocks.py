@@ -115,7 +115,9 @@ def present(
 
 
 @fast_kernel
-def tally(blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, mass: float, stein: Array) -> float:
+def tally(
+    blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, mass: float, stein: Array
+) -> float:
     """Add to Cov(u_k, u_l) = αE[f_k f_l] and to Γ_k, from LᵀΓ_k = αE[f_k e]. Returns the part of αE[f_k y].
 
     `mass` is one example's share of αE[·].

@@ -59,7 +59,9 @@ def replica_cost(model: Model, nodes: Array, watched: int, lump: float = 1.0) ->
     epoch, end = model.alpha * lump, float(nodes[-1])
     seen = seen_share(model.order, epoch, end)
     expected = 1.5 * np.diff(nodes) / epoch
-    visits = float((-np.expm1(-expected) if model.order == "random" else np.minimum(expected, 1)).sum()) / seen
+    visits = (
+        float((-np.expm1(-expected) if model.order == "random" else np.minimum(expected, 1)).sum()) / seen
+    )
     arrivals = end / epoch / seen
     learning = visits * (90 + 7 * visits + 0.1 * visits**2) + 60 * arrivals
     reading = watched * (30 + 3 * visits + 0.03 * visits**2)

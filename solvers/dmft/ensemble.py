@@ -47,7 +47,10 @@ class Ensemble:
         before, wave = self.spent, self.cost.ensemble_time(count, self.samples)
         expected = max(effort.budget(self.request.tol), before + wave)
         replicas = in_parallel(
-            self._run, tasks, threads, lambda done: self.request.progress(min((before + done * wave) / expected, 1))
+            self._run,
+            tasks,
+            threads,
+            lambda done: self.request.progress(min((before + done * wave) / expected, 1)),
         )
         self.spent += wave
         self.fine += replicas[:count]
@@ -81,7 +84,9 @@ def converge(plan: Plan, request: Request) -> tuple[Ensemble, Summary]:
 
 
 def _first_wave(ensemble: Ensemble) -> Summary:
-    return ensemble.grow(int(np.clip(ensemble.affordable() // 2 * 2, effort.FEWEST_REPLICAS, effort.FIRST_REPLICAS)))
+    return ensemble.grow(
+        int(np.clip(ensemble.affordable() // 2 * 2, effort.FEWEST_REPLICAS, effort.FIRST_REPLICAS))
+    )
 
 
 def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:

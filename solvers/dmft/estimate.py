@@ -60,12 +60,17 @@ def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], ga
     variance = np.maximum(variance, uniform_filter1d(variance, 3, mode="nearest") * started)
     step = np.abs(corrections.mean(axis=0))
     step = np.maximum(step, maximum_filter1d(step, 3, mode="nearest") * started / 2)
-    sample_size = _sample_size_error(value, np.mean([replica.bias[:reached] for replica in fine], axis=0)) * started
+    sample_size = (
+        _sample_size_error(value, np.mean([replica.bias[:reached] for replica in fine], axis=0)) * started
+    )
 
     stencil = grid.stencil[:outputs]
-    cubic, quadratic = ((value[:, stencil] * rule[:outputs]).sum(axis=2) for rule in (grid.cubic, grid.quadratic))
+    cubic, quadratic = (
+        (value[:, stencil] * rule[:outputs]).sum(axis=2) for rule in (grid.cubic, grid.quadratic)
+    )
     sampling, step, sample_size = (
-        part[:, stencil[:, :2]].max(axis=2) for part in (_STANDARD_ERRORS * np.sqrt(variance), step, sample_size)
+        part[:, stencil[:, :2]].max(axis=2)
+        for part in (_STANDARD_ERRORS * np.sqrt(variance), step, sample_size)
     )
     return Summary(cubic, sampling, step + np.abs(cubic - quadratic), sample_size)
 

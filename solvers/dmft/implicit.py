@@ -29,7 +29,9 @@ def start_forces(rule: Rule, x: Array, z: Array) -> Forces:
     margin = 1e-12 * np.abs(finite) + 1e-200
     below, above = (np.ascontiguousarray(rule(finite + side * margin, z[:, None])) for side in (-1, 1))
     g = np.array(rule(x, z), float)
-    return Forces(rule.vector_address, z, points, below, above, g, np.full(len(z), np.nan), np.empty((3, len(z))))
+    return Forces(
+        rule.vector_address, z, points, below, above, g, np.full(len(z), np.nan), np.empty((3, len(z)))
+    )
 
 
 @kernel

@@ -33,6 +33,9 @@ def refusal(model: Model, request: Request) -> str | None:
         return f"this job needs about {steps:,.0f} time steps, and its limit is {effort.MAX_STEPS:,}"
     cost = plan.cost(plan.grid(plan.affordable_step(0.1, request.tol)))
     samples = cost.fewest_samples
-    if cost.ensemble_time(effort.FEWEST_REPLICAS, samples) > effort.MAX_COST or cost.memory(samples) > effort.MEMORY:
+    if (
+        cost.ensemble_time(effort.FEWEST_REPLICAS, samples) > effort.MAX_COST
+        or cost.memory(samples) > effort.MEMORY
+    ):
         return "each example's history over so long a time is past its limits of work and memory"
     return None

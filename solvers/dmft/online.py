@@ -161,7 +161,9 @@ def _march(
         for place in range(visits.step_start[k], visits.step_start[k + 1], CHUNK):
             chunk = visits.by_step[place : min(place + CHUNK, visits.step_start[k + 1])]
             draw_fields(blocks, visits, weights, chunk, jitter, scratch.fields)
-            drive.redone_errors[k] += present(blocks, visits, chunk, drive.rule, rates, drive.decay[k], scratch)
+            drive.redone_errors[k] += present(
+                blocks, visits, chunk, drive.rule, rates, drive.decay[k], scratch
+            )
             pull += tally(blocks, visits, weights, chunk, drive.mass, scratch.stein)
         advance_weights(weights, k, pull, drive.decay[k])
     return stop

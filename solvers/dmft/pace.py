@@ -41,7 +41,9 @@ class Pacer:
         self._u = normal_table()[normal_index(bits[3])].astype(float)
         inner = () if model.batch else model.schedule.breakpoints
         self.edges = np.array([0, *sorted({t for t in inner if 0 < t < end}), end])
-        shares = np.union1d(np.geomspace(1e-9, 1, 120), np.linspace(0, 1, 1 + max(8, 1024 // len(self.edges))))
+        shares = np.union1d(
+            np.geomspace(1e-9, 1, 120), np.linspace(0, 1, 1 + max(8, 1024 // len(self.edges)))
+        )
         self._mesh = np.union1d(self.edges[:-1, None] + np.outer(np.diff(self.edges), shares[:-1]), end)
         middles = (self._mesh[1:] + self._mesh[:-1]) / 2
         self._eta = np.ones(len(middles)) if model.batch else model.schedule(middles)
@@ -72,7 +74,9 @@ class Pacer:
             speed = np.abs(np.gradient(np.interp(clock, reached, np.log(size)), clock))
         if len(size) < len(nodes):
             speed[clock > reached[-1]] = 0 if self._model.batch and self._model.rule.jumps else speed[-1]
-        return Sketch(clock, np.interp(clock, reached, replica.R), np.interp(clock, reached, replica.Delta), speed)
+        return Sketch(
+            clock, np.interp(clock, reached, replica.R), np.interp(clock, reached, replica.Delta), speed
+        )
 
     def pace(self, sketch: Sketch) -> Pace:
         model, eta, spans = self._model, self._eta, np.diff(self._mesh)

@@ -20,7 +20,9 @@ def run(model: Model, request: Request) -> Estimate:
     """The exact learning curves as N → ∞."""
     times, places = learning_times(model, request.times)
     ensemble, summary = converge(make_plan(model, request, times), request)
-    known = int(np.searchsorted(times, ensemble.plan.times[: summary.value.shape[1]].max(initial=-1), "right"))
+    known = int(
+        np.searchsorted(times, ensemble.plan.times[: summary.value.shape[1]].max(initial=-1), "right")
+    )
     value, error = summary.value[:, :known], summary.error[:, :known]
 
     events, diverged_at = {}, None
@@ -49,7 +51,11 @@ def run(model: Model, request: Request) -> Estimate:
         R_err=np.abs(R) * (np.sqrt(1 + growth) - 1) + np.pi * np.sqrt(Q) * np.sin(np.pi * Eg) * error[EG],
         Eg_err=error[EG],
         Et_err=error[ET],
-        details={"steps": len(ensemble.grid.fine) - 1, "samples": ensemble.samples, "replicas": len(ensemble.fine)},
+        details={
+            "steps": len(ensemble.grid.fine) - 1,
+            "samples": ensemble.samples,
+            "replicas": len(ensemble.fine),
+        },
         events=events,
         snapshots=_snapshots(ensemble, places, known) if request.fields else (),
         two_time=_two_time(ensemble, places, known, Q) if request.two_time else None,
@@ -62,11 +68,15 @@ def _ending(ensemble: Ensemble) -> tuple[Stop, float]:
     grid = ensemble.grid
     for replicas, nodes in ((ensemble.fine, grid.fine), (ensemble.coarse, grid.coarse)):
         if stopped := [replica for replica in replicas if replica.stop]:
-            return stopped[0].stop or Stop.DIVERGED, float(np.median([nodes[len(each.R)] for each in stopped]))
+            return stopped[0].stop or Stop.DIVERGED, float(
+                np.median([nodes[len(each.R)] for each in stopped])
+            )
     return ensemble.plan.stop or Stop.DIVERGED, float(grid.fine[-1])
 
 
-def _continued(ensemble: Ensemble, stop: Stop, times: Array, value: Array, error: Array) -> tuple[Array, Array]:
+def _continued(
+    ensemble: Ensemble, stop: Stop, times: Array, value: Array, error: Array
+) -> tuple[Array, Array]:
     """The curves after Q has vanished."""
     later, doubt = np.zeros((2, 3, len(times) - value.shape[1]))
     later[LOG_Q] = np.log(SMALLEST_Q)
