@@ -35,10 +35,13 @@ def fast_kernel(function: Function) -> Function:
     return _dispatcher(function, fastmath=_FAST_MATH)
 
 
-def compile_callback(function: Callable[..., Any], signature: Any, source: str) -> Any:
-    """Compile generated code to a C function. Kernels take its `.address`, so they serve every rule."""
+def compile_callback(function: Callable[..., Any], signature: Any, module: str) -> Any:
+    """Compile generated code to a C function. Kernels take its `.address`, so they serve every rule.
+
+    The function's qualified name must identify its content: the cache and the linker both go by it.
+    """
     callback = ccallback.CFunc(function, sigutils.normalize_signature(signature), {}, {"error_model": "numpy"})
-    callback._cache = _ContentCache(lambda: (function.__name__, source, _reachable_source(__name__)))
+    callback._cache = _ContentCache(lambda: (function.__qualname__, _reachable_source(module)))
     callback.compile()
     return callback
 

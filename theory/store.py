@@ -6,6 +6,7 @@ A missing, damaged or unwritable entry costs time and nothing else.
 import hashlib
 import os
 import pickle
+import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -15,10 +16,12 @@ import platformdirs
 
 from .files import write_atomically
 
+MAX_ENTRIES = 4000
+
 
 def _path(key: object) -> Path:
     folder = os.environ.get("DYNREP_CACHE_DIR") or platformdirs.user_cache_dir("dynrep")
-    return Path(folder, hashlib.sha256(repr(key).encode()).hexdigest())
+    return Path(folder, f"{hashlib.sha256(repr(key).encode()).hexdigest()}.dynrep")
 
 
 def load(key: object) -> Any:
@@ -34,3 +37,12 @@ def save(key: object, pickled: bytes) -> None:
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(path, zlib.compress(pickled, 1))
+        _evict(path.parent)
+
+
+def _evict(folder: Path) -> None:
+    """Past the limit, drop the older half. Only names like ours go, since the user may have chosen the folder."""
+    entries = [entry for entry in folder.iterdir() if re.fullmatch("[0-9a-f]{64}[.]dynrep", entry.name)]
+    if len(entries) > MAX_ENTRIES:
+        for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime)[: MAX_ENTRIES // 2]:
+            entry.unlink()

@@ -1,0 +1,146 @@
+"""`solve`: choose a method for a job, reduce the job to what engines know, and run it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import (
+    Curve,
+    Estimate,
+    InputError,
+    Model,
+    NotCovered,
+    Progress,
+    Request,
+    Scenario,
+    Times,
+    as_curve,
+    check_schedule,
+    compile_model,
+    quote,
+    suggestion,
+)
+
+from . import resting
+from .methods import AUTO, METHODS, Method
+
+
+def solve(
+    scenario: Scenario,
+    times: Times = None,
+    method: str = AUTO,
+    *,
+    tol: float = 1e-3,
+    seed: int = 0,
+    threads: int | None = None,
+    two_time: bool = False,
+    progress: Progress | None = None,
+) -> Curve:
+    """The learning curve for N → ∞, at `times` (by default 21 from 0 to 10; `inf` is where learning ends).
+
+    `auto` is the fastest exact method that applies. `tol` is the accuracy to aim at in Eg and Et.
+    `two_time` asks `dmft` for the correlation and response as well. Raises `NotCovered` if the method does
+    not apply, and `Diverged` if the weights leave the range of floats.
+    """
+    request = Request(times, tol=tol, seed=seed, threads=threads, two_time=two_time, progress=progress)
+    return plan(scenario, method, request).run()
+
+
+class Stage(NamedTuple):
+    """The finite times of a job, or its end state, with the method that computes them."""
+
+    method: Method
+    request: Request
+
+
+class Plan(NamedTuple):
+    model: Model
+    request: Request
+    stages: list[Stage]
+
+    def run(self) -> Curve:
+        model, estimates = _without_mini_batches(self.model), []
+        for method, request in self.stages:
+            engine = resting if resting.refusal(model, request) is None else method.engine
+            estimates.append(_in_updates(engine.run(model, request), self.model.batch_size))
+            if estimates[-1].diverged_at is not None:
+                break
+        name = "+".join(dict.fromkeys(stage.method.name for stage in self.stages))
+        exact = all(stage.method.exact for stage in self.stages)
+        return as_curve(_joined(*estimates), name, exact, self.model, self.request)
+
+
+def plan(scenario: Scenario, method: str, request: Request) -> Plan:
+    """Decide how to do a job, or refuse it, without computing anything."""
+    name = str(method).strip().lower().replace("_", "-")
+    if name not in (AUTO, *METHODS):
+        advice = suggestion(name, METHODS) or f"; expected one of {', '.join((AUTO, *METHODS))}"
+        raise InputError(f"method: unknown method {quote(method)}{advice}")
+    model = compile_model(scenario)
+    check_schedule(model, request)
+    if model.step is not None or model.adaptive:
+        feature = "the adaptive rate" if model.adaptive else "epochs of finite size"
+        raise NotCovered(f"no theory covers {feature}; use the simulator (`dynrep simulate`, or `measure`)")
+    finite = np.isfinite(request.times)
+    parts = [request.at(model.batch_size * request.times[part]) for part in (finite, ~finite) if part.any()]
+    reduced = _without_mini_batches(model)
+    return Plan(model, request, [Stage(_choose(name, reduced, part), part) for part in parts])
+
+
+def _choose(name: str, model: Model, request: Request) -> Method:
+    candidates = [method for method in METHODS.values() if method.name == name or (name == AUTO and method.exact)]
+    reasons = {}
+    for method in candidates:
+        reason = _refusal(method, model, request)
+        if reason is None:
+            return method
+        reasons[method] = reason
+    at_end = np.isinf(request.times[0])
+    other = next((m for m in METHODS.values() if m not in reasons and _refusal(m, model, request) is None), None)
+    if other is not None:
+        advice = f"use method {other.name}" + " (an approximation)" * (not other.exact)
+    else:
+        advice = "ask for a long finite time" if at_end else "use the simulator (`dynrep simulate`, or `measure`)"
+    if name != AUTO:
+        raise NotCovered(f"{name} cannot do this job: {reasons[candidates[0]]}; {advice}")
+    if at_end:
+        nearest = METHODS["stationary" if model.rule.hebbian_gain is None else "hebbian"]
+        raise NotCovered(f"times: the state at t = inf is not known here: {reasons[nearest]}; {advice}")
+    raise NotCovered(f"{candidates[-1].name} cannot do this job: {reasons[candidates[-1]]}; {advice}")
+
+
+def _refusal(method: Method, model: Model, request: Request) -> str | None:
+    if np.isinf(request.times[0]):
+        if not method.end_state:
+            return "it does not reach t = inf"
+    elif not method.finite_times:
+        return "it knows only t = inf"
+    if request.two_time and method.name != "dmft":
+        return "it has no two-time functions"
+    return method.engine.refusal(model, request)
+
+
+def _without_mini_batches(model: Model) -> Model:
+    """For N → ∞, b examples per update are single examples at rate η/b, read at time b·t."""
+    return replace(model, schedule=model.schedule.slowed(model.batch_size), batch_size=1)
+
+
+def _in_updates(estimate: Estimate, batch_size: int) -> Estimate:
+    return replace(
+        estimate,
+        events={event: time / batch_size for event, time in estimate.events.items()},
+        diverged_at=None if estimate.diverged_at is None else estimate.diverged_at / batch_size,
+    )
+
+
+def _joined(early: Estimate, end: Estimate | None = None) -> Estimate:
+    if end is None:
+        return early
+    columns = {
+        name: np.append(values, np.nan if getattr(end, name) is None else getattr(end, name))
+        for name, values in vars(early).items()
+        if isinstance(values, np.ndarray)
+    }
+    snapshots = [*early.snapshots, *end.snapshots]
+    return replace(early, **columns, events={**early.events, **end.events}, snapshots=snapshots)  # type: ignore[arg-type]

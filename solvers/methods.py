@@ -1,0 +1,37 @@
+"""The table of methods. An engine is imported only when it is asked about a job."""
+
+import importlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
+
+if TYPE_CHECKING:
+    from dynrep.theory import Engine
+
+AUTO = "auto"
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    module: str
+    exact: bool
+    summary: str
+    finite_times: bool = True
+    end_state: bool = False
+    """Whether it knows t = ∞."""
+
+    @property
+    def engine(self) -> "Engine":
+        return cast("Engine", importlib.import_module(f".{self.module}", __package__))
+
+
+# `auto` takes the first exact method that applies, and a refusal names the first other one that does.
+METHODS = {
+    method.name: method
+    for method in [
+        Method("hebbian", "hebbian", True, "closed forms for the Hebbian rule", end_state=True),
+        Method("infinite", "infinite", True, "an infinite training set"),
+        Method("stationary", "stationary", True, "where batch learning ends", finite_times=False, end_state=True),
+        Method("gaussian", "gaussian", False, "the closure with conditionally Gaussian fields"),
+    ]
+}

@@ -1,0 +1,63 @@
+"""Generated code, and the cache that lets a warm run use it without SymPy."""
+
+import hashlib
+import importlib
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from . import store
+
+MEMORY_CACHE_SIZE = 256
+"""Analysed rules and schedules that a process keeps in memory."""
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A Python function that SymPy's printer wrote. Calling it evaluates it with NumPy."""
+
+    source: str
+
+    def __call__(self, *arguments: Any) -> Any:
+        with np.errstate(all="ignore"):  # a branch that is not taken may hold anything
+            return _with_numpy(self.source)(*arguments)
+
+    def define(self, vocabulary: dict[str, Any]) -> Callable[..., Any]:
+        """The function, with `vocabulary` giving the meaning of exp, theta and the rest."""
+        namespace = {"__name__": __name__, "pi": np.pi, "inf": np.inf} | vocabulary
+        exec(self.source, namespace)
+        function: Callable[..., Any] = namespace["formula"]
+        function.__qualname__ = f"formula_{hashlib.sha256(self.source.encode()).hexdigest()[:32]}"
+        return function
+
+
+@lru_cache(MEMORY_CACHE_SIZE * 8)
+def _with_numpy(source: str) -> Callable[..., Any]:
+    names = ["sqrt", "exp", "log", "sin", "cos", "tan", "atan", "acos", "sinh", "cosh", "tanh", "where"]
+    vocabulary = {name: getattr(np, name) for name in names}
+    if "erf" in source:
+        vocabulary |= {"erf": scipy.special.erf, "erfc": scipy.special.erfc}
+    return Formula(source).define(vocabulary | {"sgn": np.sign, "theta": lambda x: np.heaviside(x, 1.0)})
+
+
+@lru_cache(MEMORY_CACHE_SIZE)
+def derived(module: str, function: str, *arguments: str | None) -> Any:
+    """What a function of the `symbolic` package returns, from the disk if it has run before."""
+    key = module, function, arguments, _source_digest()
+    result = store.load(key)
+    if result is None:
+        result = getattr(importlib.import_module(f".symbolic.{module}", __package__), function)(*arguments)
+        store.save(key, pickle.dumps(result))
+    return result
+
+
+@cache
+def _source_digest() -> str:
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,27 @@
+"""The generated laws and closed forms that hold for every rule, or for all of a kind."""
+
+from typing import NamedTuple, cast
+
+from .generated import Formula, derived
+
+
+class Laws(NamedTuple):
+    online: Formula
+    """(Q, R, V, W, Z, η, γ) → (dQ/dt, dR/dt)."""
+    batch: Formula
+    online_variance: Formula
+    """(Δ, d, Z, η, γ) → dΔ/dt, with d = V − RW."""
+    batch_variance: Formula
+
+
+class HebbianSolution(NamedTuple):
+    batch: Formula
+    """(R₀, Δ₀, W, Z, α, ε, a) → (R, d, Δ), with ε = exp(−ηγt) and a = (1 − ε)/γ."""
+
+
+def laws() -> Laws:
+    return cast(Laws, derived("macroscopic", "generate_laws"))
+
+
+def hebbian_solution() -> HebbianSolution:
+    return cast(HebbianSolution, derived("macroscopic", "generate_hebbian"))

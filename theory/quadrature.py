@@ -1,0 +1,45 @@
+"""Gauss–Legendre panels, and Gaussian averages of functions that have breakpoints."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from .arrays import Array
+
+# Beyond 7.5 standard deviations lies 6e-14 of the mass.
+_NORMAL_CUTS = np.array([-7.5, -5.0, -3.2, -1.6, 0.0, 1.6, 3.2, 5.0, 7.5])
+
+
+@cache
+def _unit_panel(order: int) -> tuple[Array, Array]:
+    nodes, weights = np.polynomial.legendre.leggauss(order)
+    return (nodes + 1) / 2, weights / 2
+
+
+def panels(cuts: Array, order: int) -> tuple[Array, Array]:
+    """Nodes and weights, `order` of each between neighbouring cuts along the last axis."""
+    nodes, weights = _unit_panel(order)
+    widths = (cuts[..., 1:] - cuts[..., :-1])[..., None]
+    shape = (*cuts.shape[:-1], -1)
+    return (cuts[..., :-1, None] + widths * nodes).reshape(shape), (widths * weights).reshape(shape)
+
+
+def normal_density(u: Array) -> Array:
+    return np.exp(-0.5 * u * u) / (2 * np.pi) ** 0.5  # type: ignore[no-any-return]
+
+
+def gaussian_moments(
+    function: Callable[[Array, Array], Array], cuts: Array, mean: Array, sd: Array, z: Array, order: int
+) -> tuple[Array, Array, Array]:
+    """E[G], E[uG] and E[G²] for G = function(mean + sd·u, z), which is smooth between the `cuts` in x."""
+    mean, sd, z = (array[..., None] for array in np.broadcast_arrays(mean, sd, z))
+    own = np.clip((cuts - mean) / sd, _NORMAL_CUTS[0], _NORMAL_CUTS[-1])
+    fixed = np.broadcast_to(_NORMAL_CUTS, (*own.shape[:-1], len(_NORMAL_CUTS)))
+    u, weight = panels(np.sort(np.concatenate([fixed, own], axis=-1)), order)
+    weight *= normal_density(u)
+    values = function(mean + sd * u, z)
+    average = np.vecdot(weight, values)
+    # Centring keeps E[uG] accurate when sd, and with it E[uG], is tiny.
+    centred = values - (average / weight.sum(-1))[..., None]
+    return average, np.vecdot(weight * u, centred), np.vecdot(weight * values, values)

@@ -1,0 +1,78 @@
+"""From an engine's estimate to a `Curve`, the same way for every engine."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .arrays import Array
+from .curve import COLUMNS, OBSERVABLES, Q_LIMIT, SIMULATION, Curve
+from .engine import Engine, Estimate
+from .errors import ComputationError, Diverged, NotCovered
+from .model import Model
+from .request import Request
+
+
+
+def run_engine(engine: Engine, name: str, exact: bool, model: Model, request: Request) -> Curve:
+    """Run a job, or raise `NotCovered`. A curve that diverges is raised inside `Diverged`."""
+    require_covered(engine, name, model, request)
+    return as_curve(engine.run(model, request), name, exact, model, request)
+
+
+def require_covered(engine: Engine, name: str, model: Model, request: Request) -> None:
+    check_schedule(model, request)
+    reason = engine.refusal(model, request)
+    if reason is not None:
+        raise NotCovered(f"{name} cannot do this job: {reason}")
+
+
+def check_schedule(model: Model, request: Request) -> None:
+    model.schedule.check(request.times[np.isfinite(request.times)].max(initial=0.0))
+
+
+def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: Request) -> Curve:
+    estimate = _within_range(estimate, request.times)
+    times = request.times[: len(estimate.Q)]
+    for observable in OBSERVABLES:
+        failed = ~np.isfinite(getattr(estimate, observable))
+        if failed.any():
+            raise ComputationError(f"{name} lost {observable} at t = {times[failed][0]:g}; try another method")
+    settings = ("n", "runs", "seed") if name == SIMULATION else ("tol", "seed")
+    notes = [f"from t = {time:.4g}, {event}" for event, time in estimate.events.items()]
+    reached = max(estimate.Eg_err.max(initial=0.0), estimate.Et_err.max(initial=0.0))
+    if name != SIMULATION and reached > request.tol:
+        notes.append(f"tol = {request.tol:g} is out of reach of {name} here; it reached {reached:.2g}")
+    curve = Curve(
+        scenario=model.scenario,
+        method=name,
+        exact=exact,
+        t=times,
+        **{column: np.asarray(getattr(estimate, column), float) for column in COLUMNS},
+        q=estimate.q,
+        settings={setting: getattr(request, setting) for setting in settings},
+        series=estimate.series,
+        details=estimate.details,
+        notes=tuple(notes),
+        two_time=estimate.two_time,
+        snapshots=estimate.snapshots,
+    )
+    if estimate.diverged_at is not None:
+        raise Diverged(estimate.diverged_at, curve)
+    return curve
+
+
+def _within_range(estimate: Estimate, times: Array) -> Estimate:
+    """The estimate up to the first output time at which Q is past `Q_LIMIT`."""
+    beyond = np.flatnonzero(estimate.Q > Q_LIMIT)
+    if not len(beyond):
+        return estimate
+    kept = slice(beyond[0])
+    return replace(
+        estimate,
+        **{column: getattr(estimate, column)[kept] for column in COLUMNS},
+        q=None if estimate.q is None else estimate.q[kept],
+        series={name: values[kept] for name, values in estimate.series.items()},
+        snapshots=estimate.snapshots[kept],
+        two_time=None,
+        diverged_at=float(times[beyond[0]]),
+    )

@@ -1,0 +1,126 @@
+"""What an expression says about a rule or a schedule: its breakpoints, symmetries and generated code."""
+
+from dataclasses import replace
+from itertools import zip_longest
+
+import sympy as sp
+
+from ..errors import InputError
+from ..rule import Rule
+from ..schedule import Schedule
+from ..syntax import quote
+from . import probing
+from .averages import closed_averages
+from .labels import LABELS, by_label, size, with_label
+from .printing import as_formula, as_text
+from .reading import read, read_rule, t, x, z
+from .roots import MAX_ROOTS, Unlocatable, pole_arguments, roots, switch_arguments
+from .switches import Expr, absolute, theta, where
+
+
+def analyse_rule(rule: str | None, loss: str | None) -> Rule:
+    expression, loss_expression = read_rule(rule, loss)
+    subject = f"rule: {quote(rule)}" if loss is None else f"loss: the gradient of {quote(loss)}"
+    sides = [with_label(expression, label) for label in LABELS]
+    if any(side.has(sp.zoo, sp.nan, sp.I) for side in sides):
+        raise InputError(f"{subject} is not finite and real for both signs of z")
+    try:
+        points = [breakpoints(side) for side in sides]
+        z_points = _z_breakpoints(sides)
+    except Unlocatable:
+        raise _unlocatable(subject, "x") from None
+    analysed = Rule(
+        expression=as_text(expression),
+        formula=as_formula([x, z], expression),
+        loss_formula=None if loss_expression is None else as_formula([x, z], loss_expression),
+        breakpoint_formula=_points_formula(points),
+        averages_formula=None,
+        z_breakpoints=z_points,
+        odd=_vanishes(sides[0] + sides[1].xreplace({x: -x})),
+        sign_only=not any(side.has(size) for side in sides),
+        hebbian_gain=float(sides[0]) if sides[0].is_number and sides[0] + sides[1] == 0 else None,
+        degree=_degree(sides),
+    )
+    poles = replace(analysed, breakpoint_formula=_points_formula([_poles(side, x) for side in sides]))
+    z_poles = [float(pole) for side in sides for pole in _poles(side, size) if pole.is_number]
+    probing.require_finite(analysed, poles.breakpoints, z_poles, subject)
+    analysed = replace(analysed, monotone=probing.is_monotone(analysed), jumps=probing.has_jumps(analysed))
+    averages = closed_averages(sides, points)
+    if averages is not None:
+        closed = replace(analysed, averages_formula=averages)
+        if probing.averages_agree(closed):
+            return closed
+    return analysed
+
+
+def analyse_schedule(text: str) -> Schedule:
+    expression = read("eta", text, (t,))
+    if expression.is_number:
+        if expression.is_negative:
+            raise InputError(f"eta: expected a rate of at least 0, got {quote(text)}")
+        return Schedule(float(expression))
+    try:
+        points = [root for argument in switch_arguments(expression, t) for root in roots(argument, t)]
+    except Unlocatable:
+        raise _unlocatable(f"eta: {quote(text)}", "t") from None
+    # With the poles among the breakpoints, the check of the rate cannot step over one.
+    times = {float(point) for point in points + _poles(expression, t)}
+    schedule = Schedule(1.0, as_formula([t, z], expression), 1.0, tuple(sorted(s for s in times if s > 0)), text)
+    schedule.check(0.0)
+    return schedule
+
+
+def breakpoints(side: Expr) -> list[Expr]:
+    """The x at which one label's rule switches branch, as expressions in |z|. An absent one is infinite."""
+    points: dict[Expr, Expr] = {}
+    for argument in switch_arguments(side, x):
+        for root in roots(argument, x):
+            miss = sp.S.Zero if argument.free_symbols == {x} else argument.xreplace({x: root})
+            if not miss.has(sp.zoo, sp.nan, sp.I):
+                present = sp.S.One if _vanishes(miss) else theta(1e-9 - absolute(miss))
+                points[root] = 1 - (1 - points.get(root, sp.S.Zero)) * (1 - present)
+    if len(points) > MAX_ROOTS:
+        raise Unlocatable
+    return [where(present, root, sp.oo) for root, present in points.items() if present != 0]
+
+
+def _points_formula(points: list[list[Expr]]) -> Expr:
+    return as_formula([z], [by_label(*pair) for pair in zip_longest(*points, fillvalue=sp.oo)])
+
+
+def _z_breakpoints(sides: list[Expr]) -> tuple[float, ...]:
+    free_of_x = [argument for side in sides for argument in switch_arguments(side, size) if not argument.has(x)]
+    found = {float(root) for argument in free_of_x for root in roots(argument, size)}
+    return tuple(sorted(point for point in found if point > 0))
+
+
+def _poles(expression: Expr, variable: Expr) -> list[Expr]:
+    found = []
+    for argument in pole_arguments(expression, variable):
+        try:
+            found += roots(argument, variable)
+        except Unlocatable:  # the probing grid is then all that looks for this pole
+            continue
+    return found
+
+
+def _vanishes(expression: Expr) -> bool:
+    """True only if the expression is zero. A zero that it misses costs speed, not accuracy."""
+    if expression == 0:
+        return True
+    sums = len(expression.atoms(sp.Add))
+    small_powers = all(abs(p.exp) <= 4 for p in expression.atoms(sp.Pow) if p.exp.is_Number)
+    return bool(sums <= 6 and small_powers and sp.expand(expression, power_exp=False, log=False) == 0)
+
+
+def _degree(sides: list[Expr]) -> int | None:
+    scale = sp.Dummy("scale", positive=True)
+    pairs = [(side.xreplace({x: scale * x}), side) for side in sides]
+    return next((d for d in range(4) if all(_vanishes(scaled - scale**d * side) for scaled, side in pairs)), None)
+
+
+def _unlocatable(subject: str, variable: str) -> InputError:
+    return InputError(
+        f"{subject} switches branch at more than {MAX_ROOTS} points, or at points without a formula; "
+        f"write its conditions as linear or quadratic in {variable}"
+    )

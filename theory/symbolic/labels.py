@@ -1,0 +1,20 @@
+"""A rule for one sign of z at a time. With z = ±|z|, SymPy resolves sgn z and θ(−xz) by itself."""
+
+import sympy as sp
+
+from .reading import z
+from .switches import Expr, absolute, sgn, theta, where
+
+LABELS = (1, -1)
+size = sp.Dummy("size", positive=True)
+"""|z|."""
+
+
+def with_label(expression: Expr, label: int) -> Expr:
+    return expression.xreplace({z: label * size}).replace(sp.Abs, absolute).replace(sp.sign, sgn)
+
+
+def by_label(positive: Expr, negative: Expr) -> Expr:
+    """The expression in z that has these two sides."""
+    positive, negative = (side.xreplace({size: absolute(z)}) for side in (positive, negative))
+    return where(theta(z), positive, negative)

@@ -1,0 +1,73 @@
+"""The macroscopic laws, derived from the update rule, and their solution for Hebbian learning."""
+
+from functools import cache
+
+import sympy as sp
+
+from ..macroscopic import HebbianSolution, Laws
+from .printing import as_formula
+from .reading import t, x
+from .switches import Expr
+
+Q, Q0, Delta, Delta0, Z, eta, gamma, alpha = sp.symbols("Q Q_0 Delta Delta_0 Z eta gamma alpha", positive=True)
+R, R0, V, W, G, y, d = sp.symbols("R R_0 V W G y d", real=True)
+epsilon, a = sp.symbols("epsilon a", positive=True)
+
+
+@cache
+def order_parameter_laws(batch: bool) -> tuple[Expr, Expr]:
+    """dQ/dt and dR/dt, the paper's (11), from one step J → J + (η/N)(ξG − γJ) of length 1/N."""
+    N = sp.Symbol("N", positive=True)
+    student, teacher, example = sp.eye(3).columnspace()
+    overlaps = sp.Matrix([[Q, R, x], [R, 1, y], [x, y, N]])
+    updated = student + eta / N * (example * G - gamma * student)
+
+    def rate(after: Expr, before: Expr) -> Expr:
+        leading = sp.expand(N * (after - before)).coeff(N, 0)  # the other terms vanish as N → ∞
+        law = leading.subs({x * G: V, y * G: W, G**2: Z})  # the average over the example
+        return sp.collect(eta * law.coeff(eta, 1) if batch else law, eta, sp.factor)
+
+    return rate(updated.dot(overlaps * updated), Q), rate(updated.dot(overlaps * teacher), R)
+
+
+def variance_law(batch: bool) -> Expr:
+    """dΔ/dt for Δ = Q − R², in terms of d = ⟨(x − Ry)G⟩ = V − RW. It has no cancellation as Δ → 0."""
+    dQ, dR = order_parameter_laws(batch)
+    return sp.collect(sp.expand((dQ - 2 * R * dR).subs({Q: Delta + R**2, V: d + R * W})), eta, sp.factor)
+
+
+def generate_laws() -> Laws:
+    return Laws(
+        *(as_formula([Q, R, V, W, Z, eta, gamma], order_parameter_laws(batch)) for batch in (False, True)),
+        *(as_formula([Delta, d, Z, eta, gamma], variance_law(batch)) for batch in (False, True)),
+    )
+
+
+def hebbian_drift() -> Expr:
+    """dd/dt for G = c·sgn z, where Z = c²: an example's own kicks add Z/α, and the decay acts on them."""
+    return eta * (Z / alpha - gamma * d)
+
+
+@cache
+def hebbian_solution(batch: bool) -> dict[Expr, Expr]:
+    """R, d and Δ, the paper's (19), in terms of ε = exp(−ηγt) and a = (1 − ε)/γ. W and Z are constant."""
+    equations = [(R, order_parameter_laws(batch)[1], R0), (d, hebbian_drift(), 0), (Delta, variance_law(batch), Delta0)]
+    solved: dict[Expr, Expr] = {}
+    for unknown, law, start in equations:
+        function = sp.Function("f")(t)
+        equation = function.diff(t) - sp.expand(law.subs(solved)).subs(unknown, function)
+        solution = sp.dsolve(equation, function, hint="1st_linear", ics={function.subs(t, 0): start})
+        solved[unknown] = sp.expand(solution.rhs)
+    return {unknown: _regular_at_zero_decay(solution) for unknown, solution in solved.items()}
+
+
+def _regular_at_zero_decay(solution: Expr) -> Expr:
+    """The same in ε and a, with no γ left in a denominator."""
+    solution = sp.expand(solution.subs(t, -sp.log(epsilon) / (eta * gamma)))
+    driven = solution.subs({R0: 0, Delta0: 0})
+    return solution - driven + sp.collect(sp.expand(driven.subs(epsilon, 1 - gamma * a)), eta, sp.factor)
+
+
+def generate_hebbian() -> HebbianSolution:
+    solution = hebbian_solution(batch=True)
+    return HebbianSolution(as_formula([R0, Delta0, W, Z, alpha, epsilon, a], list(solution.values())))

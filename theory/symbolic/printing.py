@@ -1,0 +1,53 @@
+"""Expressions as text. The text is in the language that users type, and it is also the generated code."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+from sympy.printing.str import StrPrinter
+
+from ..generated import Formula
+from .switches import Expr
+
+
+class _Printer(StrPrinter):  # type: ignore[misc]
+    def _print_absolute(self, call: Expr) -> str:
+        return f"abs({self._print(call.args[0])})"
+
+    def _print_Float(self, number: Expr) -> str:
+        return repr(float(number))
+
+    def _print_Rational(self, number: Expr) -> str:
+        exact = max(abs(number.p), number.q) < 2**53
+        return str(super()._print_Rational(number)) if exact else repr(float(number))
+
+    _print_Integer = _print_Rational
+
+    def _print_Exp1(self, number: Expr) -> str:
+        return "exp(1)"
+
+    def _print_Infinity(self, number: Expr) -> str:
+        return "inf"
+
+    def _print_Dummy(self, symbol: Expr) -> str:
+        return str(symbol.name)
+
+
+def as_text(expression: Expr) -> str:
+    return str(_Printer().doprint(expression))
+
+
+def as_source(name: str, arguments: Sequence[Expr], result: Expr | Sequence[Expr]) -> str:
+    """A Python function that returns one expression or a tuple of them, computing shared parts once."""
+    several = isinstance(result, Sequence)
+    shared, values = sp.cse(list(result) if several else [result], symbols=sp.numbered_symbols("part"))
+    returned = ", ".join(map(as_text, values))
+    lines = [
+        f"def {name}({', '.join(map(as_text, arguments))}):",
+        *(f"    {symbol} = {as_text(value)}" for symbol, value in shared),
+        f"    return ({returned}{',' * (len(values) == 1)})" if several else f"    return {returned}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def as_formula(arguments: Sequence[Expr], result: Expr | Sequence[Expr]) -> Formula:
+    return Formula(as_source("formula", arguments, result))

@@ -1,0 +1,69 @@
+"""What is found out about a rule by evaluating it, where SymPy could take unbounded time."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..quadrature import gaussian_moments
+from ..rule import Rule
+
+_X = np.sinh(np.linspace(-1, 1, 1201) * np.arcsinh(1000.0))
+_Z = np.outer([1.0, -1.0], [1.0, 0.011, 0.13, 0.37, 0.71, 1.43, 2.09, 3.1, 4.7, 8.3]).ravel()
+_USUAL_FIELD = 20.0
+"""Past this field, a rule such as exp(−x) may overflow: learning has then diverged."""
+
+
+def require_finite(rule: Rule, poles: Callable[[Array], Array], z_poles: Sequence[float], subject: str) -> None:
+    """Refuse a rule that is undefined, infinite or unbounded near some point."""
+
+    def refuse(bad: Array, x: Array, z: Array, place: str) -> None:
+        if bad.any():
+            x, z = (np.broadcast_to(values, bad.shape)[bad] for values in (x, z))
+            nearest = np.argmin(np.abs(np.abs(x) - 1))
+            raise InputError(f"{subject} is not finite {place} x = {x[nearest]:.3g}, z = {z[nearest]:.3g}")
+
+    z = _Z[:, None]
+    suspects = _finite(np.concatenate([rule.breakpoints(_Z), poles(_Z)], axis=1))
+    x = np.concatenate([suspects, np.broadcast_to(_X, (len(_Z), len(_X)))], axis=1)
+    values = rule(x, z)
+    refuse(np.isnan(values) | np.isinf(values) & (np.abs(x) < _USUAL_FIELD), x, z, "at")
+    x = np.linspace(-3.1, 2.9, 7)[:, None]
+    z_suspects = np.outer([1, -1], [0.0, *z_poles]).ravel()
+    for near, far in (1e-13, 1e-7), (-1e-13, -1e-7):
+        refuse(_blows_up(rule(suspects + near, z), rule(suspects + far, z)), suspects, z, "near")
+        refuse(_blows_up(rule(x, z_suspects + near), rule(x, z_suspects + far)), x, z_suspects, "near")
+
+
+def is_monotone(rule: Rule) -> bool:
+    points = _finite(rule.breakpoints(_Z))
+    x = np.concatenate([np.broadcast_to(_X, (len(_Z), len(_X))), points - 1e-9, points + 1e-9], axis=1)
+    values = np.clip(rule(np.sort(x), _Z[:, None]), -1e300, 1e300)
+    return not np.any(np.diff(values) > 1e-13 * (1 + np.abs(values[:, 1:])))
+
+
+def has_jumps(rule: Rule) -> bool:
+    """Whether the change across some breakpoint fails to shrink with the distance."""
+    points, z = _finite(rule.breakpoints(_Z)), _Z[:, None]
+    offset = 1e-12 * (1 + np.abs(points))
+    with np.errstate(invalid="ignore"):
+        near, far = (np.abs(rule(points + gap, z) - rule(points - gap, z)) for gap in (offset, 1e4 * offset))
+    return bool(np.any((near > 1e-9) & (near > 0.9 * far)))
+
+
+def averages_agree(rule: Rule) -> bool:
+    """Whether the closed-form averages match quadrature."""
+    z = np.tile(_Z, 3)
+    mean, sd = np.resize([0.3, -1.1, 2.3], len(z)), np.resize([0.4, 1.0, 1.9, 0.1, 6.0, 0.7, 3.0], len(z))
+    numeric = np.array(gaussian_moments(rule, rule.breakpoints(z), mean, sd, z, 16))
+    scale = np.abs(numeric).max(axis=1, keepdims=True)
+    return bool(np.all(np.abs(np.array(rule.gaussian_averages(mean, sd, z)) - numeric) <= 1e-8 * scale))
+
+
+def _finite(points: Array) -> Array:
+    return np.where(np.isfinite(points), points, 0.123)
+
+
+def _blows_up(near: Array, far: Array) -> Array:
+    return ~np.isfinite(near) | (np.abs(near) > 1.5 * np.abs(far) + 1)  # type: ignore[no-any-return]

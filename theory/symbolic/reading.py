@@ -1,0 +1,159 @@
+"""From typed text to a SymPy expression, node by node. The text itself is never evaluated."""
+
+import ast
+import cmath
+from collections.abc import Callable
+from functools import reduce
+from itertools import pairwise
+
+import sympy as sp
+
+from ..errors import InputError
+from ..scenario import RULES
+from ..syntax import ARITHMETIC, parse, quote
+from .switches import Expr, absolute, sgn, theta, where
+
+x, z, t = sp.symbols("x z t", real=True)
+
+MAX_SIZE = 600
+"""Nodes in an expression. `max` repeats its arguments, so nesting could otherwise double the size each time."""
+_LARGEST_EXACT = 10**4
+"""Larger numerators and denominators become floats, so that no power has millions of digits."""
+
+
+def _maximum(first: Expr, second: Expr) -> Expr:
+    # A tie goes to the side that varies, so that the hinge max(0, -x*z) pushes at x = 0.
+    flat, sloped = (second, first) if first.has(x) and not second.has(x) else (first, second)
+    return where(theta(sloped - flat), sloped, flat)
+
+
+def _minimum(first: Expr, second: Expr) -> Expr:
+    return where(theta(second - first), first, second)
+
+
+def _truth(value: Expr) -> Expr:
+    """1 where `value` is not 0."""
+    return value if _is_indicator(value) else sgn(value) ** 2
+
+
+def _is_indicator(value: Expr) -> bool:
+    if value.is_Mul:
+        return all(_is_indicator(factor) for factor in value.args)
+    if value.is_Add and len(value.args) == 2 and 1 in value.args:
+        return _is_indicator(1 - value)
+    squared_sign = value.is_Pow and isinstance(value.base, sgn) and value.exp == 2
+    return bool(isinstance(value, theta) or squared_sign or value in (0, 1))
+
+
+_FUNCTIONS: dict[str, Callable[..., Expr]] = {
+    **{name: getattr(sp, name) for name in ["sqrt", "exp", "log", "erf", "erfc"]},
+    **{name: getattr(sp, name) for name in ["sin", "cos", "atan", "sinh", "cosh", "tanh"]},
+    "sgn": sgn,
+    "theta": theta,
+    "abs": absolute,
+    "sigmoid": lambda value: 1 / (1 + sp.exp(-value)),
+    "relu": lambda value: _maximum(sp.S.Zero, value),
+    "max": lambda *values: reduce(_maximum, values),
+    "min": lambda *values: reduce(_minimum, values),
+    "clip": lambda value, low, high: where(theta(low - value), low, _minimum(value, high)),
+    "where": lambda condition, chosen, otherwise: where(_truth(condition), chosen, otherwise),
+}
+
+_COMPARISONS: dict[type[ast.AST], Callable[[Expr], Expr]] = {  # of the left side less the right
+    ast.GtE: theta,
+    ast.LtE: lambda gap: theta(-gap),
+    ast.Gt: lambda gap: 1 - theta(-gap),
+    ast.Lt: lambda gap: 1 - theta(gap),
+    ast.Eq: lambda gap: theta(gap) * theta(-gap),
+    ast.NotEq: lambda gap: 1 - theta(gap) * theta(-gap),
+}
+
+
+def read(option: str, text: str, variables: tuple[Expr, ...]) -> Expr:
+    names = {variable.name: variable for variable in variables}
+
+    def build(node: ast.expr) -> Expr:
+        return _bounded(_combine(node, build, names | {"pi": sp.pi}), f"{option}: {quote(text)}")
+
+    return build(parse(option, text, tuple(names)))
+
+
+def read_rule(rule: str | None, loss: str | None) -> tuple[Expr, Expr | None]:
+    """G(x, z), and the loss if one was typed."""
+    if rule is not None:
+        return _without_overflow(read("rule", RULES.get(rule, rule), (x, z))), None
+    expression = read("loss", str(loss), (x, z))
+    gradient = -expression.diff(x)
+    if gradient == 0:
+        raise InputError(f"loss: the gradient of {quote(loss)} in x is zero almost everywhere; nothing is learned")
+    gradient = _bounded(gradient, f"loss: the gradient of {quote(loss)}")
+    return _without_overflow(gradient), expression
+
+
+def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str, Expr]) -> Expr:
+    match node:
+        case ast.Constant(value=number):
+            return sp.Rational(repr(number))
+        case ast.Name(id=name):
+            return names[name]
+        case ast.UnaryOp(op=ast.Not()):
+            return 1 - _truth(build(node.operand))
+        case ast.UnaryOp():
+            return ARITHMETIC[type(node.op)](build(node.operand))
+        case ast.BinOp():
+            return ARITHMETIC[type(node.op)](build(node.left), build(node.right))
+        case ast.Compare():
+            sides = pairwise(map(build, [node.left, *node.comparators]))
+            return sp.Mul(*(_COMPARISONS[type(op)](a - b) for op, (a, b) in zip(node.ops, sides, strict=True)))
+        case ast.BoolOp(op=ast.And()):
+            return sp.Mul(*(_truth(build(value)) for value in node.values))
+        case ast.BoolOp():
+            return 1 - sp.Mul(*(1 - _truth(build(value)) for value in node.values))
+        case ast.IfExp():
+            return _FUNCTIONS["where"](build(node.test), build(node.body), build(node.orelse))
+        case ast.Call(func=ast.Name(id=name)):
+            return _FUNCTIONS[name](*map(build, node.args))
+    raise AssertionError(f"the parser let through {ast.dump(node)}")
+
+
+def _bounded(expression: Expr, subject: str) -> Expr:
+    """The expression with small exact numbers only, if it is real, finite and of a workable size."""
+    # SymPy turns sqrt(x**2) into its own Abs.
+    expression = expression.replace(sp.Abs, absolute).replace(sp.sign, sgn)
+    large = [n for n in expression.atoms(sp.Rational) if max(abs(n.p), n.q) > _LARGEST_EXACT]
+    expression = expression.xreplace({number: sp.Float(number, precision=53) for number in large})
+    numbers = [expression] if expression.is_number else expression.atoms(sp.Number)
+    undefined = expression.has(sp.I, sp.zoo, sp.nan, sp.re, sp.im)
+    if undefined or not all(cmath.isfinite(n := complex(number)) and not n.imag for number in numbers):
+        raise InputError(f"{subject} is not finite and real")
+    for size, _ in enumerate(sp.preorder_traversal(expression)):
+        if size > MAX_SIZE:
+            raise InputError(f"{subject} is too intricate: written out, it has over {MAX_SIZE} parts")
+    return expression
+
+
+def _without_overflow(expression: Expr) -> Expr:
+    """Write exp(a)/(1 + exp(a)) as 1/(exp(−a) + 1), and so on, which avoids ∞/∞ at large fields."""
+
+    def is_denominator(factor: Expr) -> bool:
+        return bool(factor.is_Pow and factor.exp.is_negative and factor.base.is_Add and factor.base.has(sp.exp))
+
+    def absorb(product: Expr) -> Expr:
+        below = next(factor for factor in product.args if is_denominator(factor))
+        above = product / below
+        sums = [f for f in sp.Mul.make_args(above) if f.is_Add and f.has(sp.exp)][:1] or [sp.S.One]
+        terms = []
+        for term in sp.Add.make_args(sums[0]):
+            factors = sp.Mul.make_args(above / sums[0] * term)
+            growth = sp.Mul(*(factor for factor in factors if isinstance(factor, sp.exp)))
+            exponent = sp.Add(*(factor.exp for factor in factors if isinstance(factor, sp.exp))) / below.exp
+            scaled = sp.Add(*(sp.powsimp(part * sp.exp(exponent), combine="exp") for part in below.base.args))
+            terms.append(sp.Mul(*factors) / growth * scaled**below.exp)
+        return sp.Add(*terms)
+
+    def as_tanh(product: Expr) -> Expr:
+        ratios = [f for f in product.args if isinstance(f, sp.sinh) and 1 / sp.cosh(f.args[0]) in product.args]
+        return product * sp.Mul(*(sp.tanh(f.args[0]) * sp.cosh(f.args[0]) / f for f in ratios))
+
+    expression = expression.replace(lambda part: part.is_Mul and part.has(sp.sinh), as_tanh)
+    return expression.replace(lambda part: part.is_Mul and any(map(is_denominator, part.args)), absorb)

@@ -1,0 +1,98 @@
+"""The four functions from which every non-smooth expression is built.
+
+SymPy's own sign, Heaviside, Abs and Piecewise turn into delta functions and complex parts under
+differentiation. These are real, and are differentiated almost everywhere.
+"""
+
+from typing import Any
+
+import sympy as sp
+
+Expr = Any
+"""SymPy has no type annotations."""
+
+
+def _split_scale(argument: Expr) -> tuple[Expr, Expr]:
+    """The argument as a positive factor times the rest."""
+    factors = sp.Mul.make_args(sp.factor_terms(argument) if argument.has(sp.Dummy) else argument)
+    scale = sp.Mul(*(abs(f) if f.is_Number else f for f in factors if f.is_Number or f.is_positive))
+    return scale, sp.Mul(*factors) / scale
+
+
+class _Real(sp.Function):  # type: ignore[misc]
+    is_real = True
+
+    def _eval_derivative(self, variable: Expr) -> Expr:
+        return sp.S.Zero
+
+
+class theta(_Real):
+    """The step function, with θ(0) = 1."""
+
+    is_nonnegative = True
+
+    @classmethod
+    def eval(cls, argument: Expr) -> Expr:
+        if argument.is_nonnegative or argument.is_negative:
+            return sp.S.Zero if argument.is_negative else sp.S.One
+        scale, rest = _split_scale(argument)
+        return None if scale == 1 else cls(rest)
+
+
+class sgn(_Real):
+    @classmethod
+    def eval(cls, argument: Expr) -> Expr:
+        if argument.is_positive or argument.is_negative or argument.is_zero:
+            return sp.sign(argument)
+        if argument.could_extract_minus_sign():
+            return -cls(-argument)
+        scale, rest = _split_scale(argument)
+        return None if scale == 1 else cls(rest)
+
+
+class absolute(_Real):
+    is_nonnegative = True
+
+    @classmethod
+    def eval(cls, argument: Expr) -> Expr:
+        if argument.is_nonnegative or argument.is_nonpositive:
+            return argument if argument.is_nonnegative else -argument
+        if argument.could_extract_minus_sign():
+            return cls(-argument)
+        scale, rest = _split_scale(argument)
+        return None if scale == 1 else scale * cls(rest)
+
+    def _eval_derivative(self, variable: Expr) -> Expr:
+        return sgn(self.args[0]) * self.args[0].diff(variable)
+
+
+class where(_Real):
+    """`chosen` where the condition is 1, and `otherwise` where it is 0, whatever the other one is there."""
+
+    @classmethod
+    def eval(cls, condition: Expr, chosen: Expr, otherwise: Expr) -> Expr:
+        if condition.is_Number:
+            return otherwise if condition.is_zero else chosen
+        if chosen == otherwise:
+            return chosen
+        if 0 in (chosen, otherwise) and _is_always_finite(chosen + otherwise):
+            return condition * chosen + (1 - condition) * otherwise
+        return None
+
+    def _eval_derivative(self, variable: Expr) -> Expr:
+        condition, chosen, otherwise = self.args
+        return where(condition, chosen.diff(variable), otherwise.diff(variable))
+
+
+SWITCHES = (theta, sgn, absolute)
+
+
+def on_side(switch: Expr, positive: bool) -> Expr:
+    """What a switch equals while its argument keeps one sign."""
+    sign = sp.S.One if positive else -sp.S.One
+    return {theta: (1 + sign) / 2, sgn: sign, absolute: sign * switch.args[0]}[switch.func]
+
+
+def _is_always_finite(expression: Expr) -> bool:
+    powers = all(power.exp.is_Integer and power.exp > 0 for power in expression.atoms(sp.Pow))
+    return powers and all(isinstance(call, SWITCHES) for call in expression.atoms(sp.Function))

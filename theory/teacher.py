@@ -1,0 +1,121 @@
+"""The noisy teacher: the joint law of the clean field y and the field z that labels an example."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy  # its submodules load on first use
+
+from .arrays import Array
+from .quadrature import normal_density, panels
+from .rule import Rule
+
+_REACH = 5.8
+"""Nodes stop here, which leaves out 7e-9 of the mass of y."""
+
+
+class Nodes(NamedTuple):
+    """A quadrature over (y, z). If `mirrored`, it holds only z > 0, and the weights still sum to 1."""
+
+    y: Array
+    z: Array
+    weight: Array
+    mirrored: bool
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """z = ±(y + Σn), with y and n standard normal, and the sign flipped with probability λ."""
+
+    output_noise: float
+    weight_noise: float
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of z."""
+        return float(np.hypot(1.0, self.weight_noise))
+
+    @property
+    def signal(self) -> float:
+        """⟨y sgn z⟩."""
+        return (1 - 2 * self.output_noise) * (2 / np.pi) ** 0.5 / self.spread  # type: ignore[no-any-return]
+
+    def label(self, y: Array, rng: np.random.Generator) -> Array:
+        """Draw z for each y."""
+        noisy = y + self.weight_noise * rng.standard_normal(y.shape)
+        return np.where(rng.random(y.shape) < self.output_noise, -noisy, noisy)
+
+    def sample(self, uniforms: Array, mirrored: bool) -> tuple[Array, Array]:
+        """(y, z) from three rows of uniforms in (0, 1), the most important first. `mirrored` keeps z > 0."""
+        flip = self.output_noise
+        if mirrored:  # the flipped examples are then those with a negative field, so one uniform does for both
+            first = uniforms[0]
+            below = first < flip
+            share = np.where(below, first, 1 - first) / np.where(below, flip, 1 - flip)
+            field = np.where(below, 1.0, -1.0) * scipy.special.ndtri(share / 2)
+            z, noise = np.abs(field), uniforms[1]
+        else:
+            field = scipy.special.ndtri(uniforms[0])
+            z, noise = np.where(uniforms[1] < flip, -field, field), uniforms[2]
+        y = (field + self.weight_noise * scipy.special.ndtri(noise)) / self.spread if self.weight_noise else field
+        return y, self.spread * np.where(z == 0, np.finfo(np.float32).tiny, z)
+
+    def nodes(self, count: int, rule: Rule, width: float = 1.0) -> Nodes:
+        """About `count` nodes per half line and label, which resolve structure of size `width` at y = 0."""
+        if self.weight_noise and not rule.sign_only:
+            y, z, weight = self._plane(count)
+        else:
+            width = min(width, 4 * self.weight_noise or 1.0, 1.0)
+            y, weight = _half_line(count, width, rule.z_breakpoints)
+            y, weight = np.concatenate([-y[::-1], y]), np.concatenate([weight[::-1], weight])
+            z, weight = np.ones_like(y) if rule.sign_only else np.abs(y), weight * self.positive_chance(y)
+        if not rule.odd:
+            y, z, weight = np.concatenate([-y, y]), np.concatenate([-z, z]), np.tile(weight, 2)
+        kept = weight > 1e-14 * weight.sum()
+        return Nodes(y[kept], z[kept], weight[kept] / weight[kept].sum(), rule.odd)
+
+    def positive_chance(self, y: Array) -> Array:
+        """Prob(z > 0 | y)."""
+        unflipped = scipy.special.ndtr(y / self.weight_noise) if self.weight_noise else y > 0
+        return np.asarray(self.output_noise + (1 - 2 * self.output_noise) * unflipped)
+
+    def given_field(self, field: Array) -> tuple[Array, float]:
+        """The mean and standard deviation of y, which is Gaussian, given that y + Σn = spread · field."""
+        return field / self.spread, self.weight_noise / self.spread
+
+    def characteristic(self, k: Array) -> Array:
+        """⟨exp(ik·y·sgn z)⟩, which is complex."""
+        scaled = k / (self.spread * 2**0.5)
+        skew = np.exp(-((self.weight_noise * scaled) ** 2)) * scipy.special.dawsn(scaled) * 2 / np.pi**0.5
+        return np.asarray(np.exp(-0.5 * k * k) + 1j * (1 - 2 * self.output_noise) * skew)
+
+    def fresh_error(self, R: Array, Delta: Array) -> Array:
+        """Prob(xz < 0) on examples that the student has not seen; ½ where J = 0."""
+        across = np.sqrt(Delta * self.spread**2 + (R * self.weight_noise) ** 2)
+        angle = np.where((R == 0) & (Delta == 0), np.pi / 2, np.arctan2(across, R))
+        return np.asarray(self.output_noise + (1 - 2 * self.output_noise) * angle / np.pi)
+
+    def _plane(self, count: int) -> tuple[Array, Array, Array]:
+        """Nodes with z > 0 in polar coordinates of (y, n), where both y = 0 and z = 0 are rays."""
+        radius, radial = panels(np.array([0.0, _REACH]), count)
+        radial = radial * radius * normal_density(radius)
+        wedge = np.arctan(self.weight_noise)
+        sectors = [
+            panels(np.array([low, high]), max(2, round(count * (0.15 + 0.17 * (high - low)))))
+            for low, high in [(0.0, wedge), (wedge, np.pi)]
+        ]
+        angle, angular = (np.concatenate(parts) for parts in zip(*sectors, strict=True))
+        y = np.outer(radius, np.sin(angle - wedge)).ravel()
+        z = self.spread * np.outer(radius, np.sin(angle)).ravel()
+        weight = np.outer(radial, angular).ravel()
+        weights = [(1 - self.output_noise) * weight, self.output_noise * weight]
+        return np.concatenate([y, -y]), np.tile(z, 2), np.concatenate(weights)
+
+
+def _half_line(count: int, width: float, breakpoints: tuple[float, ...]) -> tuple[Array, Array]:
+    """Gauss nodes on y > 0 with normal weights, evenly spaced in asinh(y / 3·width)."""
+    scale = 3 * max(width, 1e-9)
+    cuts = np.arcsinh(np.array([0.0, *(point for point in breakpoints if point < _REACH), _REACH]) / scale)
+    nodes, weights = panels(cuts, max(3, round(count / (len(cuts) - 1) ** 0.5)))
+    y = scale * np.sinh(nodes)
+    return y, weights * np.cosh(nodes) * normal_density(y)
