@@ -89,7 +89,9 @@ def plan(scenario: Scenario, method: str, request: Request) -> Plan:
 
 
 def _choose(name: str, model: Model, request: Request) -> Method:
-    candidates = [method for method in METHODS.values() if method.name == name or (name == AUTO and method.exact)]
+    candidates = [
+        method for method in METHODS.values() if method.name == name or (name == AUTO and method.exact)
+    ]
     reasons = {}
     for method in candidates:
         reason = _refusal(method, model, request)
@@ -97,11 +99,15 @@ def _choose(name: str, model: Model, request: Request) -> Method:
             return method
         reasons[method] = reason
     at_end = np.isinf(request.times[0])
-    other = next((m for m in METHODS.values() if m not in reasons and _refusal(m, model, request) is None), None)
+    other = next(
+        (m for m in METHODS.values() if m not in reasons and _refusal(m, model, request) is None), None
+    )
     if other is not None:
         advice = f"use method {other.name}" + " (an approximation)" * (not other.exact)
     else:
-        advice = "ask for a long finite time" if at_end else "use the simulator (`dynrep simulate`, or `measure`)"
+        advice = (
+            "ask for a long finite time" if at_end else "use the simulator (`dynrep simulate`, or `measure`)"
+        )
     if name != AUTO:
         raise NotCovered(f"{name} cannot do this job: {reasons[candidates[0]]}; {advice}")
     if at_end:

@@ -31,7 +31,9 @@ METHODS = {
     for method in [
         Method("hebbian", "hebbian", True, "closed forms for the Hebbian rule", end_state=True),
         Method("infinite", "infinite", True, "an infinite training set"),
-        Method("stationary", "stationary", True, "where batch learning ends", finite_times=False, end_state=True),
+        Method(
+            "stationary", "stationary", True, "where batch learning ends", finite_times=False, end_state=True
+        ),
         Method("gaussian", "gaussian", False, "the closure with conditionally Gaussian fields"),
     ]
 }

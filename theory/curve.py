@@ -55,9 +55,12 @@ class Curve:
         """One record per time: the scenario, the method and the values, with None for what does not exist."""
         fixed = self.scenario.as_dict() | {"method": self.method, "exact": self.exact}
         columns = {name: getattr(self, name) for name in ("t", *COLUMNS, "q")}
-        table = np.column_stack([self.t + np.nan if values is None else values for values in columns.values()])
+        table = np.column_stack(
+            [self.t + np.nan if values is None else values for values in columns.values()]
+        )
         return [
-            fixed | {name: None if math.isnan(value) else value for name, value in zip(columns, row, strict=True)}
+            fixed
+            | {name: None if math.isnan(value) else value for name, value in zip(columns, row, strict=True)}
             for row in table.tolist()
         ]
 

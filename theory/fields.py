@@ -67,14 +67,18 @@ class Fields:
         if (compile_model(curve.scenario).rule.breakpoints([-1.0, 1.0]) == 0).any():
             unit = np.union1d(unit, np.outer([-1, 1], _HALVINGS) / (bins // 2))
         if len(snapshots) * len(nodes) * len(unit) > MAX_CELLS:
-            raise InputError(f"times: the joint law would hold over {MAX_CELLS:,} numbers; ask for fewer times")
+            raise InputError(
+                f"times: the joint law would hold over {MAX_CELLS:,} numbers; ask for fewer times"
+            )
         edges = np.outer([_reach(snapshot, Q) for snapshot, Q in zip(snapshots, curve.Q, strict=True)], unit)
         joint = np.zeros((len(snapshots), len(nodes), len(unit) - 1))
         for snapshot, pair, row, density in zip(snapshots, pairs, edges, joint, strict=True):
             mass = np.maximum(np.diff(snapshot.below(row)), 0) * snapshot.weight[:, None]
             np.add.at(density, np.searchsorted(nodes, pair), mass / np.diff(row))
         agree = nodes.real * nodes.imag > 0
-        atoms = tuple(atom for t, snapshot in zip(curve.t, snapshots, strict=True) for atom in _atoms(t, snapshot))
+        atoms = tuple(
+            atom for t, snapshot in zip(curve.t, snapshots, strict=True) for atom in _atoms(t, snapshot)
+        )
         plus, minus = joint[:, agree].sum(axis=1), joint[:, ~agree].sum(axis=1)
         return cls(replace(curve, snapshots=()), edges, plus, minus, atoms, nodes.real, nodes.imag, joint)
 
@@ -107,4 +111,6 @@ def _atoms(t: float, snapshot: Snapshot) -> list[Atom]:
     for places, mass in snapshot.atoms:
         for place, side, share in zip(places, flipped, mass * snapshot.weight, strict=True):
             totals[float(place) + 0.0][int(side)] += share
-    return [Atom(float(t), x, *map(float, sides)) for x, sides in sorted(totals.items()) if sides.sum() > 1e-12]
+    return [
+        Atom(float(t), x, *map(float, sides)) for x, sides in sorted(totals.items()) if sides.sum() > 1e-12
+    ]

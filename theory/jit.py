@@ -40,7 +40,9 @@ def compile_callback(function: Callable[..., Any], signature: Any, module: str) 
 
     The function's qualified name must identify its content: the cache and the linker both go by it.
     """
-    callback = ccallback.CFunc(function, sigutils.normalize_signature(signature), {}, {"error_model": "numpy"})
+    callback = ccallback.CFunc(
+        function, sigutils.normalize_signature(signature), {}, {"error_model": "numpy"}
+    )
     callback._cache = _ContentCache(lambda: (function.__qualname__, _reachable_source(module)))
     callback.compile()
     return callback

@@ -60,7 +60,9 @@ class Rule:
             return points
         return np.concatenate([points, np.broadcast_to(_BENDS, (*points.shape[:-1], len(_BENDS)))], axis=-1)
 
-    def gaussian_averages(self, mean: Array, sd: Array, z: Array, order: int = 8) -> tuple[Array, Array, Array]:
+    def gaussian_averages(
+        self, mean: Array, sd: Array, z: Array, order: int = 8
+    ) -> tuple[Array, Array, Array]:
         """E[G], E[uG] and E[G²] for x = mean + sd·u. Without a closed form, `order` nodes cover each panel."""
         if self.averages_formula is None:
             return gaussian_moments(self, self.cuts(z), mean, sd, z, order)

@@ -12,7 +12,6 @@ from .model import Model
 from .request import Request
 
 
-
 def run_engine(engine: Engine, name: str, exact: bool, model: Model, request: Request) -> Curve:
     """Run a job, or raise `NotCovered`. A curve that diverges is raised inside `Diverged`."""
     require_covered(engine, name, model, request)
@@ -36,7 +35,9 @@ def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: 
     for observable in OBSERVABLES:
         failed = ~np.isfinite(getattr(estimate, observable))
         if failed.any():
-            raise ComputationError(f"{name} lost {observable} at t = {times[failed][0]:g}; try another method")
+            raise ComputationError(
+                f"{name} lost {observable} at t = {times[failed][0]:g}; try another method"
+            )
     settings = ("n", "runs", "seed") if name == SIMULATION else ("tol", "seed")
     notes = [f"from t = {time:.4g}, {event}" for event, time in estimate.events.items()]
     reached = max(estimate.Eg_err.max(initial=0.0), estimate.Et_err.max(initial=0.0))

@@ -117,7 +117,9 @@ def checked_rule(rule: object, loss: object) -> tuple[str | None, str | None]:
     """The rule or the loss, whichever was given: a name in its standard spelling, or tidied text."""
     if (rule is None) == (loss is None):
         given = "neither" if rule is None else "both"
-        raise InputError(f"rule: expected a rule ({', '.join(RULES)} or an expression) or a loss, got {given}")
+        raise InputError(
+            f"rule: expected a rule ({', '.join(RULES)} or an expression) or a loss, got {given}"
+        )
     option, value = ("rule", rule) if loss is None else ("loss", loss)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise InputError(f"{option}: expected text, got {quote(value)}")
@@ -125,7 +127,9 @@ def checked_rule(rule: object, loss: object) -> tuple[str | None, str | None]:
     name = _OTHER_NAMES.get(text.lower(), text.lower())
     if name in RULES:
         if loss is not None:
-            raise InputError(f"loss: expected an expression in x and z, got {quote(text)}, which names a rule")
+            raise InputError(
+                f"loss: expected an expression in x and z, got {quote(text)}, which names a rule"
+            )
         return name, None
     if loss is None and name.isalpha() and len(name) > 2:
         advice = suggestion(name, RULES) or f"; expected {', '.join(RULES)} or an expression in x and z"
@@ -153,5 +157,7 @@ def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:
     word = str(value).strip().lower()
     word = _OTHER_NAMES.get(word, word)
     if word not in choices:
-        raise InputError(f"{name}: expected {' or '.join(choices)}, got {quote(value)}{suggestion(word, choices)}")
+        raise InputError(
+            f"{name}: expected {' or '.join(choices)}, got {quote(value)}{suggestion(word, choices)}"
+        )
     return word

@@ -19,7 +19,14 @@ FUNCTIONS: dict[str, tuple[int, int]] = {  # the least and the most arguments
     **dict.fromkeys(["min", "max"], (2, 8)),
     **dict.fromkeys(["clip", "where"], (3, 3)),
 }
-_SYNONYMS = {"sign": "sgn", "heaviside": "theta", "θ": "theta", "step": "theta", "ln": "log", "arctan": "atan"}
+_SYNONYMS = {
+    "sign": "sgn",
+    "heaviside": "theta",
+    "θ": "theta",
+    "step": "theta",
+    "ln": "log",
+    "arctan": "atan",
+}
 
 ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,

@@ -48,7 +48,9 @@ class Teacher:
     def sample(self, uniforms: Array, mirrored: bool) -> tuple[Array, Array]:
         """(y, z) from three rows of uniforms in (0, 1), the most important first. `mirrored` keeps z > 0."""
         flip = self.output_noise
-        if mirrored:  # the flipped examples are then those with a negative field, so one uniform does for both
+        if (
+            mirrored
+        ):  # the flipped examples are then those with a negative field, so one uniform does for both
             first = uniforms[0]
             below = first < flip
             share = np.where(below, first, 1 - first) / np.where(below, flip, 1 - flip)
@@ -57,7 +59,11 @@ class Teacher:
         else:
             field = scipy.special.ndtri(uniforms[0])
             z, noise = np.where(uniforms[1] < flip, -field, field), uniforms[2]
-        y = (field + self.weight_noise * scipy.special.ndtri(noise)) / self.spread if self.weight_noise else field
+        y = (
+            (field + self.weight_noise * scipy.special.ndtri(noise)) / self.spread
+            if self.weight_noise
+            else field
+        )
         return y, self.spread * np.where(z == 0, np.finfo(np.float32).tiny, z)
 
     def nodes(self, count: int, rule: Rule, width: float = 1.0) -> Nodes:

@@ -7,7 +7,9 @@ from scipy.special import exprel
 from dynrep.theory import Array, panels
 
 
-def batch_linear(alpha: float, eta: float, gamma: float, signal: float, times: ArrayLike) -> tuple[Array, Array]:
+def batch_linear(
+    alpha: float, eta: float, gamma: float, signal: float, times: ArrayLike
+) -> tuple[Array, Array]:
     """Q and R at finite times, from Q₀ = 1 and R₀ = 0. `signal` is ⟨y sgn z⟩."""
     # In the angle, the law's square-root edges are smooth. The panels crowd toward the lowest eigenvalue.
     angle, weight = panels(np.pi * np.linspace(0, 1, 25) ** 3, 12)

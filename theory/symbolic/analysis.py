@@ -12,10 +12,11 @@ from ..syntax import quote
 from . import probing
 from .averages import closed_averages
 from .labels import LABELS, by_label, size, with_label
+from .pieces import breakpoints, vanishes, vanishes_piecewise
 from .printing import as_formula, as_text
 from .reading import read, read_rule, t, x, z
 from .roots import MAX_ROOTS, Unlocatable, pole_arguments, roots, switch_arguments
-from .switches import Expr, absolute, theta, where
+from .switches import Expr
 
 
 def analyse_rule(rule: str | None, loss: str | None) -> Rule:
@@ -36,7 +37,7 @@ def analyse_rule(rule: str | None, loss: str | None) -> Rule:
         breakpoint_formula=_points_formula(points),
         averages_formula=None,
         z_breakpoints=z_points,
-        odd=_vanishes(sides[0] + sides[1].xreplace({x: -x})),
+        odd=vanishes_piecewise(sides[0] + sides[1].xreplace({x: -x})),
         sign_only=not any(side.has(size) for side in sides),
         hebbian_gain=float(sides[0]) if sides[0].is_number and sides[0] + sides[1] == 0 else None,
         degree=_degree(sides),
@@ -45,7 +46,7 @@ def analyse_rule(rule: str | None, loss: str | None) -> Rule:
     z_poles = [float(pole) for side in sides for pole in _poles(side, size) if pole.is_number]
     probing.require_finite(analysed, poles.breakpoints, z_poles, subject)
     analysed = replace(analysed, monotone=probing.is_monotone(analysed), jumps=probing.has_jumps(analysed))
-    averages = closed_averages(sides, points)
+    averages = closed_averages(sides)
     if averages is not None:
         closed = replace(analysed, averages_formula=averages)
         if probing.averages_agree(closed):
@@ -65,23 +66,11 @@ def analyse_schedule(text: str) -> Schedule:
         raise _unlocatable(f"eta: {quote(text)}", "t") from None
     # With the poles among the breakpoints, the check of the rate cannot step over one.
     times = {float(point) for point in points + _poles(expression, t)}
-    schedule = Schedule(1.0, as_formula([t, z], expression), 1.0, tuple(sorted(s for s in times if s > 0)), text)
+    schedule = Schedule(
+        1.0, as_formula([t, z], expression), 1.0, tuple(sorted(s for s in times if s > 0)), text
+    )
     schedule.check(0.0)
     return schedule
-
-
-def breakpoints(side: Expr) -> list[Expr]:
-    """The x at which one label's rule switches branch, as expressions in |z|. An absent one is infinite."""
-    points: dict[Expr, Expr] = {}
-    for argument in switch_arguments(side, x):
-        for root in roots(argument, x):
-            miss = sp.S.Zero if argument.free_symbols == {x} else argument.xreplace({x: root})
-            if not miss.has(sp.zoo, sp.nan, sp.I):
-                present = sp.S.One if _vanishes(miss) else theta(1e-9 - absolute(miss))
-                points[root] = 1 - (1 - points.get(root, sp.S.Zero)) * (1 - present)
-    if len(points) > MAX_ROOTS:
-        raise Unlocatable
-    return [where(present, root, sp.oo) for root, present in points.items() if present != 0]
 
 
 def _points_formula(points: list[list[Expr]]) -> Expr:
@@ -89,7 +78,9 @@ def _points_formula(points: list[list[Expr]]) -> Expr:
 
 
 def _z_breakpoints(sides: list[Expr]) -> tuple[float, ...]:
-    free_of_x = [argument for side in sides for argument in switch_arguments(side, size) if not argument.has(x)]
+    free_of_x = [
+        argument for side in sides for argument in switch_arguments(side, size) if not argument.has(x)
+    ]
     found = {float(root) for argument in free_of_x for root in roots(argument, size)}
     return tuple(sorted(point for point in found if point > 0))
 
@@ -104,19 +95,12 @@ def _poles(expression: Expr, variable: Expr) -> list[Expr]:
     return found
 
 
-def _vanishes(expression: Expr) -> bool:
-    """True only if the expression is zero. A zero that it misses costs speed, not accuracy."""
-    if expression == 0:
-        return True
-    sums = len(expression.atoms(sp.Add))
-    small_powers = all(abs(p.exp) <= 4 for p in expression.atoms(sp.Pow) if p.exp.is_Number)
-    return bool(sums <= 6 and small_powers and sp.expand(expression, power_exp=False, log=False) == 0)
-
-
 def _degree(sides: list[Expr]) -> int | None:
     scale = sp.Dummy("scale", positive=True)
     pairs = [(side.xreplace({x: scale * x}), side) for side in sides]
-    return next((d for d in range(4) if all(_vanishes(scaled - scale**d * side) for scaled, side in pairs)), None)
+    return next(
+        (d for d in range(4) if all(vanishes(scaled - scale**d * side) for scaled, side in pairs)), None
+    )
 
 
 def _unlocatable(subject: str, variable: str) -> InputError:

@@ -4,17 +4,15 @@ SymPy's integrator is unreliable on products of steps, so the rule is cut into i
 and each piece is integrated by parts.
 """
 
-from itertools import pairwise
-from typing import NamedTuple
-
 import sympy as sp
 
 from ..generated import Formula
-from .labels import by_label, size
+from .labels import by_label
+from .pieces import Piece, cut_into_pieces
 from .printing import as_formula
 from .reading import x, z
 from .roots import coefficients, degree_bound
-from .switches import SWITCHES, Expr, on_side, sgn
+from .switches import Expr, sgn
 
 MAX_DEGREE = 4
 MAX_PIECES = 6
@@ -24,25 +22,11 @@ sd = sp.Symbol("s", positive=True)
 _u = sp.Dummy("u", real=True)
 
 
-class Piece(NamedTuple):
-    low: Expr
-    high: Expr
-    polynomial: Expr
-
-
-def polynomial_pieces(side: Expr, points: list[Expr]) -> list[Piece] | None:
-    """One label's rule between its breakpoints, in the order that they have at |z| = 1."""
-    typical = {size: sp.S.One}
-    if len(points) >= MAX_PIECES or not all(point.xreplace(typical).is_real for point in points):
+def polynomial_pieces(side: Expr) -> list[Piece] | None:
+    pieces = cut_into_pieces(side)
+    if pieces is None or len(pieces) > MAX_PIECES:
         return None
-    ends = [-sp.oo, *sorted(points, key=lambda point: float(point.xreplace(typical))), sp.oo]
-    pieces = []
-    for low, high in pairwise(ends):
-        polynomial = _branch_at(side, typical | {x: _between(low, high).xreplace(typical)})
-        if polynomial.has(sp.zoo, sp.nan, sp.oo) or degree_bound(polynomial, x) > MAX_DEGREE:
-            return None
-        pieces.append(Piece(low, high, polynomial))
-    return pieces
+    return pieces if all(degree_bound(piece.branch, x) <= MAX_DEGREE for piece in pieces) else None
 
 
 def conditional_averages(pieces: list[Piece]) -> list[Expr]:
@@ -57,10 +41,9 @@ def conditional_averages(pieces: list[Piece]) -> list[Expr]:
     return totals
 
 
-def closed_averages(sides: list[Expr], points: list[list[Expr]]) -> Formula | None:
+def closed_averages(sides: list[Expr]) -> Formula | None:
     """The generated function (m, s, z) → (E[G], E[uG], E[G²]), if the rule is a piecewise polynomial."""
-    positive = polynomial_pieces(sides[0], points[0])
-    negative = polynomial_pieces(sides[1], points[1])
+    positive, negative = map(polynomial_pieces, sides)
     if positive is None or negative is None:
         return None
     averages = conditional_averages(positive)
@@ -68,19 +51,6 @@ def closed_averages(sides: list[Expr], points: list[list[Expr]]) -> Formula | No
         first, tilted, second = (by_label(a, a).xreplace({mean: sgn(z) * mean}) for a in averages)
         return as_formula([mean, sd, z], [sgn(z) * first, tilted, second])
     return as_formula([mean, sd, z], list(map(by_label, averages, conditional_averages(negative))))
-
-
-def _between(low: Expr, high: Expr) -> Expr:
-    if low.is_infinite:
-        return sp.S.Zero if high.is_infinite else high - 1
-    return low + 1 if high.is_infinite else (low + high) / 2
-
-
-def _branch_at(expression: Expr, point: dict[Expr, Expr]) -> Expr:
-    def resolve(switch: Expr) -> Expr:
-        return on_side(switch, bool(switch.args[0].xreplace(point).is_nonnegative))
-
-    return expression.replace(lambda part: isinstance(part, SWITCHES) and part.has(x), resolve)
 
 
 def _moment(power: int, low: Expr, high: Expr) -> Expr:

@@ -9,7 +9,9 @@ from .printing import as_formula
 from .reading import t, x
 from .switches import Expr
 
-Q, Q0, Delta, Delta0, Z, eta, gamma, alpha = sp.symbols("Q Q_0 Delta Delta_0 Z eta gamma alpha", positive=True)
+Q, Q0, Delta, Delta0, Z, eta, gamma, alpha = sp.symbols(
+    "Q Q_0 Delta Delta_0 Z eta gamma alpha", positive=True
+)
 R, R0, V, W, G, y, d = sp.symbols("R R_0 V W G y d", real=True)
 epsilon, a = sp.symbols("epsilon a", positive=True)
 
@@ -51,7 +53,11 @@ def hebbian_drift() -> Expr:
 @cache
 def hebbian_solution(batch: bool) -> dict[Expr, Expr]:
     """R, d and Δ, the paper's (19), in terms of ε = exp(−ηγt) and a = (1 − ε)/γ. W and Z are constant."""
-    equations = [(R, order_parameter_laws(batch)[1], R0), (d, hebbian_drift(), 0), (Delta, variance_law(batch), Delta0)]
+    equations = [
+        (R, order_parameter_laws(batch)[1], R0),
+        (d, hebbian_drift(), 0),
+        (Delta, variance_law(batch), Delta0),
+    ]
     solved: dict[Expr, Expr] = {}
     for unknown, law, start in equations:
         function = sp.Function("f")(t)

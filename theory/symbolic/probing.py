@@ -15,7 +15,9 @@ _USUAL_FIELD = 20.0
 """Past this field, a rule such as exp(−x) may overflow: learning has then diverged."""
 
 
-def require_finite(rule: Rule, poles: Callable[[Array], Array], z_poles: Sequence[float], subject: str) -> None:
+def require_finite(
+    rule: Rule, poles: Callable[[Array], Array], z_poles: Sequence[float], subject: str
+) -> None:
     """Refuse a rule that is undefined, infinite or unbounded near some point."""
 
     def refuse(bad: Array, x: Array, z: Array, place: str) -> None:

@@ -85,7 +85,9 @@ def read_rule(rule: str | None, loss: str | None) -> tuple[Expr, Expr | None]:
     expression = read("loss", str(loss), (x, z))
     gradient = -expression.diff(x)
     if gradient == 0:
-        raise InputError(f"loss: the gradient of {quote(loss)} in x is zero almost everywhere; nothing is learned")
+        raise InputError(
+            f"loss: the gradient of {quote(loss)} in x is zero almost everywhere; nothing is learned"
+        )
     gradient = _bounded(gradient, f"loss: the gradient of {quote(loss)}")
     return _without_overflow(gradient), expression
 
@@ -104,7 +106,9 @@ def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str,
             return ARITHMETIC[type(node.op)](build(node.left), build(node.right))
         case ast.Compare():
             sides = pairwise(map(build, [node.left, *node.comparators]))
-            return sp.Mul(*(_COMPARISONS[type(op)](a - b) for op, (a, b) in zip(node.ops, sides, strict=True)))
+            return sp.Mul(
+                *(_COMPARISONS[type(op)](a - b) for op, (a, b) in zip(node.ops, sides, strict=True))
+            )
         case ast.BoolOp(op=ast.And()):
             return sp.Mul(*(_truth(build(value)) for value in node.values))
         case ast.BoolOp():
@@ -136,7 +140,9 @@ def _without_overflow(expression: Expr) -> Expr:
     """Write exp(a)/(1 + exp(a)) as 1/(exp(−a) + 1), and so on, which avoids ∞/∞ at large fields."""
 
     def is_denominator(factor: Expr) -> bool:
-        return bool(factor.is_Pow and factor.exp.is_negative and factor.base.is_Add and factor.base.has(sp.exp))
+        return bool(
+            factor.is_Pow and factor.exp.is_negative and factor.base.is_Add and factor.base.has(sp.exp)
+        )
 
     def absorb(product: Expr) -> Expr:
         below = next(factor for factor in product.args if is_denominator(factor))
@@ -152,7 +158,9 @@ def _without_overflow(expression: Expr) -> Expr:
         return sp.Add(*terms)
 
     def as_tanh(product: Expr) -> Expr:
-        ratios = [f for f in product.args if isinstance(f, sp.sinh) and 1 / sp.cosh(f.args[0]) in product.args]
+        ratios = [
+            f for f in product.args if isinstance(f, sp.sinh) and 1 / sp.cosh(f.args[0]) in product.args
+        ]
         return product * sp.Mul(*(sp.tanh(f.args[0]) * sp.cosh(f.args[0]) / f for f in ratios))
 
     expression = expression.replace(lambda part: part.is_Mul and part.has(sp.sinh), as_tanh)

@@ -14,9 +14,15 @@ Expr = Any
 
 def _split_scale(argument: Expr) -> tuple[Expr, Expr]:
     """The argument as a positive factor times the rest."""
-    factors = sp.Mul.make_args(sp.factor_terms(argument) if argument.has(sp.Dummy) else argument)
+    if argument.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        return sp.S.One, argument
+    terms = [sp.Mul.make_args(term) for term in sp.Add.make_args(argument)]
+    common = [f for f in terms[0] if f.is_Symbol and f.is_positive and all(f in term for term in terms)]
+    reduced = sp.Add(*(sp.Mul(*(f for f in term if f not in common)) for term in terms))
+    factors = [*common, *sp.Mul.make_args(reduced)]
     scale = sp.Mul(*(abs(f) if f.is_Number else f for f in factors if f.is_Number or f.is_positive))
-    return scale, sp.Mul(*factors) / scale
+    rest = sp.Mul(*(sp.sign(f) if f.is_Number else f for f in factors if f.is_Number or not f.is_positive))
+    return scale, rest
 
 
 class _Real(sp.Function):  # type: ignore[misc]

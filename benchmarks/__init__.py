@@ -1,0 +1,1 @@
+"""Speed measurements. Run one as `python -m benchmarks.NAME`."""
