@@ -34,6 +34,9 @@ METHODS = {
         Method(
             "stationary", "stationary", True, "where batch learning ends", finite_times=False, end_state=True
         ),
+        Method("replica", "closures.replica", False, "the paper's closure, solved in full"),
+        Method("annealed", "closures.annealed", False, "the closure with one replica"),
         Method("gaussian", "gaussian", False, "the closure with conditionally Gaussian fields"),
+        Method("large-alpha", "closures.large_alpha", False, "the closure's limit for large alpha"),
     ]
 }

@@ -1,0 +1,97 @@
+"""The annealed closure: one replica instead of zero in (14), so M(u) ∝ p(u) exp(−½b²(u − ū)²)."""
+
+import math
+
+import numpy as np
+
+from dynrep.theory import Array, Estimate, Model, Request, fast_kernel
+
+from .closure import Closed, Points
+from .coupling import LEAST_RHO2, Centred, NormalGrid, coupling_strength, decay, grid_with_step
+from .refine import refusal, solve_with
+from .resolution import Resolution
+
+__all__ = ["refusal", "run"]
+
+MOST_RHO2 = 0.9
+"""The root is sought up to here. As ρ → 1, φ becomes a dipole at ū and the field equation has no limit."""
+_LADDER = (0.05, 0.2, 0.4, 0.55, 0.7, 0.8, MOST_RHO2)
+_LONGEST_MOVE = 0.1
+_MOST_ITERATIONS = 30
+
+
+def run(model: Model, request: Request) -> Estimate:
+    return solve_with(Annealed, model, request)
+
+
+class Annealed:
+    """Follows the smallest root of ρ²/α = ⟨(E[u|s] − ρs)²⟩, or the residual's minimum once that is gone."""
+
+    def __init__(self, alpha: float, resolution: Resolution) -> None:
+        self._alpha, self._grid = alpha, grid_with_step(0.3 + resolution.spacing)
+        self._tolerance = 0.005 * resolution.spacing**3
+        self._rho2 = LEAST_RHO2
+
+    def __call__(self, points: Points) -> Closed:
+        fields = Centred.of(points)
+        if self._alpha == math.inf or not np.isfinite(fields.mean).all():
+            return Closed(fields.u, 0.0, 0.0)
+        closed = self._descend(fields, self._rho2)
+        if closed.rootless:  # a nearby minimum need not be the least one
+            rungs = [self._at(fields, rho2) for rho2 in _LADDER]
+            best = min(rungs, key=lambda rung: max(rung.residual, 0.0))
+            if best.residual < closed.residual - self._tolerance / self._alpha:
+                closed = self._descend(fields, best.rho2)
+        self._rho2 = closed.rho2
+        return closed
+
+    def _descend(self, fields: Centred, rho2: float) -> Closed:
+        """Move to the falling root of the residual's osculating parabola, or else to its vertex."""
+        for _ in range(_MOST_ITERATIONS):
+            probe = 1e-3 * rho2 + 1e-5
+            here, near, far = (self._at(fields, rho2 + k * probe) for k in range(3))
+            value = here.residual
+            curvature = (far.residual - 2 * near.residual + value) / probe**2
+            slope = (near.residual - value) / probe - curvature * probe / 2
+            discriminant = slope * slope - 2 * value * curvature
+            if discriminant < 0:
+                move = -slope / curvature if value > 0 else -_LONGEST_MOVE
+            elif math.sqrt(discriminant) > slope:
+                move = 2 * value / (math.sqrt(discriminant) - slope)
+            else:
+                move = -_LONGEST_MOVE
+            move = min(max(move, -_LONGEST_MOVE, LEAST_RHO2 - rho2), _LONGEST_MOVE, MOST_RHO2 - rho2)
+            rho2 += move
+            if not abs(move) > 30 * self._tolerance * (1 - rho2):  # the parabola's error is of third order
+                break
+        closed = self._at(fields, rho2)
+        return closed._replace(rootless=closed.residual * self._alpha > self._tolerance)
+
+    def _at(self, fields: Centred, rho2: float) -> Closed:
+        phi, row = np.zeros((2, fields.u.size))
+        mismatch = _condition(fields, self._grid, math.sqrt(rho2), coupling_strength(rho2), row, phi)
+        return Closed(phi, rho2, mismatch - rho2 / self._alpha)
+
+
+@fast_kernel
+def _condition(fields: Centred, grid: NormalGrid, rho: float, b: float, row: Array, phi: Array) -> float:
+    """Add ∫ds 𝒩(s) s Π(u|s)/(ρp(u)) to `phi`, and return ⟨(E[u|s] − ρs)²⟩.
+
+    Π(u|s) is proportional to p(u) exp(−½(s − b(u − ū))²).
+    """
+    mismatch = 0.0
+    for node in range(fields.weight.size):
+        first, end = fields.start[node], fields.start[node + 1]
+        u, mass, own_phi = fields.u[first:end], fields.mass[first:end], phi[first:end]
+        for j in range(grid.s.size):
+            s, total, moment = grid.s[j], 0.0, 0.0
+            for i in range(u.size):
+                row[i] = decay(-0.5 * (s - b * u[i]) * (s - b * u[i]))
+                total += mass[i] * row[i]
+                moment += mass[i] * row[i] * u[i]
+            scale = grid.weight[j] * s / (rho * total)
+            for i in range(u.size):
+                own_phi[i] += scale * row[i]
+            gap = fields.mean[node] + moment / total - rho * s
+            mismatch += fields.weight[node] * grid.weight[j] * gap * gap
+    return mismatch

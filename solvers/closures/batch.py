@@ -1,0 +1,152 @@
+"""Batch learning: fields follow the characteristics of (12) and keep their order, so quantiles move.
+
+du/dt = ηG/(α√Δ) − ηκ(u − φ)
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtr
+
+from dynrep.theory import Array, Model, Nodes, Snapshot
+
+from .closure import Closure, Indices, Points
+from .order import Averages, Order, drift_of
+from .quantiles import quantile_snapshot, share_below_zero
+from .resolution import Resolution
+from .sticking import Ramp, ramp_shift, steps_of
+
+_REACH = 5.8  # in normal scores
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_MEMORY = slice(2, 5)
+_QUANTILES = slice(5, None)
+
+
+class BatchFlow:
+    """A `Flow` whose unknowns are u at fixed quantiles of each node.
+
+    Before them come ⟨uG⟩, ⟨yG⟩ and ⟨φG⟩ as they were a moment ago. These place the ramps of `sticking`,
+    which would otherwise need an iteration, since a stuck field's G enters the drift that it resists.
+    """
+
+    def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
+        self._model, self._nodes, self._closure = model, nodes, closure
+        self._steps = steps_of(model.rule, nodes.z)
+        # At a breakpoint the order of accuracy can fall to 1, so there the gap shrinks faster.
+        self._rough = rough = model.rule.breakpoints(nodes.z).size > 0
+        self._gap = gap = 0.35 * resolution.spacing**1.5 if rough else resolution.spacing / 2
+        self._stride = 3 * resolution.spacing if (model.rule.breakpoints(nodes.z) == 0).any() else 2.0
+        self._y, self._z = nodes.y[:, None], nodes.z[:, None]
+        # Staggered from node to node, so that the quadrature errors at a breakpoint do not add up.
+        stagger = (_GOLDEN * np.arange(nodes.y.size)[:, None] + 0.5) % 1 - 0.5
+        half = math.ceil(_REACH / gap)
+        self._scores = gap * (np.arange(-half, half + 1) + stagger)
+        mass = np.exp(-(self._scores**2) / 2)
+        self._mass = mass / mass.sum(axis=1, keepdims=True)
+        self._share = self._mass * nodes.weight[:, None]
+        start = (2 * half + 1) * np.arange(nodes.y.size + 1)
+        self._points = Points(
+            self._scores.ravel(), self._mass.ravel(), ndtr(self._scores).ravel(), start, nodes.weight
+        )
+        self._greatest_fall = max((float(np.abs(step.fall).max()) for step in self._steps), default=0.0)
+
+    def start(self, log_norm: float, tilt: float, eta: float) -> Array:
+        order, u = Order(log_norm, tilt), self._scores
+        G = self._model.rule(order.spread * (u + order.signal * self._y), self._z)
+        self._pinned_y, self._start = np.zeros_like(self._y), order
+        return np.concatenate([order, self._averages(G, u, u), u.ravel()])
+
+    def adapt(self, state: Array, eta: float) -> Array:
+        """Hold x/√Δ in place of u on nodes that reach x = 0, so that a field keeps its sign however small."""
+        signal = Order.of(state).signal
+        pinned_y = np.where(np.abs(signal * self._y) < 2 * _REACH, self._y, 0.0) * self._rough
+        state[_QUANTILES] += (signal * (pinned_y - self._pinned_y)).repeat(self._scores.shape[1])
+        self._pinned_y = pinned_y
+        return state
+
+    def rate(self, state: Array, eta: float) -> Array:
+        self._order, self._eta = Order.of(state), eta
+        spread, alpha = self._order.spread, self._model.alpha
+        held, signal = state[_QUANTILES].reshape(self._scores.shape), self._order.signal
+        self._u = u = held - signal * self._pinned_y
+        self._x = spread * (held + signal * (self._y - self._pinned_y))
+        self.closed = self._closure(self._points._replace(u=u.ravel()))
+        self._phi = phi = self.closed.phi.reshape(u.shape)
+        G = self._rule_with_ramps(state[_MEMORY])
+        self._now = averages = self._averages(G, u, phi)
+        drift = drift_of(self._model, self._order, Averages(*averages / spread, gg=0.0), eta)
+        # The time that a field takes to settle on a ramp is also how long the averages are remembered.
+        self._settling = eta * self._greatest_fall / (alpha * spread * self._gap)
+        rate = np.empty(state.size)
+        rate[:2] = drift.log_norm, drift.tilt
+        rate[_MEMORY] = self._settling * (averages - state[_MEMORY])
+        u_rate = eta / (alpha * spread) * G - drift.relaxation * (u - phi)
+        rate[_QUANTILES] = (u_rate + drift.signal * self._pinned_y).ravel()
+        return rate
+
+    def size(self, change: Array) -> float:
+        return float(self._share.ravel() @ np.abs(change[3:]))
+
+    def implicit(self) -> Callable[[float], Callable[[Array], Array]]:
+        return lambda scale: lambda vector: vector
+
+    def longest_step(self) -> float:
+        """Steps are explicit. The data's largest eigenvalue, (1 + 1/√α)², multiplies the slope of G.
+
+        Fields that creep up to a kink at 0 have to be followed in relative terms, or they would overshoot.
+        """
+        rule, x, probe = self._model.rule, self._x[:, ::4], 1e-6 * self._order.spread
+        G = rule(x, self._z)
+        slope = np.minimum(np.abs(rule(x + probe, self._z) - G), np.abs(rule(x - probe, self._z) - G)) / probe
+        typical = 4 * np.vdot(self._share[:, ::4], slope)
+        stiffness = (math.sqrt(typical) + math.sqrt(slope.max() / self._model.alpha)) ** 2
+        return 1 / (self._eta * stiffness / self._stride + self._settling + 1e-300)
+
+    def training_error(self) -> float:
+        """A field stuck at 0 is wrong for the share of the time that it takes G from the wrong side."""
+        nodes, rows = self._nodes, np.arange(len(self._x))
+        own = self._model.rule(np.zeros(rows.size), nodes.z) / self._model.alpha
+        negative = share_below_zero(
+            self._x, self._scores, lambda at: own + self._pull_of_others(self._now, rows, at)
+        )
+        for step, ramp in zip(self._steps, self._ramps, strict=True):
+            shares = (self._x < 0).astype(np.float64)
+            shares[ramp.node, ramp.quantile] = ramp.left_share
+            at_zero = (step.x[:, 0] == 0) & (step.fall[:, 0] != 0) & (self._order != self._start)
+            negative = np.where(at_zero, np.vecdot(self._mass, shares), negative)
+        return float(nodes.weight @ np.where(nodes.z > 0, negative, 1 - negative))
+
+    def snapshot(self) -> Snapshot:
+        stuck = []
+        for step, ramp in zip(self._steps, self._ramps, strict=True):
+            on_it = np.zeros(self._x.shape, np.bool_)
+            on_it[ramp.node, ramp.quantile] = ramp.stuck
+            stuck.append((step.x[:, 0], on_it & (step.fall > 0)))
+        return quantile_snapshot(self._nodes, self._x, self._scores, stuck)
+
+    def _averages(self, G: Array, u: Array, phi: Array) -> Array:
+        impulse = self._share * G
+        return np.array([np.vdot(impulse, u), impulse.sum(axis=1) @ self._nodes.y, np.vdot(impulse, phi)])
+
+    def _pull_of_others(self, averages: Array, node: Indices, quantile: Indices) -> Array:
+        """What all the other examples add to dx/dt = η(G/α − γx + …)."""
+        uG, yG, phiG = averages
+        u, phi = self._u[node, quantile], self._phi[node, quantile]
+        return np.asarray(phiG * u + (uG - phiG) * phi + yG * self._nodes.y[node])
+
+    def _rule_with_ramps(self, memory: Array) -> Array:
+        """G at each quantile, with each of its jumps replaced by a ramp."""
+        model, x, width = self._model, self._x, self._gap * self._order.spread
+        G = model.rule(x, self._z)
+        self._ramps = []
+        for step in self._steps:
+            node, quantile = near = np.nonzero((np.abs(x - step.x) < width) & (step.fall != 0))
+            offset, fall = x[near] - step.x[node, 0], step.fall[node, 0]
+            others = self._pull_of_others(memory, node, quantile) - model.gamma * step.x[node, 0]
+            hold = -(step.right[node, 0] + min(model.alpha, 1e100) * others) / fall
+            left_share = (ramp_shift(hold) - offset / width).clip(0.0, 1.0)
+            # G's own value on the breakpoint is a convention that must not matter.
+            G[near] = np.where(offset == 0, step.right[node, 0], G[near]) + fall * (left_share - (offset < 0))
+            self._ramps.append(Ramp(node, quantile, offset / width, hold, left_share))
+        return G

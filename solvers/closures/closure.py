@@ -1,0 +1,47 @@
+"""What a closure is: a function from the field distributions p(u) to the paper's φ(u)."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array
+
+Indices = NDArray[np.int64]
+
+
+class Points(NamedTuple):
+    """Every node's p(u), as a quadrature. Node n owns the entries from start[n] up to start[n + 1]."""
+
+    u: Array
+    mass: Array
+    """Sums to 1 over each node."""
+    below: Array
+    """The node's cumulative probability at u."""
+    start: Indices
+    weight: Array
+    """One entry per node."""
+
+    def mean(self, values: Array) -> Array:
+        """Each node's average of `values`."""
+        return np.add.reduceat(self.mass * values, self.start[:-1])
+
+    def spread_out(self, per_node: Array) -> Array:
+        """Each node's value, at every one of its points."""
+        return per_node.repeat(self.start[1:] - self.start[:-1])
+
+
+class Closed(NamedTuple):
+    """φ at each point, and the saddle point that gave it, if the closure has one."""
+
+    phi: Array
+    rho2: float = np.nan
+    """ρ² = (qQ − R²)/Δ."""
+    residual: float = np.nan
+    """⟨(E[u|s] − ρs)²⟩ − ρ²/α."""
+    rootless: bool = False
+
+
+Closure = Callable[[Points], Closed]
+"""It is called along one trajectory, so it may keep its last answer as a first guess."""

@@ -1,0 +1,60 @@
+"""Probabilities from the fields x[node, quantile] at evenly spaced normal scores."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from dynrep.theory import Array, Nodes, Snapshot
+
+from .closure import Indices
+
+
+def share_below_zero(x: Array, scores: Array, speed: Callable[[Indices], Array]) -> Array:
+    """Prob(x < 0) on each node, given the `speed` that a quantile of each would have at x = 0.
+
+    A kink in G at 0 leaves a kink in x(score), downstream of 0. So the crossing is extrapolated from
+    the three quantiles upstream.
+    """
+    rows = np.arange(len(x))
+    last = ((x < 0).sum(axis=1) - 1).clip(2, x.shape[1] - 4)
+    upward = speed(last) + speed(last + 1) > 0
+    nearest, ahead = np.where(upward, last, last + 1), np.where(upward, 1, -1)
+    first, second, third = (ahead * x[rows, nearest - k * ahead] for k in range(3))
+    slope, bend = 1.5 * first - 2 * second + 0.5 * third, first - 2 * second + third
+    reach = slope + np.sqrt(np.maximum(slope * slope - 2 * bend * first, 0.0))
+    distance = np.divide(-2 * first, reach, out=np.ones(len(x)), where=reach > 2 * np.abs(first)).clip(
+        0.0, 1.0
+    )
+    return np.asarray(ndtr(scores[rows, nearest] + ahead * distance * (scores[0, 1] - scores[0, 0])))
+
+
+def quantile_snapshot(
+    nodes: Nodes, x: Array, scores: Array, stuck: Sequence[tuple[Array, NDArray[np.bool_]]]
+) -> Snapshot:
+    """`stuck` lists, for each breakpoint, its x on each node and the quantiles that sit on it."""
+    x, scores, half_gap = x.copy(), scores.copy(), (scores[0, 1] - scores[0, 0]) / 2
+    atoms = []
+    for position, on_it in stuck:
+        mass = np.zeros(len(x))
+        for node in np.flatnonzero(on_it.sum(axis=1) > 1):
+            first, last = np.flatnonzero(on_it[node])[[0, -1]]
+            x[node, first : last + 1] = position[node]
+            scores[node, first] -= half_gap
+            scores[node, last] += half_gap
+            mass[node] = ndtr(scores[node, last]) - ndtr(scores[node, first])
+        if mass.any():
+            atoms.append((position, mass))
+    x.sort(axis=1)
+
+    def below(edges: Array) -> Array:
+        strictly = np.nextafter(edges, -np.inf)
+        total = ndtr(
+            [np.interp(strictly, row, levels, -np.inf, np.inf) for row, levels in zip(x, scores, strict=True)]
+        )
+        for position, mass in atoms:
+            total -= mass[:, None] * (position[:, None] < edges)
+        return np.maximum.accumulate(total.clip(0.0, 1.0), axis=1)
+
+    return Snapshot(nodes.y, nodes.z, nodes.weight, nodes.mirrored, below, tuple(atoms))

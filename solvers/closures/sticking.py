@@ -1,0 +1,64 @@
+"""Where G jumps, fields in batch mode may stick: they then take the value of G that holds them there.
+
+Each jump is spread over a ramp as wide as the gap between quantiles, and the ramp is shifted for each
+field so that the error is of second order in its width. A field that should stick comes to rest exactly
+on the breakpoint, and one that should cross takes exactly as long as it would without the ramp.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array, Rule
+
+from .closure import Indices
+
+
+class Step(NamedTuple):
+    """One discontinuity of G, with one row per node."""
+
+    x: Array
+    right: Array
+    """G just above x."""
+    fall: Array
+    """G just below x, less `right`. It is 0 on nodes that lack this step."""
+
+
+class Ramp(NamedTuple):
+    """The quantiles that are within a ramp's width of one step."""
+
+    node: Indices
+    quantile: Indices
+    offset: Array
+    """From the breakpoint, in widths."""
+    hold: Array
+    """The share of the left value of G at which the field would stand still."""
+    left_share: Array
+
+    @property
+    def stuck(self) -> NDArray[np.bool_]:
+        caught = ((self.left_share > 0) & (self.left_share < 1)) | (np.abs(self.offset) < 0.02)
+        return np.asarray(caught & (np.abs(self.hold - 0.5) < 0.501))
+
+
+def steps_of(rule: Rule, z: Array) -> list[Step]:
+    if not rule.jumps:
+        return []
+    steps, z = [], z[:, None]
+    for column in rule.breakpoints(z[:, 0]).T:
+        present = np.isfinite(column[:, None])
+        x = np.where(present, column[:, None], 0.0)
+        inset = 1e-11 * np.abs(x) + 1e-30
+        left, right = rule(x - inset, z), rule(x + inset, z)
+        fall = np.where(present & (np.abs(left - right) > 1e-8), left - right, 0.0)
+        if fall.any():
+            steps.append(Step(x, right, fall))
+    return steps
+
+
+def ramp_shift(hold: Array) -> Array:
+    """The ramp's share of the left value of G on the breakpoint. A `hold` outside [0, 1] means crossing."""
+    hold = hold.clip(-1e3, 1e3)
+    crossing = np.minimum(hold * (1 - hold), 0.0)
+    return np.asarray(hold + crossing * np.log((np.abs(hold) + 1e-300) / (np.abs(hold - 1) + 1e-300)))

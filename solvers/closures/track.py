@@ -1,0 +1,82 @@
+"""The observables after every step of one solution, and their values at any time."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, Snapshot
+
+
+class Row(NamedTuple):
+    """What is recorded after a step."""
+
+    log_norm: float
+    tilt: float
+    Et: float
+    rho2: float
+    residual: float
+
+
+class Observables(NamedTuple):
+    """A `Row`'s entries, each at a list of times."""
+
+    log_norm: Array
+    tilt: Array
+    Et: Array
+    rho2: Array
+    residual: Array
+
+    @property
+    def Q(self) -> Array:
+        return np.exp(2 * self.log_norm)
+
+    @property
+    def R(self) -> Array:
+        return np.asarray(np.exp(self.log_norm) * np.tanh(self.tilt))
+
+    @property
+    def Eg(self) -> Array:
+        """Equation (9), from the angle alone, which stays right when Q underflows."""
+        return np.asarray(np.arctan2(1.0, np.sinh(self.tilt)) / math.pi)
+
+    @property
+    def q(self) -> Array:
+        return np.asarray(1 - (1 - self.rho2.clip(0.0, 1.0)) / np.cosh(self.tilt) ** 2)
+
+
+@dataclass
+class Track:
+    times: list[float] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    corners: list[int] = field(default_factory=lambda: [0])
+    """The rows at which a smooth stretch begins."""
+    snapshots: list[Snapshot] = field(default_factory=list)
+    events: dict[str, float] = field(default_factory=dict)
+    diverged_at: float | None = None
+    effort: int = 0
+    """Unknowns × evaluations of their rates."""
+
+    def at(self, times: Array) -> Observables:
+        """By the cubic through the four nearest rows of the same smooth stretch."""
+        known, rows = np.array(self.times), np.array(self.rows)
+        before = np.searchsorted(known, times, side="right") - 1
+        corners = np.array([*self.corners, known.size])
+        stretch = np.searchsorted(corners, before, side="right") - 1
+        first, end = corners[stretch], corners[stretch + 1]
+        used = np.maximum(np.minimum(before - 1, end - 4), first)[:, None] + np.arange(4)
+        present = used < end[:, None]
+        used = np.minimum(used, known.size - 1)
+        weights = present.astype(np.float64)
+        for j, k in np.argwhere(~np.eye(4, dtype=bool)):
+            both = present[:, j] & present[:, k]
+            weights[both, j] *= (times[both] - known[used[both, k]]) / (
+                known[used[both, j]] - known[used[both, k]]
+            )
+        return Observables(*np.einsum("tk,tkc->ct", weights, rows[used]))
+
+    @property
+    def most_signal(self) -> float:
+        """The greatest |R|/√Δ on the way."""
+        return math.sinh(max(abs(row.tilt) for row in self.rows))
