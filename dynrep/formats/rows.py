@@ -1,0 +1,101 @@
+"""Results as tidy rows, and rows as CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dynrep.theory import Curve, Fields
+
+if TYPE_CHECKING:
+    from dynrep.simulate import Trajectory
+
+Row = dict[str, Any]
+"""One line of a table. None stands for a value that does not exist."""
+
+VALUES = ("Q", "R", "Eg", "Et", "Q_err", "R_err", "Eg_err", "Et_err", "q")
+
+
+def number(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
+def identity(curve: Curve) -> Row:
+    """The columns that tell one curve from another."""
+    return {**curve.scenario.as_dict(), "method": curve.method, "exact": curve.exact}
+
+
+def curve_rows(curve: Curve) -> list[Row]:
+    """One row per time."""
+    rows = curve.rows()
+    if curve.scenario.adaptive:
+        return [row | {"rate": rate} for row, rate in zip(rows, curve.series["eta"].tolist(), strict=True)]
+    return rows
+
+
+def field_rows(fields: Fields) -> list[Row]:
+    """One row per time and bin of x, then one per atom, which has a mass but no width or density."""
+    shared, rows = identity(fields.curve), []
+    names = ("t", "x", "width", "P_plus", "P_minus", "mass_plus", "mass_minus")
+    for k, t in enumerate(fields.curve.t.tolist()):
+        (x, width), plus, minus = _bins(fields, k), fields.plus[k], fields.minus[k]
+        bins = np.column_stack([x, width, plus, minus, plus * width, minus * width]).tolist()
+        atoms = [[atom.x, 0.0, None, None, atom.plus, atom.minus] for atom in fields.atoms if atom.t == t]
+        rows += [shared | dict(zip(names, [t, *values], strict=True)) for values in bins + atoms]
+    return rows
+
+
+def joint_rows(fields: Fields) -> list[Row]:
+    """One row per time, node (y, z) and bin of x, for the continuous part of P[x, y, z]."""
+    shared, rows = identity(fields.curve), []
+    for k, t in enumerate(fields.curve.t.tolist()):
+        centres, widths = (values.tolist() for values in _bins(fields, k))
+        for y, z, densities in zip(fields.y.tolist(), fields.z.tolist(), fields.joint[k], strict=True):
+            rows += [
+                shared | {"t": t, "y": y, "z": z, "x": x, "width": width, "P": density}
+                for x, width, density in zip(centres, widths, densities.tolist(), strict=True)
+            ]
+    return rows
+
+
+def trajectory_summary(trajectory: "Trajectory") -> Row:
+    names = ("n", "seed", "jitter", "uphill_share", "limit_cycle", "period", "diameter")
+    return {name: getattr(trajectory, name) for name in names}
+
+
+def trajectory_rows(trajectory: "Trajectory") -> list[Row]:
+    """One row per point of the path."""
+    shared = trajectory.scenario.as_dict() | trajectory_summary(trajectory)
+    points = np.column_stack([trajectory.t, trajectory.path, trajectory.loss]).tolist()
+    starts = set(trajectory.epoch_starts.tolist())
+    return [
+        shared | {"t": t, "u": u, "v": v, "training_loss": loss, "epoch_start": k in starts}
+        for k, (t, u, v, loss) in enumerate(points)
+    ]
+
+
+def _bins(fields: Fields, k: int) -> tuple[Any, Any]:
+    return fields.x[k], np.diff(fields.edges[k])
+
+
+def column_names(rows: Iterable[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
+def to_csv(rows: Sequence[Row]) -> str:
+    names, text = column_names(rows), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(names)
+    writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"({value})"  # no formula to a spreadsheet, and still the same rule to dynrep
+    return value

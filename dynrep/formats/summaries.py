@@ -1,0 +1,84 @@
+"""The tables that the commands print for people."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dynrep.theory import SIMULATION, Curve, Fields
+
+from .rows import Row, curve_rows, identity, number, trajectory_summary
+from .terminal import to_table
+
+if TYPE_CHECKING:
+    from dynrep.simulate import Trajectory
+
+
+def curve_table(curves: Sequence[Curve]) -> str:
+    return to_table([identity(curve) | _size(curve) | row for curve in curves for row in curve_rows(curve)])
+
+
+def gap_table(curves: Sequence[Curve]) -> str:
+    """For each theory and error: the last values, and the widest gap to the simulation of its scenario."""
+    simulations = {curve.scenario: curve for curve in curves if curve.method == SIMULATION}
+    rows = [
+        _gap(curve, simulations[curve.scenario], name)
+        for curve in curves
+        if curve.method != SIMULATION and curve.scenario in simulations
+        for name in ("Eg", "Et")
+    ]
+    if not rows:
+        return curve_table(curves)
+    return to_table(rows) + "\nA gap is theory minus simulation; std err is the simulation's, at that time.\n"
+
+
+def _gap(theory: Curve, simulation: Curve, name: str) -> Row:
+    count = min(len(theory.t), len(simulation.t))  # one side may have diverged
+    predicted, measured = getattr(theory, name)[:count], getattr(simulation, name)[:count]
+    widest = int(np.argmax(np.abs(predicted - measured)))
+    return (
+        identity(theory)
+        | _size(simulation)
+        | {
+            "": name,
+            "last t": float(theory.t[count - 1]),
+            "theory": number(predicted[-1]),
+            "simulation": number(measured[-1]),
+            "widest gap": number(predicted[widest] - measured[widest]),
+            "at t": float(theory.t[widest]),
+            "std err": number(getattr(simulation, f"{name}_err")[widest]),
+        }
+    )
+
+
+def field_table(results: Sequence[Fields]) -> str:
+    """For each time: the mass, mean and spread of P+ and P-, and the atoms."""
+    rows = []
+    for fields in results:
+        for k, t in enumerate(fields.curve.t.tolist()):
+            atoms, edges = [atom for atom in fields.atoms if atom.t == t], fields.edges[k]
+            x = np.concatenate([fields.x[k], [atom.x for atom in atoms]])
+            for sign, side in (("P+", "plus"), ("P-", "minus")):
+                at_points = [getattr(atom, side) for atom in atoms]
+                mass = np.concatenate([getattr(fields, side)[k] * np.diff(edges), at_points])
+                if mass.sum() > 0:
+                    mean = np.average(x, weights=mass)
+                    spread = np.sqrt(np.average((x - mean) ** 2, weights=mass))
+                    listed = [f"{m:.4g} at x = {a.x:.4g}" for m, a in zip(at_points, atoms, strict=True) if m]
+                    moments = {"mass": float(mass.sum()), "mean": float(mean), "sd": float(spread)}
+                    place = identity(fields.curve) | {"t": t, "": sign}
+                    rows.append(place | moments | {"atoms": "; ".join(listed) or None})
+    return to_table(rows)
+
+
+def trajectory_table(trajectories: Sequence["Trajectory"]) -> str:
+    return to_table(
+        [
+            one.scenario.as_dict() | trajectory_summary(one) | {"last loss": one.loss[-1]}
+            for one in trajectories
+        ]
+    )
+
+
+def _size(curve: Curve) -> Row:
+    return {name: curve.settings.get(name) for name in ("n", "runs")} if curve.method == SIMULATION else {}

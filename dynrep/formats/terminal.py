@@ -1,0 +1,77 @@
+"""Rows as a table for people: what all rows share goes above it, and numbers are rounded."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from dynrep.theory import SCENARIO_FIELDS, SIMULATION, Scenario
+
+from .rows import Row, column_names
+
+_DEFAULTS = {name: getattr(Scenario, name) for name in SCENARIO_FIELDS}
+_IDENTITY = (*SCENARIO_FIELDS, "method", "tol", "n", "runs", "seed")
+_LEFT_OUT = ("exact", "Q_err", "R_err")
+
+
+def to_table(rows: Sequence[Row]) -> str:
+    from tabulate import tabulate  # slow to import, and CSV and JSON do without it
+
+    rows = [_readable(row) for row in rows]
+    present = [name for name in column_names(rows) if any(row.get(name) is not None for row in rows)]
+    shared = {
+        name: values.pop()
+        for name in present
+        if name in _IDENTITY and len(values := _values(rows, name)) == 1
+    }
+    names = [name for name in present if name not in shared and name not in _LEFT_OUT]
+    cells = [[_cell(name, row.get(name)) for name in names] for row in _spaced(rows)]
+    align = ["left" if any(isinstance(row.get(name), str) for row in rows) else "right" for name in names]
+    table = tabulate(cells, names, disable_numparse=True, colalign=align)
+    changed = {name: value for name, value in shared.items() if value != _DEFAULTS.get(name)}
+    return f"{heading(changed)}\n\n{table}\n".lstrip("\n")
+
+
+def heading(settings: Row) -> str:
+    """Settings on one line."""
+    return ", ".join(
+        f"{name} = {_cell(name, value)}" for name, value in settings.items() if value is not None
+    )
+
+
+def _values(rows: Sequence[Row], name: str) -> set[Any]:
+    values = {row.get(name) for row in rows}
+    return values - {None} if name in ("order", "batch_size") else values
+
+
+def _readable(row: Row) -> Row:
+    if row.get("mode") == "batch":
+        row = row | {"order": None, "batch_size": None}
+    if row.get("R") and abs(row["R"]) < 1e-7 * row["Q"] ** 0.5:  # the rounding of a simulation's start
+        row = row | {"R": 0.0}
+    if row.get("exact") is None or row["method"] == SIMULATION:
+        return row
+    return row | {"method": f"{row['method']} ({'exact' if row['exact'] else 'approximate'})"}
+
+
+def _spaced(rows: Sequence[Row]) -> list[Row]:
+    """An empty row between curves, unless each is a single row."""
+    groups = [list(group) for _, group in itertools.groupby(rows, lambda row: [*map(row.get, _IDENTITY)])]
+    if len(groups) == len(rows):
+        return list(rows)
+    return [row for group in groups for row in [{}, *group]][1:]
+
+
+def _cell(name: str, value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, float):
+        return " ".join(str(value).split())
+    if name in _IDENTITY or name.split()[-1] == "t":
+        return f"{value:.6g}"
+    if name.endswith("err"):
+        return f"{value:.1e}" if value else "0"
+    if value == 0 or 1e-3 <= abs(value) < 1e5 or (name.endswith("gap") and abs(value) < 1):
+        return f"{value:.5f}"
+    return f"{value:.3e}"

@@ -1,0 +1,89 @@
+"""The field distributions P±(x): theory as lines over the simulator's histograms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from dynrep.theory import Fields
+
+from .labels import label, title_and_labels
+from .style import INK, colour, dashes, is_simulated, key, panels, side_legend, source
+
+_SIDES = {"plus": "$P^+$", "minus": "$P^-$"}
+_UNSEEN_MASS = 1e-3
+
+
+def fields_figure(results: Sequence[Fields]) -> Figure:
+    """One panel per scenario and time, with every method overlaid."""
+    scenarios = list(dict.fromkeys(fields.curve.scenario for fields in results))
+    times = sorted({t for fields in results for t in fields.curve.t.tolist()})
+    title, labels = title_and_labels([scenario.as_dict() for scenario in scenarios])
+    shape = (len(scenarios), len(times)) if len(times) > 1 else (1, len(scenarios))
+    keys: dict[str, Any] = {}
+    with panels(*shape, size=(3.3, 2.8)) as (figure, axes):
+        for index, panel in enumerate(axes):
+            row, t = index // len(times), times[index % len(times)]
+            overlaid = [fields for fields in results if fields.curve.scenario == scenarios[row]]
+            keys |= {entry.get_label(): entry for entry in draw_fields(panel, overlaid, t)}
+            panel.set_title(", ".join(filter(None, [labels[row], label({"t": t})])))
+        side_legend(figure, list(keys.values()))
+        figure.suptitle(title, wrap=True)
+    return figure
+
+
+def draw_fields(axes: Axes, results: Sequence[Fields], t: float) -> list[Any]:
+    """Draw P±(x) of one scenario at time `t`, and return the entries for a legend."""
+    shown = [(fields, k) for fields in results for k in np.flatnonzero(fields.t == t).tolist()]
+    sides = [side for side in _SIDES if any(getattr(fields, side).any() for fields, _ in shown)]
+    keys: list[Any] = [key(_SIDES[side], color=colour(index)) for index, side in enumerate(sides)]
+    theories = 0
+    for fields, k in shown:
+        edges, simulated = fields.edges[k], is_simulated(fields.curve)
+        for index, side in enumerate(sides):
+            density = getattr(fields, side)[k]
+            if simulated:
+                axes.stairs(density, edges, fill=True, color=colour(index), alpha=0.28, linewidth=0)
+            else:
+                axes.plot(fields.x[k], density, color=colour(index), ls=dashes(theories))
+        name = source(fields.curve)
+        keys.append(
+            Patch(color=INK, alpha=0.28, lw=0, label=name) if simulated else key(name, ls=dashes(theories))
+        )
+        theories += not simulated
+    if shown:
+        _frame(axes, shown)
+    _mark_atoms(axes, [fields for fields, _ in shown], t)
+    axes.set(xlabel="$x$", ylabel=r"$P^\pm(x)$")
+    return keys
+
+
+def _frame(axes: Axes, shown: Sequence[tuple[Fields, int]]) -> None:
+    """Leave out the empty tails, and the tip of a pile-up that would flatten all the rest."""
+    ends, heights = [], []
+    for fields, k in shown:
+        edges, density = fields.edges[k], np.maximum(fields.plus[k], fields.minus[k])
+        mass = np.concatenate([[0], np.cumsum(density * np.diff(edges))])
+        if mass[-1] > 0:
+            ends += list(np.interp([_UNSEEN_MASS / 2, 1 - _UNSEEN_MASS / 2], mass / mass[-1], edges))
+            coarse = np.linspace(ends[-2], ends[-1], 31)
+            heights.append(
+                min(density.max(), 2 * (np.diff(np.interp(coarse, edges, mass)) / np.diff(coarse)).max())
+            )
+    if ends:
+        axes.set(xlim=(min(ends), max(ends)), ylim=(0, 1.08 * max(heights)))
+
+
+def _mark_atoms(axes: Axes, results: Sequence[Fields], t: float) -> None:
+    """An atom has no density to draw, so it gets a vertical line, and its mass is written out."""
+    lines = []
+    for fields in results:
+        for atom in fields.atoms:
+            if atom.t == t and atom.plus + atom.minus > _UNSEEN_MASS:
+                axes.axvline(atom.x, color=INK, linewidth=0.9)
+                lines.append(f"{atom.plus + atom.minus:.1%} at {atom.x:.3g}\n({fields.curve.method})")
+    if lines:
+        axes.text(0.03, 0.96, "\n".join(lines[:4]), transform=axes.transAxes, va="top", fontsize=7)

@@ -1,0 +1,121 @@
+"""Eg at one time against a setting, or as a heat map over two."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from dynrep.theory import Curve
+
+from .curves import AXIS_LABELS, draw_values, spans_decades
+from .labels import Settings, symbol, text, title_and_labels
+from .style import colour, dashes, is_simulated, key, marker, panels, side_legend
+
+
+class Point(NamedTuple):
+    """One output time of a curve, with the settings that place it."""
+
+    settings: Settings
+    curve: Curve
+    moment: int = -1
+
+    def value(self, quantity: str) -> float:
+        return float(getattr(self.curve, quantity)[self.moment])
+
+
+def against_figure(points: Sequence[Point], name: str) -> Figure:
+    """Eg against the setting `name`, with one line for each combination of the other settings."""
+    with panels() as (figure, (axes,)):
+        if keys := draw_against(axes, points, name):
+            side_legend(figure, keys)
+        figure.suptitle(title_and_labels([dict(rest) for rest in _grouped(points, [name])])[0], wrap=True)
+    return figure
+
+
+def draw_against(axes: Axes, points: Sequence[Point], name: str, quantity: str = "Eg") -> list[Line2D]:
+    """Draw `quantity` against the setting `name`, and return the entries for a legend."""
+    values = _values(points, name)
+    numeric = all(map(_is_number, values))
+    place = {value: value if numeric else index for index, value in enumerate(values)}
+    groups = _grouped(points, [name])
+    # Theory and simulation of the same case share a colour.
+    cases = list(dict.fromkeys(_without_method(rest) for rest in groups))
+    methods = list(dict.fromkeys(dict(rest).get("method") for rest in groups))
+    labels, keys = title_and_labels([dict(rest) for rest in groups])[1], []
+    for label, (rest, members) in zip(labels, groups.items(), strict=True):
+        members.sort(key=lambda point: place[point.settings[name]])
+        case = cases.index(_without_method(rest))
+        x = np.array([place[point.settings[name]] for point in members], dtype=float)
+        y, bars = (
+            np.array([point.value(part) for point in members]) for part in (quantity, f"{quantity}_err")
+        )
+        style = methods.index(dict(rest).get("method"))
+        look = {"color": colour(case, len(cases)), "marker": marker(case), "linestyle": dashes(style)}
+        as_markers = not numeric or all(is_simulated(point.curve) for point in members)
+        if not numeric:
+            look["marker"] = marker(style)
+        draw_values(axes, x, y, bars if as_markers else None, **look)
+        keys.append(key(label, **look | ({"linestyle": ""} if as_markers else {"marker": ""})))
+    axes.set(xlabel=symbol(name), ylabel=AXIS_LABELS[quantity])
+    if not numeric:
+        axes.set_xticks(range(len(values)), map(text, values))
+    elif spans_decades(np.array(values, dtype=float)):
+        axes.set_xscale("log")
+    return keys if len(keys) > 1 else []
+
+
+def heat_map_figure(points: Sequence[Point], across: str, up: str) -> Figure:
+    """Eg over two settings, with one panel for each combination of the others."""
+    groups = _grouped(points, [across, up])
+    title, labels = title_and_labels([dict(rest) for rest in groups])
+    errors = [point.value("Eg") for point in points]
+    columns = min(len(groups), 3)
+    with panels(math.ceil(len(groups) / columns), columns) as (figure, axes):
+        for panel, label, members in zip(axes, labels, groups.values(), strict=False):
+            image = draw_heat_map(panel, members, across, up, vmin=min(errors), vmax=max(errors))
+            panel.set_title(label)
+        for panel in axes[len(groups) :]:
+            panel.set_axis_off()
+        figure.colorbar(image, ax=axes, label=AXIS_LABELS["Eg"])
+        figure.suptitle(title, wrap=True)
+    return figure
+
+
+def draw_heat_map(axes: Axes, points: Sequence[Point], across: str, up: str, **look: Any) -> Any:
+    """Draw one cell per point, blank where there is none, and return the image for a colour bar."""
+    columns, rows = _values(points, across), _values(points, up)
+    cells = np.full((len(rows), len(columns)), np.nan)
+    for point in points:
+        cells[rows.index(point.settings[up]), columns.index(point.settings[across])] = point.value("Eg")
+    for axis, values, name in ((axes.xaxis, columns, across), (axes.yaxis, rows, up)):
+        ticks = range(0, len(values), math.ceil(len(values) / 8))
+        axis.set_ticks(ticks, [text(values[tick]) for tick in ticks])
+        axis.set_label_text(symbol(name))
+    axes.tick_params(length=0)
+    return axes.imshow(cells, origin="lower", aspect="auto", interpolation="nearest", **look)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _values(points: Sequence[Point], name: str) -> list[Any]:
+    values = list(dict.fromkeys(point.settings[name] for point in points))
+    return sorted(values) if all(map(_is_number, values)) else values
+
+
+def _grouped(points: Sequence[Point], names: Sequence[str]) -> dict[tuple[Any, ...], list[Point]]:
+    """The points that agree in all but the settings `names`, under those other settings."""
+    groups: dict[tuple[Any, ...], list[Point]] = {}
+    for point in points:
+        rest = tuple(item for item in point.settings.items() if item[0] not in names)
+        groups.setdefault(rest, []).append(point)
+    return groups
+
+
+def _without_method(rest: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(item for item in rest if item[0] != "method")

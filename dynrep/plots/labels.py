@@ -1,0 +1,63 @@
+"""Short names for curves: a title for what they share, and a label for what sets each apart."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dynrep.theory import SCENARIO_FIELDS, Scenario
+
+Settings = Mapping[str, Any]
+
+_SYMBOLS = {
+    "alpha": "α",
+    "eta": "η",
+    "gamma": "γ",
+    "output_noise": "λ",
+    "weight_noise": "Σ",
+    "q0": "Q₀",
+    "r0": "R₀",
+    "batch_size": "batch size",
+    "n": "N",
+}
+_WORDS = ("rule", "mode", "order", "method")
+_DEFAULTS = {name: getattr(Scenario, name) for name in SCENARIO_FIELDS}
+_LONGEST = 48
+
+
+def symbol(name: str) -> str:
+    return _SYMBOLS.get(name, name)
+
+
+def text(value: Any) -> str:
+    """A value as Matplotlib should show it. Typed text is never read as mathematics."""
+    if isinstance(value, float):
+        return "∞" if value == math.inf else f"{value:.6g}"
+    words = " ".join(str(value).split())
+    return (words if len(words) <= _LONGEST else words[: _LONGEST - 1] + "…").replace("$", r"\$")
+
+
+def label(settings: Settings) -> str:
+    return ", ".join(_phrase(name, value) for name, value in settings.items() if value is not None)
+
+
+def _phrase(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return name if value else f"not {name}"
+    if name in _WORDS:
+        return "on-line" if value == "online" else text(value)
+    return f"{symbol(name)} = {text(value)}"
+
+
+def title_and_labels(items: Sequence[Settings]) -> tuple[str, list[str]]:
+    """The shared settings that are not defaults, and for each item those in which the items differ."""
+    items = [_applicable(item) for item in items]
+    names = dict.fromkeys(name for item in items for name in item)
+    differing = [name for name in names if len({item[name] for item in items if name in item}) > 1]
+    values = {name: value for item in items for name, value in item.items() if name not in differing}
+    shared = {name: value for name, value in values.items() if value != _DEFAULTS.get(name)}
+    return label(shared), [label({name: item.get(name) for name in differing}) for item in items]
+
+
+def _applicable(settings: Settings) -> Settings:
+    unused = ("order", "batch_size") if settings.get("mode") == "batch" else ()
+    return {name: value for name, value in settings.items() if name not in unused}
