@@ -1,0 +1,7 @@
+"""A grid of jobs that can run anywhere, and resume."""
+
+from .result import Outcome, Sweep, plot_axes
+from .running import sweep
+from .study import Study
+
+__all__ = ["Outcome", "Study", "Sweep", "plot_axes", "sweep"]

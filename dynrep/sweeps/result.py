@@ -1,0 +1,118 @@
+"""The grid of results that a sweep returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dynrep.theory import ComputationError, Curve, InputError
+
+from ..extras import import_extra
+from ..formats import VALUES, Row, curve_rows, data_frame
+from ..settings import REQUEST_SETTINGS, check_names
+from .study import Point, Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A point's curve, or why it has none. One that diverged has both: the curve is its finite part."""
+
+    curve: Curve | None
+    error: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    study: Study
+    outcomes: list[Outcome]
+    """One for each of the study's points, the last axis changing fastest."""
+    resumed: int = 0
+    """How many of them were found in the folder."""
+
+    def __repr__(self) -> str:
+        axes = ", ".join(f"{name}: {len(values)}" for name, values in self.study.axes.items())
+        return f"<Sweep ({axes}) of {len(self.outcomes)} points, {len(self.failures)} failed>"
+
+    @property
+    def curves(self) -> list[Curve | None]:
+        return [outcome.curve for outcome in self.outcomes]
+
+    @property
+    def failures(self) -> list[tuple[dict[str, Any], str]]:
+        """The place on the axes, and the reason, of each point that failed."""
+        return [(point.place, outcome.error) for point, outcome in self._pairs() if outcome.error]
+
+    def rows(self) -> list[Row]:
+        """The rows of results.csv. A time that a failed point did not reach has the reason and no values."""
+        rows = []
+        for point, outcome in self._pairs():
+            reached = curve_rows(outcome.curve) if outcome.curve else []
+            accuracy = {name: getattr(point.request, name) for name in REQUEST_SETTINGS}
+            rows += [row | accuracy | {"error": None} for row in reached]
+            for t in point.request.times[len(reached) :].tolist():
+                blank = {"method": point.method, "exact": None, "t": t} | dict.fromkeys(VALUES)
+                rows.append(point.scenario.as_dict() | blank | accuracy | {"error": outcome.error})
+        return rows
+
+    def to_pandas(self) -> Any:
+        """The rows as a DataFrame."""
+        return data_frame(self.rows())
+
+    def to_xarray(self) -> Any:
+        """A Dataset with one dimension per axis, and t. What a point lacks is NaN."""
+        axes = self.study.axes
+        shape = [len(values) for values in axes.values()]
+        times = np.unique(np.concatenate([point.request.times for point in self.study.points]))
+        variables: dict[str, Any] = {}
+        for name in VALUES:
+            values = np.full((len(self.outcomes), len(times)), np.nan)
+            for row, curve in zip(values, self.curves, strict=True):
+                if curve and getattr(curve, name) is not None:
+                    row[np.searchsorted(times, curve.t)] = getattr(curve, name)
+            variables[name] = ([*axes, "t"], values.reshape(*shape, -1))
+        variables["error"] = ([*axes], np.reshape([outcome.error or "" for outcome in self.outcomes], shape))
+        variables["exact"] = ([*axes], np.reshape([bool(c and c.exact) for c in self.curves], shape))
+        return import_extra("xarray", "data").Dataset(variables, coords={**axes, "t": times})
+
+    def plot(self, against: str | Sequence[str] = ()) -> "Figure":
+        """Eg at the last time against one axis, or as a heat map over two. "t" counts as an axis."""
+        from .. import plots
+
+        names = plot_axes(self.study, against)
+        if names == ["t"]:
+            return plots.plot([curve for curve in self.curves if curve])
+        points: list[plots.Point] = []
+        for point, outcome in self._pairs():
+            if outcome.curve and ("t" in names or not outcome.error):
+                settings = point.scenario.as_dict() | {"method": point.method} | point.place
+                times = outcome.curve.t.tolist()
+                instants = [
+                    plots.Point(settings | ({} if "t_max" in names else {"t": t}), outcome.curve, k)
+                    for k, t in enumerate(times)
+                ]
+                points += instants if "t" in names else instants[-1:]
+        if not points:
+            raise ComputationError("no point has a result to plot")
+        return (
+            plots.against_figure(points, *names) if len(names) == 1 else plots.heat_map_figure(points, *names)
+        )
+
+    def _pairs(self) -> list[tuple[Point, Outcome]]:
+        return list(zip(self.study.points, self.outcomes, strict=True))
+
+
+def plot_axes(study: Study, against: str | Sequence[str]) -> list[str]:
+    """The one or two axes that `against` names; by default the first axis of numbers, or else t."""
+    listed = against.split(",") if isinstance(against, str) else against
+    names = list(dict.fromkeys(name.strip().replace("-", "_") for name in listed))
+    check_names(names, [*study.axes, "t"], "axis")
+    if len(names) > 2:
+        raise InputError(f"a plot takes one axis, or two for a heat map, got {len(names)}")
+    numeric = [
+        name for name, values in study.axes.items() if not any(isinstance(v, str | bool) for v in values)
+    ]
+    return names or numeric[:1] or ["t"]

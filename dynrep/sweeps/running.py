@@ -1,0 +1,97 @@
+"""Running a study's points, and saving each as it finishes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dynrep.theory import Diverged, DynrepError, Progress, Request, in_parallel, write_atomically
+
+from .. import engines
+from ..formats import to_csv
+from .folder import Folder
+from .result import Outcome, Sweep
+from .study import Point, Study
+
+_LOST = "a worker was lost; run the sweep again to resume"
+
+
+def sweep(
+    study: Study | Mapping[str, Any] | str | Path,
+    folder: str | Path | None = None,
+    *,
+    executor: Executor | None = None,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = lambda fraction: None,
+) -> Sweep:
+    """Run every point of a study, given as settings or as the name of a TOML file.
+
+    With a `folder`, each finished point is saved there, saved points are not run again, and the table
+    goes to results.csv. Points run on `executor`, or else on `threads` threads (by default, all cores).
+    A point that fails raises nothing: see `Sweep.failures`.
+    """
+    if not isinstance(study, Study):
+        study = Study(study) if isinstance(study, Mapping) else Study.read(study)
+    cores = Request(threads=threads).threads
+    store = None if folder is None else Folder(Path(folder), study, overwrite)
+    distinct = {point.key: point for point in study.points}
+    outcomes = {
+        key: Outcome(curve) for key, point in distinct.items() if store and (curve := store.load(point))
+    }
+    resumed = sum(point.key in outcomes for point in study.points)
+    waiting = [point for key, point in distinct.items() if key not in outcomes]
+
+    def keep(point: Point, outcome: Outcome) -> None:
+        outcomes[point.key] = outcome
+        if store and outcome.curve and not outcome.error:
+            store.save(point, outcome.curve)
+
+    if executor is not None:
+        _on_executor(executor, waiting, keep, progress)
+    elif waiting:
+        each = max(1, cores // len(waiting))
+        in_parallel(
+            lambda p, report: keep(p, run_point(p, threads=each, progress=report)), waiting, cores, progress
+        )
+    result = Sweep(study, [outcomes[point.key] for point in study.points], resumed)
+    if store:
+        write_atomically(store.table, to_csv(result.rows()).encode())
+    return result
+
+
+def run_point(point: Point, **how: Any) -> Outcome:
+    try:
+        return Outcome(engines.run(point.scenario, point.method, replace(point.request, **how)))
+    except Diverged as error:
+        return Outcome(error.curve if len(error.curve.t) else None, str(error))
+    except DynrepError as error:
+        return Outcome(None, str(error))
+
+
+def _on_executor(
+    executor: Executor, points: Sequence[Point], keep: Callable[[Point, Outcome], None], progress: Progress
+) -> None:
+    futures: dict[Future[Outcome], Point] = {}
+    try:
+        for point in points:
+            try:
+                futures[executor.submit(run_point, point)] = point
+            except BrokenExecutor:
+                keep(point, Outcome(None, _LOST))
+        for done, future in enumerate(as_completed(futures), 1):
+            keep(futures[future], _outcome(future))
+            progress(done / len(futures))
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _outcome(future: Future[Outcome]) -> Outcome:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        return Outcome(None, _LOST)
+    except Exception as error:  # whatever a cluster does to one point must not cost the others
+        return Outcome(None, " ".join(f"{type(error).__name__}: {error}".split()))

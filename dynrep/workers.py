@@ -1,0 +1,35 @@
+"""Worker processes that never outlive the program that started them."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+
+CONTEXT = multiprocessing.get_context("spawn")  # forking a process that has threads is unsafe
+
+
+def follow_parent() -> None:
+    """In a worker: leave Ctrl-C to the parent, and end when it does, even by kill -9."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def process_pool(size: int) -> Iterator[Executor]:
+    """An executor that abandons its jobs at the end of the block, instead of waiting for them."""
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(size, CONTEXT, initializer=follow_parent) as pool:
+        try:
+            yield pool
+        finally:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
