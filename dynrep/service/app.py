@@ -1,0 +1,108 @@
+"""The HTTP application."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.responses import FileResponse
+from starlette.requests import ClientDisconnect
+
+from dynrep.theory import InputError
+
+from .. import __version__
+from .jobs import KEYS, Answer, Job, read_job, refusal
+from .limits import Limits
+from .pool import Pool
+from .schema import operation
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+_PAGE = Path(__file__).with_name("page")
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+
+def create_app(workers: int, limits: Limits, hosts: Collection[str] | None = LOOPBACK_NAMES) -> FastAPI:
+    """The service, answering to the names in `hosts`, or to any name if that is None."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        app.state.pool = Pool(workers, limits)
+        try:
+            yield
+        finally:
+            app.state.pool.close()
+
+    async def refuse_other_sites(request: Request) -> None:
+        """Any page in the user's browser can reach loopback: directly, or by pointing its own name there."""
+        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
+        if hosts is not None and host not in hosts and host.rpartition(":")[0] not in hosts:
+            raise HTTPException(403, "this service does not answer to that host name; see --allow-host")
+        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            raise HTTPException(403, "this service does not answer pages from other sites")
+
+    # FastAPI's documentation pages are off because they load scripts from the network.
+    app = FastAPI(
+        title="dynrep",
+        version=__version__,
+        lifespan=lifespan,
+        dependencies=[Depends(refuse_other_sites)],
+        docs_url=None,
+        redoc_url=None,
+    )
+    for kind in KEYS:
+        app.post(f"/v1/{kind}", openapi_extra=operation(kind))(_endpoint(kind, limits))
+    for file in _PAGE.iterdir():
+        if file.suffix in _MEDIA_TYPES:
+            app.get("/" + file.name.removesuffix("index.html"), include_in_schema=False)(_static(file))
+    return app
+
+
+def _static(file: Path) -> Callable[[], Response]:
+    return lambda: FileResponse(file, media_type=_MEDIA_TYPES[file.suffix], headers=_PAGE_HEADERS)
+
+
+def _endpoint(kind: str, limits: Limits) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        try:
+            job = read_job(kind, await _read_json(request, limits), limits)
+            status, body = await _while_client_waits(request, job)
+        except InputError as error:
+            status, body = refusal(422, str(error))
+        except ClientDisconnect:
+            status, body = refusal(499, "the client left")
+        return Response(body, status, {"Retry-After": "1"} if status == 503 else None, "application/json")
+
+    return endpoint
+
+
+async def _read_json(request: Request, limits: Limits) -> object:
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limits.body_bytes:
+            raise HTTPException(413, f"a request may have at most {limits.body_bytes} bytes")
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the body is not JSON: {error}") from None
+
+
+async def _while_client_waits(request: Request, job: Job) -> Answer:
+    """Run the job, but not for a client that has left, as the page does each time a slider moves."""
+    running: asyncio.Task[Answer] = asyncio.create_task(request.app.state.pool.run(job))
+    leaving = asyncio.ensure_future(request.receive())  # after the body, only a disconnection can arrive
+    try:
+        await asyncio.wait([running, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not running.done():
+            raise ClientDisconnect
+        return running.result()
+    finally:
+        running.cancel()
+        leaving.cancel()

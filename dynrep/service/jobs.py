@@ -1,0 +1,97 @@
+"""From the body of a request to a checked job, and from a job to the body of its answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import dynrep
+from dynrep.theory import (
+    SCENARIO_FIELDS,
+    Curve,
+    Diverged,
+    DynrepError,
+    Fields,
+    InputError,
+    Progress,
+    Request,
+    Scenario,
+    parse_count,
+    quote,
+)
+
+from .. import engines
+from ..formats import Document, curves_document, derivation_document, fields_document, to_json
+from ..settings import BINS, REQUEST_SETTINGS, TIME_SETTINGS, check_names, request_from, scenario_from
+from .limits import Limits
+
+_SHARED_KEYS = ("scenario", *TIME_SETTINGS, *REQUEST_SETTINGS)
+KEYS = {
+    "curve": (*_SHARED_KEYS, "method"),
+    "simulate": _SHARED_KEYS,
+    "fields": (*_SHARED_KEYS, "method", "bins", "joint"),
+    "derive": ("scenario",),
+}
+
+
+class Answer(NamedTuple):
+    status: int
+    body: str
+
+
+def refusal(status: int, message: str, **more: Any) -> Answer:
+    return Answer(status, to_json({"detail": message, **more}))
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: str
+    scenario: Scenario
+    method: str
+    request: Request
+    bins: int
+    joint: bool
+
+    @property
+    def compiled(self) -> set[object]:
+        """What a worker compiles for this job."""
+        schedules = {self.scenario.eta} if isinstance(self.scenario.eta, str) else set()
+        return {(self.scenario.rule, self.scenario.loss), *schedules}
+
+    def answer(self, progress: Progress) -> Answer:
+        try:
+            if self.kind == "derive":
+                derivation = dynrep.derive(rule=self.scenario.rule, loss=self.scenario.loss)
+                return Answer(200, to_json(derivation_document(derivation)))
+            curve = engines.run(self.scenario, self.method, replace(self.request, progress=progress))
+            return Answer(200, to_json(self._document(curve)))
+        except Diverged as error:
+            return refusal(
+                422, str(error), partial=self._document(error.curve) if len(error.curve.t) else None
+            )
+        except DynrepError as error:
+            return refusal(422, str(error))
+
+    def _document(self, curve: Curve) -> Document:
+        if self.kind != "fields":
+            return curves_document([curve])
+        return fields_document([Fields.from_curve(curve, self.bins)], self.joint)
+
+
+def read_job(kind: str, body: Any, limits: Limits) -> Job:
+    """Check all that can be checked without compiling anything. A null is the same as a key left out."""
+    if not isinstance(body, Mapping) or not isinstance(body.get("scenario"), Mapping):
+        raise InputError('expected a JSON object such as {"scenario": {"rule": "perceptron", "alpha": 1}}')
+    body = {name: value for name, value in body.items() if value is not None}
+    check_names(body, (*_SHARED_KEYS, *KEYS[kind]))
+    check_names(body["scenario"], SCENARIO_FIELDS, "key in the scenario")
+    defaults = {"derive": {"alpha": 1}}.get(kind, {})  # a derivation holds for every alpha
+    scenario = scenario_from(defaults | dict(body["scenario"]))
+    if kind == "fields" and "times" not in body:
+        body.setdefault("points", 1)
+    request = replace(request_from(body), threads=1, fields=kind == "fields")
+    method = "simulation" if kind == "simulate" else str(body.get("method", "auto")).strip().lower()
+    limits.check(scenario, method, request)
+    bins, joint = parse_count("bins", body.get("bins", BINS), 2, limits.bins), body.get("joint", True)
+    if not isinstance(joint, bool):
+        raise InputError(f"joint: expected true or false, got {quote(joint)}")
+    return Job(kind, scenario, method, request, bins, joint)

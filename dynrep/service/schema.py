@@ -1,0 +1,82 @@
+"""The OpenAPI description of each endpoint. It only describes: the library checks, in its own words."""
+
+from typing import Any
+
+from dynrep.theory import SCENARIO_FIELDS
+
+from ..engines import ENGINE_NAMES
+from ..settings import MEANINGS
+from .jobs import KEYS
+
+Schema = dict[str, Any]
+
+_NUMBER = {"type": ["number", "string"]}  # text for "inf" and "1/2"
+_TYPES: dict[str, Schema] = {
+    **{name: {"type": "string"} for name in ("rule", "loss", "mode", "order")},
+    **{name: {"type": "integer"} for name in ("batch_size", "points", "n", "runs", "seed")},
+    "adaptive": {"type": "boolean"},
+    "times": {"type": "array", "items": _NUMBER},
+    "method": {"enum": list(ENGINE_NAMES)},
+    "bins": {"type": "integer", "description": "Bins of x."},
+    "joint": {"type": "boolean", "description": "Whether to send P[x,y,z], which is large.", "default": True},
+}
+_SUMMARIES = {
+    "curve": "Predict a learning curve from theory",
+    "simulate": "Measure a learning curve in simulations",
+    "fields": "The distribution of the student's fields",
+    "derive": "The equations of a rule",
+}
+_REFUSALS = {
+    "403": "The request came from another site's page.",
+    "413": "The body is too large.",
+    "422": "Bad input, work past a limit, or a computation that failed.",
+    "503": "The queue is full.",
+    "504": "The job was stopped at the time limit.",
+}
+
+
+def _object(properties: Schema, **more: Any) -> Schema:
+    return {"type": "object", "properties": properties, **more}
+
+
+def _list(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def _json(schema: Schema) -> Schema:
+    return {"application/json": {"schema": schema}}
+
+
+def _setting(name: str) -> Schema:
+    if name == "scenario":
+        return _object({field: _setting(field) for field in SCENARIO_FIELDS}, additionalProperties=False)
+    return {"description": MEANINGS.get(name)} | _TYPES.get(name, _NUMBER)
+
+
+def _result(kind: str) -> Schema:
+    column = _list({"type": ["number", "string", "null"]})
+    curve = _object(
+        {"scenario": {"type": "object"}, "method": {"type": "string"}, "exact": {"type": "boolean"}}
+        | dict.fromkeys(("t", "Q", "R", "Eg", "Et", "Q_err", "R_err", "Eg_err", "Et_err"), column)
+        | {"q": column | {"type": ["array", "null"]}, "notes": _list({"type": "string"})}
+    )
+    fields = _object({"curve": curve} | dict.fromkeys(("edges", "plus", "minus"), _list(column)))
+    content = {"fields": {"fields": _list(fields)}, "derive": {"derivation": {"type": "object"}}}
+    envelope = {name: {"type": "string"} for name in ("format", "version", "kind")}
+    return _object(
+        envelope | {"format_version": {"type": "integer"}} | content.get(kind, {"curves": _list(curve)})
+    )
+
+
+def operation(kind: str) -> Schema:
+    body = _object({name: _setting(name) for name in KEYS[kind]}, required=["scenario"])
+    refusal = _json(_object({"detail": {"type": "string"}}))
+    return {
+        "summary": _SUMMARIES[kind],
+        "operationId": kind,
+        "requestBody": {"required": True, "content": _json(body)},
+        "responses": {
+            "200": {"description": "The JSON that the command line prints.", "content": _json(_result(kind))},
+            **{status: {"description": why, "content": refusal} for status, why in _REFUSALS.items()},
+        },
+    }
