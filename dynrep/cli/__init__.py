@@ -1,0 +1,35 @@
+"""The `dynrep` command. A command's module imports heavy libraries only inside its function."""
+
+import click
+
+from .. import __version__
+from . import curves, derive, fields, serve, sweep, trajectory, tune
+from .process import Program
+
+COMMANDS = [
+    curves.curve,
+    curves.simulate,
+    curves.compare,
+    fields.fields,
+    trajectory.trajectory,
+    derive.derive,
+    tune.tune,
+    sweep.sweep,
+    serve.serve,
+]
+
+
+@click.group(cls=Program, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="dynrep")
+def main() -> None:
+    """Predict how a perceptron learns from a fixed, noisy training set.
+
+    \b
+    Examples:
+      dynrep curve --rule perceptron --alpha 2 --output-noise 0.2
+      dynrep compare --rule perceptron --alpha 0.5,1,2 --eta 0.5 \\
+          --output-noise 0.2 --method large-alpha --plot curves.png
+      dynrep curve --rule "sign(z)*(x*sign(z) < 1)" --alpha 2 -o margin.csv
+
+    Exit codes: 0 done, 1 a computation or check failed, 2 bad input, 130 interrupted.
+    """

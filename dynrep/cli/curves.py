@@ -1,0 +1,100 @@
+"""`curve`, `simulate` and `compare`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dynrep.theory import SIMULATION, Curve, DynrepError, Request
+
+from .. import engines
+from ..formats import curve_table, gap_table, to_text
+from .options import ALL_SETTINGS, Work, read_work, settings
+from .output import Output, output_options, plot_option
+from .process import progress_bar, tell
+from .running import computed, share
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@click.command()
+@settings(*ALL_SETTINGS)
+@output_options()
+@plot_option
+def curve(**typed: Any) -> None:
+    """Predict learning curves from theory.
+
+    A comma list in --method or in any option of the scenario gives one curve per combination.
+
+    \b
+    Examples:
+      dynrep curve --rule perceptron --alpha 0.5,1,2 --output-noise 0.2
+      dynrep curve --loss "max(0, 1 - x*sign(z))" --alpha 2 --eta "1/(1+t)"
+      dynrep curve --rule linear --mode batch --gamma 0.01 --output-noise 0.2 \\
+          --alpha 0.25,0.5,1,2,4 --times inf --plot peak.png
+    """
+    _deliver(read_work(typed), Output.read(typed), curve_table)
+
+
+@click.command()
+@settings(*ALL_SETTINGS, method="simulation")
+@output_options()
+@plot_option
+def simulate(**typed: Any) -> None:
+    """Measure learning curves in simulations.
+
+    A comma list in any option of the scenario gives one curve per combination.
+
+    \b
+    Examples:
+      dynrep simulate --rule adatron --alpha 2 --output-noise 0.2 -o runs.csv
+      dynrep simulate --rule linear --alpha 2 --eta 0.5 --order random,cyclic
+    """
+    work = read_work(typed, SIMULATION)
+    if work.methods != [SIMULATION]:
+        tell("Note: simulate ignores --method; compare runs a theory beside the simulation")
+    _deliver(replace(work, methods=[SIMULATION]), Output.read(typed), curve_table)
+
+
+@click.command()
+@settings(*ALL_SETTINGS)
+@output_options()
+@plot_option
+def compare(**typed: Any) -> None:
+    """Put theory beside simulation.
+
+    The table gives the gaps between them; CSV and JSON give both sides in full.
+
+    \b
+    Examples:
+      dynrep compare --rule perceptron --alpha 0.5,1,2 --eta 0.5 \\
+          --output-noise 0.2 --method large-alpha --plot curves.png
+      dynrep compare --rule linear --alpha 2 --eta 0.5 --mode online,batch
+    """
+    work = read_work(typed)
+    theories = [method for method in work.methods if method != SIMULATION] or ["auto"]
+    _deliver(replace(work, methods=[*theories, SIMULATION]), Output.read(typed), gap_table)
+
+
+def _deliver(work: Work, output: Output, table: Callable[[Sequence[Curve]], str]) -> None:
+    with computed(work) as curves:
+        output.write(table(curves) if output.format == "table" else to_text(curves, output.format))
+        output.draw(lambda: _figure(curves, work.request))
+
+
+def _figure(curves: Sequence[Curve], request: Request) -> "Figure":
+    """Theory is solved again at closer times, so that its lines are smooth and the data stay as asked."""
+    from ..plots import plot, smooth_times
+
+    times, drawn = smooth_times(request.times), list(curves)
+    with progress_bar("drawing") as progress:
+        for index, coarse in enumerate(curves):
+            if coarse.method != SIMULATION and len(times) > len(request.times) == len(coarse.t):
+                dense = replace(request, times=times, progress=share(progress, index, len(curves)))
+                try:
+                    drawn[index] = engines.run(coarse.scenario, coarse.method, dense)
+                except DynrepError as error:
+                    tell(f"Note: a line joins only the output times, since with more of them {error}")
+    return plot(drawn)

@@ -1,0 +1,49 @@
+"""`fields`."""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+import dynrep
+from dynrep.theory import Fields
+
+from ..formats import field_table, joint_rows, to_csv, to_text
+from ..settings import BINS
+from .options import ALL_SETTINGS, read_work, settings
+from .output import Output, output_options, plot_option
+from .running import computed
+
+_METHODS = "auto,simulation"
+
+
+@click.command()
+@settings(*ALL_SETTINGS, method=_METHODS, points=1)
+@click.option("--bins", type=click.IntRange(2, 10_000), default=BINS, show_default=True, help="Bins of x.")
+@click.option("--joint", is_flag=True, help="Give P[x,y,z] as CSV, in place of P+ and P-. JSON has both.")
+@output_options()
+@plot_option
+def fields(bins: int, joint: bool, **typed: Any) -> None:
+    """Show the distribution of the student's fields.
+
+    P+(x) is over the examples with a true label and P-(x) over those with a wrong one. The table is a
+    summary, with any mass that sits at one value of x; CSV and JSON give the densities.
+
+    \b
+    Examples:
+      dynrep fields --rule perceptron --alpha 0.5,1,2 --eta 0.5 \\
+          --output-noise 0.2 --method large-alpha,simulation --plot fields.png
+      dynrep fields --rule adatron --alpha 1 --times 1,10 -o fields.csv
+    """
+    if typed["times"] is None and typed["points"] is None:
+        typed["points"] = 1
+    work, output = read_work(typed, _METHODS), Output.read(typed)
+    with computed(replace(work, request=replace(work.request, fields=True))) as curves:
+        results = [Fields.from_curve(curve, bins) for curve in curves]
+        if joint and output.format != "json":
+            output.write(to_csv([row for result in results for row in joint_rows(result)]))
+        else:
+            output.write(
+                field_table(results) if output.format == "table" else to_text(results, output.format)
+            )
+        output.draw(lambda: dynrep.plot(results))

@@ -1,0 +1,57 @@
+"""Comma lists on the command line, and the decimal commas that look like them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from dynrep.theory import InputError
+
+from .process import option_at_fault, tell
+
+_TAKE_FRACTIONS = ("alpha", "eta", "gamma", "output_noise", "weight_noise", "q0", "r0", "step", "times")
+
+
+def split(text: str) -> list[str]:
+    """Split at the commas outside brackets, so that "min(1, 5/t)" stays whole."""
+    items, depth, start = [], 0, 0
+    for position, character in enumerate(text):
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and depth == 0:
+            items.append(text[start:position])
+            start = position + 1
+    return [item.strip() for item in [*items, text[start:]]]
+
+
+@contextmanager
+def minding_commas(typed: Mapping[str, Any]) -> Iterator[None]:
+    """Around the checking of `typed` options: never let a decimal comma pass as a list in silence."""
+    doubtful = {
+        name: text for name, text in typed.items() if isinstance(text, str) and _has_comma_in_number(text)
+    }
+    for name, text in doubtful.items():
+        if any(re.fullmatch(r"0\d+(e-?\d+)?", item) for item in split(text)[1:]):  # 0,01 is no list
+            raise InputError(f"{name}: cannot read {text}; {_advice(name)}")
+    try:
+        yield
+    except InputError as error:
+        if (name := option_at_fault(error) or "") in doubtful and "comma" not in str(error):
+            raise InputError(f"{error}; in {doubtful[name]}, {_advice(name)}") from None
+        raise
+    for name, text in doubtful.items():
+        pattern = r"0,\d+" if name == "times" else r"-?\d+,\d+"
+        if name in _TAKE_FRACTIONS and re.fullmatch(pattern, text):
+            values, number = text.replace(",", " and "), text.replace(",", ".")
+            option = name.replace("_", "-")
+            tell(f"Note: --{option} {text} is read as two values, {values}, not as the number {number}")
+
+
+def _has_comma_in_number(text: str) -> bool:
+    items = split(text)
+    return re.search(r"(?<![\d.])\d+,\d+(?![\d.])", text) is not None and len(items) > 1
+
+
+def _advice(name: str) -> str:
+    if name in ("n", "runs", "seed", "points", "threads", "batch_size"):
+        return "write a whole number without a comma"
+    return "a comma separates the values of a list: write decimals with a point"

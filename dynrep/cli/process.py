@@ -1,0 +1,103 @@
+"""How the command behaves as a process: exit codes, one-line errors, Ctrl-C and progress."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import click
+
+from dynrep.theory import DynrepError, InputError, Progress
+
+from ..settings import MEANINGS
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_SECONDS_TO_STOP = 0.6
+
+
+class Program(click.Group):
+    """A group whose every expected failure is one line on stderr and an exit code."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def main(self, *args: Any, **kwargs: Any) -> NoReturn:
+        kwargs["standalone_mode"] = False
+        with _prompt_interruption() as interrupted:
+            try:
+                sys.exit(super().main(*args, **kwargs))
+            except click.exceptions.NoArgsIsHelpError as error:
+                error.show()
+                sys.exit(BAD_INPUT)
+            except (Exception, KeyboardInterrupt) as error:
+                if interrupted.is_set() or isinstance(error, click.Abort):  # compilers rewrap the interrupt
+                    sys.exit(INTERRUPTED)
+                _report(error)
+
+
+def _report(error: BaseException) -> NoReturn:
+    match error:
+        case click.ClickException():
+            message, code = error.format_message(), error.exit_code
+        case InputError():
+            message, code = str(error), BAD_INPUT
+            if name := option_at_fault(error):
+                message = f"--{name.replace('_', '-')}{message.removeprefix(name)}"
+        case DynrepError() | OSError():
+            message, code = str(error), FAILED
+        case MemoryError():
+            message, code = "out of memory", FAILED
+        case _:
+            raise error
+    tell(f"Error: {message}")
+    sys.exit(code)
+
+
+def option_at_fault(error: InputError) -> str | None:
+    """The setting that an error is about: the library starts such a message with its name."""
+    word = str(error).partition(":")[0]
+    return word if word in MEANINGS or word in ("threads", "t_min", "bounds") else None
+
+
+@contextmanager
+def _prompt_interruption() -> Iterator[threading.Event]:
+    """Ctrl-C unwinds as usual, but ends the process anyway if a compiler or a thread holds it up."""
+    interrupted = threading.Event()
+
+    def stop(*_: object) -> None:
+        interrupted.set()
+        timer = threading.Timer(_SECONDS_TO_STOP, os._exit, [INTERRUPTED])
+        timer.daemon = True
+        timer.start()
+        raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGINT, stop)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN if interrupted.is_set() else previous)
+
+
+def tell(line: str) -> None:
+    """Everything but data goes to stderr."""
+    click.echo(line, err=True)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Progress]:
+    """A bar that appears once the work has taken a second, and only in a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda fraction: None
+        return
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(desc=description, total=1.0, delay=1, leave=False, bar_format=layout, miniters=0) as bar:
+
+        def advance(fraction: float) -> None:
+            bar.update(min(fraction, 1.0) - bar.n)
+
+        yield advance

@@ -1,0 +1,113 @@
+"""`sweep`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from dynrep.theory import ComputationError, InputError
+
+from ..extras import import_extra
+from ..formats import heading
+from ..settings import request_from
+from .options import settings
+from .output import PLOT_SUFFIXES, Destination
+from .process import progress_bar, tell
+from .running import telling
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_MOST_LINES = 10
+_SECONDS_TO_CONNECT = 10
+
+
+@click.command()
+@click.argument("study_file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for results.csv and the finished points.",
+)
+@click.option("--plot", metavar="FILE", help="Draw Eg to a .png, .pdf or .svg file.")
+@click.option(
+    "--against", metavar="AXES", help="The plot's axis, or two for a heat map.  [default: the first]"
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead of the local cores.")
+@click.option("--overwrite", is_flag=True, help="Replace the results of another study in the folder.")
+@settings("threads")
+def sweep(
+    study_file: Path,
+    folder: Path,
+    plot: str | None,
+    against: str | None,
+    scheduler: str | None,
+    overwrite: bool,
+    threads: str | None,
+) -> None:
+    """Run a grid of scenarios from a TOML file.
+
+    The file's keys are the names of the options, and each list but times is an axis. The same command
+    resumes a sweep that was stopped.
+
+    \b
+    Example, with rule = "linear", alpha = [1, 2, 4] and gamma = [0, 0.1, 1]:
+      dynrep sweep study.toml -o study --plot map.png --against alpha,gamma
+    """
+    from .. import sweeps
+
+    study, cores = sweeps.Study.read(study_file), request_from({"threads": threads}).threads
+    axes = sweeps.plot_axes(study, against or ())
+    if plot:
+        if Path(plot).parent.resolve() == folder.resolve():
+            folder.mkdir(parents=True, exist_ok=True)
+        Destination(PLOT_SUFFIXES).convert(plot, None, None)
+    with _executor(scheduler, cores, len(study.points)) as executor, progress_bar("sweeping") as progress:
+        result = sweeps.sweep(
+            study, folder, executor=executor, threads=cores, overwrite=overwrite, progress=progress
+        )
+
+    failures = [f"Error: {heading(place)}: {reason}" for place, reason in result.failures]
+    with telling(failures[:_MOST_LINES]):
+        notes = [
+            f"Note: {heading(point.place)}: {note}"
+            for point, curve in zip(study.points, result.curves, strict=True)
+            for note in (curve.notes if curve else ())
+        ]
+        for line in notes[:_MOST_LINES]:
+            tell(line)
+        if len(notes) > _MOST_LINES:
+            tell(f"Note: {len(notes) - _MOST_LINES} more notes are in {folder / 'points'}")
+        counts = f"{len(study.points)} points, {result.resumed} from an earlier run, {len(failures)} failed"
+        tell(f"Wrote {folder / 'results.csv'}: {counts}")
+        if plot:
+            from ..plots import save_figure
+
+            save_figure(result.plot(axes), Path(plot).expanduser())
+
+
+@contextmanager
+def _executor(scheduler: str | None, cores: int, points: int) -> Iterator["Executor | None"]:
+    """A cluster, or a process per core; or None, for threads, where there are cores to spare."""
+    if scheduler:
+        distributed = import_extra("distributed", "cluster")
+        try:
+            client = distributed.Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except ValueError as error:
+            raise InputError(f"--scheduler takes an address such as tcp://host:8786: {error}") from None
+        except OSError:
+            raise ComputationError(f"no Dask scheduler answers at {scheduler}") from None
+        with client:
+            yield client.get_executor(pure=False)
+    elif 1 < cores <= points:
+        from ..workers import process_pool
+
+        with process_pool(cores) as pool:
+            yield pool
+    else:
+        yield None

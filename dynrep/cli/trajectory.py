@@ -1,0 +1,41 @@
+"""`trajectory`."""
+
+from typing import Any
+
+import click
+
+import dynrep
+from dynrep.theory import SCENARIO_FIELDS
+
+from ..formats import to_text, trajectory_table
+from .lists import minding_commas
+from .options import read_work, setting, settings
+from .output import Output, output_options, plot_option
+from .process import progress_bar
+
+
+@click.command()
+@settings(*SCENARIO_FIELDS, "t_max", "n", "seed", "threads", t_max=200, n=16)
+@setting("t_min", 0, "Leave out the path before this time, to see its end.")
+@output_options()
+@plot_option
+def trajectory(**typed: Any) -> None:
+    """Follow the weights of one small run.
+
+    The plot shows them in the plane of their two main directions, over the training loss. The table gives
+    their jitter, the share of updates that go uphill, and any limit cycle. Lists go side by side, on the
+    same data.
+
+    \b
+    Example:
+      dynrep trajectory --rule linear --alpha 2 --eta 0.2 --output-noise 0.2 \\
+          --mode batch,online --order random,cyclic --plot paths.png
+    """
+    work, output = read_work(typed), Output.read(typed)
+    given = {name: typed[name] for name in ("t_max", "t_min", "n", "seed") if typed[name] is not None}
+    with minding_commas(given), progress_bar("learning") as progress:
+        trajectories = dynrep.trajectory(work.scenarios, progress=progress, **given)
+    output.write(
+        trajectory_table(trajectories) if output.format == "table" else to_text(trajectories, output.format)
+    )
+    output.draw(lambda: dynrep.plot(trajectories))

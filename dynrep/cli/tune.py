@@ -1,0 +1,68 @@
+"""`tune`."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+import dynrep
+from dynrep.theory import SCENARIO_FIELDS, InputError
+
+from ..formats import curve_table, to_json, to_text, tunings_document
+from ..settings import REQUEST_SETTINGS, T_MAX, TUNING_BOUNDS
+from .lists import split
+from .options import RUN_SETTINGS, read_work, settings
+from .output import Output, output_options
+from .process import progress_bar, tell
+from .running import prefix, share
+
+_DEFAULT_BOUNDS = ",".join(f"{name}={low:g}:{high:g}" for name, (low, high) in TUNING_BOUNDS.items())
+
+
+@click.command()
+@click.option("--over", default="t", show_default=True, metavar="LIST", help="Any of t, gamma and eta.")
+@click.option("--bounds", multiple=True, metavar="NAME=LOW:HIGH", help=f"[default: {_DEFAULT_BOUNDS}]")
+@settings(*SCENARIO_FIELDS, "t_max", *RUN_SETTINGS)
+@output_options()
+def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
+    """Find the best stopping time, decay or rate.
+
+    The best is the least Eg at --t-max, or at any time up to it when t is tuned.
+
+    \b
+    Examples:
+      dynrep tune --rule linear --mode batch --alpha 2 --output-noise 0.2 \\
+          --t-max 20 --over t
+      dynrep tune --rule hebbian --alpha 1,2 --over gamma --bounds gamma=0:2
+    """
+    t_max = T_MAX if typed["t_max"] is None else typed["t_max"]
+    endless = str(t_max).strip().lower() in ("inf", "infinity")
+    work = read_work(typed | ({"t_max": None, "times": "inf"} if endless else {}))
+    output, ranges = Output.read(typed), _read_bounds(bounds)
+    accuracy = {name: getattr(work.request, name) for name in (*REQUEST_SETTINGS, "threads")}
+    jobs = [(scenario, method) for scenario in work.scenarios for method in work.methods]
+    with progress_bar("tuning") as progress:
+        tunings = [
+            dynrep.tune(scenario, over, t_max, ranges, method, share(progress, index, len(jobs)), **accuracy)
+            for index, (scenario, method) in enumerate(jobs)
+        ]
+    curves = [tuning.curve for tuning in tunings]
+    if output.format == "json":
+        output.write(to_json(tunings_document(tunings)))
+    else:
+        output.write(curve_table(curves) if output.format == "table" else to_text(curves, "csv"))
+    for (scenario, method), tuning in zip(jobs, tunings, strict=True):
+        who = prefix(scenario, work.scenarios) + (f"{method}: " if len(work.methods) > 1 else "")
+        for line in [*tuning.findings(), *tuning.curve.notes]:
+            tell(who + line)
+
+
+def _read_bounds(options: Sequence[str]) -> dict[str, tuple[str, str]]:
+    ranges = {}
+    for option in options:
+        for item in split(option):
+            if not (parts := re.fullmatch(r"(\w+)\s*=([^:]+):([^:]+)", item)):
+                raise InputError(f"bounds: expected NAME=LOW:HIGH, such as gamma=0:2.5, got {option}")
+            ranges[parts[1]] = (parts[2], parts[3])
+    return ranges
