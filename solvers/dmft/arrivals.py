@@ -13,7 +13,7 @@ from dynrep.theory import Array, kernel
 from .sobol import random_net, uniforms
 
 Indices = NDArray[np.int64]
-_STRATIFIED_GAPS = 3  # per epoch; later ones are rare
+_GOLDEN = (5**0.5 - 1) / 2
 
 REDONE, EARLY, LATE = range(3)
 """The presentations of a visit at t_k: in the half step before it, after it, and after that."""
@@ -45,40 +45,35 @@ def seen_share(order: str, epoch: float, end: float) -> float:
 
 def draw_arrivals(order: str, epoch: float, end: float, blocks: int, rng: np.random.Generator) -> Arrivals:
     """Presentation times before `end`, given that there is at least one."""
-    epochs = int(np.ceil(end / epoch))
-    dimensions = {"random": 1 + _STRATIFIED_GAPS * epochs, "shuffled": epochs, "cyclic": 1}[order]
-    points = uniforms(random_net(blocks, dimensions, rng).points())
     # Neighbouring blocks start together, and so fill the field's distribution evenly at that time.
-    points[0] = (np.arange(blocks) + points[0, 0]) / blocks * seen_share(order, epoch, end)
+    opening = (np.arange(blocks) + rng.random()) / blocks * seen_share(order, epoch, end)
     if order == "random":
-        block, phase = _poisson(points, end / epoch, rng)
+        phase = _poisson(-np.log1p(-opening), end / epoch, rng)
     else:
-        phase = (np.arange(epochs)[:, None] + points).T.ravel()
-        block = np.arange(blocks).repeat(epochs)
-    time = phase * epoch
-    return Arrivals(block[time < end], time[time < end])
+        epochs = int(np.ceil(end / epoch))
+        later = uniforms(random_net(blocks, epochs, rng).points()[1:]) if order == "shuffled" else opening
+        phase = np.vstack([opening, np.arange(1, epochs)[:, None] + later])
+    time = phase.T * epoch
+    inside = time < end
+    return Arrivals(np.arange(blocks).repeat(inside.sum(axis=1)), time[inside])
 
 
-def _poisson(points: Array, end: float, rng: np.random.Generator) -> tuple[Indices, Array]:
-    """A process of unit rate. It has no memory, so each epoch can start on fresh, stratified gaps."""
-    gaps = points[1:].reshape(-1, _STRATIFIED_GAPS, points.shape[1]).transpose(1, 2, 0)
-    blocks, epochs = gaps.shape[1:]
-    opening = -np.log1p(-points[0])
-    clock = np.maximum(np.arange(epochs), opening[:, None]).ravel()
-    closing = np.tile(np.minimum(np.arange(epochs) + 1.0, end), blocks)
-    cells, times = [np.arange(blocks) * epochs], [opening]
-    cell = np.arange(blocks * epochs)
-    while len(cell):
-        depth = len(cells) - 1
-        clock = clock - np.log1p(-(gaps[depth].ravel()[cell] if depth < len(gaps) else rng.random(len(cell))))
-        inside = np.flatnonzero(clock < closing[cell])
-        cell, clock = cell[inside], clock[inside]
-        cells.append(cell)
-        times.append(clock)
-    stride = 2.0 ** np.ceil(np.log2(end))
-    keys = np.sort(np.concatenate(cells) // epochs * stride + np.concatenate(times))
-    block = (keys / stride).astype(np.int64)
-    return block, keys - block * stride
+def _poisson(opening: Array, end: float, rng: np.random.Generator) -> Array:
+    """[presentation, block]: a process of unit rate, or infinity once past `end`.
+
+    The blocks, ranked by their last presentation, take their next gaps from a randomly shifted lattice. Each
+    gap is exponential whatever the past, but at any time the long waits come in their exact proportion.
+    """
+    lattice = np.arange(len(opening)) * _GOLDEN % 1
+    rows, ranked, clock = [opening], np.arange(len(opening)), opening
+    while len(ranked):
+        shifted = lattice[: len(ranked)] + rng.random()
+        clock = clock - np.log1p((shifted >= 1) - shifted)
+        order = np.argsort(clock)[: np.count_nonzero(clock < end)]
+        ranked, clock = ranked[order], clock[order]
+        rows.append(np.full(len(opening), np.inf))
+        rows[-1][ranked] = clock
+    return np.array(rows)
 
 
 def half_steps(nodes: Array) -> Array:
