@@ -1,22 +1,35 @@
-"""When each block of examples is presented, and the visits that this makes on a time grid.
-
-Presentation times are drawn in continuous time, so two grids share them.
-"""
+"""When each block of examples is presented. Times are continuous, so two grids can share them."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dynrep.theory import Array, kernel
+from dynrep.theory import Array
 
+from .replica import Indices
 from .sobol import random_net, uniforms
 
-Indices = NDArray[np.int64]
+LONG_WAIT = 4.0
+"""In epochs. Where learning dies out, the few examples that wait longer than this come to drive it."""
+EXTRA_SHARE = 0.04
+"""Of the blocks: how many more stand for the long waits, at each presentation."""
+
+_TAIL_MEAN = 3.0  # the extra blocks wait this many times longer beyond LONG_WAIT than is natural
 _GOLDEN = (5**0.5 - 1) / 2
 
-REDONE, EARLY, LATE = range(3)
-"""The presentations of a visit at t_k: in the half step before it, after it, and after that."""
+
+class Timing(NamedTuple):
+    order: str
+    epoch: float
+    long_waits: int = 0
+    """For how many of its presentations an example's long waits are oversampled."""
+
+    def seen_share(self, end: float) -> float:
+        """The share of the examples that is sampled. If many are never presented, those are left out."""
+        epochs = end / self.epoch
+        if self.order != "random":
+            return min(epochs, 1.0)
+        return 1.0 if epochs > LONG_WAIT else float(-np.expm1(-epochs))
 
 
 class Arrivals(NamedTuple):
@@ -24,95 +37,65 @@ class Arrivals(NamedTuple):
 
     block: Indices
     time: Array
+    weight: Array  # [block]: the share of all examples that it stands for
 
 
-class Visits(NamedTuple):
-    """The steps at which each block needs its field. A block's visits are consecutive and in order."""
-
-    first: Indices  # [block + 1]: each block's first visit
-    block: Indices
-    step: Indices
-    counts: Indices  # [visit, 3]: presentations that are REDONE, EARLY and LATE
-    draw: Indices  # 2a for a visit that starts with the block's presentation a; 2a + 1 if it only redoes it
-    by_step: Indices  # the visits, sorted by step
-    step_start: Indices  # [step + 1]: where each step starts in `by_step`
-
-
-def seen_share(order: str, epoch: float, end: float) -> float:
-    """The share of the examples that are presented before `end`. Only those are sampled."""
-    return float(-np.expm1(-end / epoch)) if order == "random" else min(end / epoch, 1.0)
-
-
-def draw_arrivals(order: str, epoch: float, end: float, blocks: int, rng: np.random.Generator) -> Arrivals:
-    """Presentation times before `end`, given that there is at least one."""
+def draw_arrivals(timing: Timing, end: float, blocks: int, rng: np.random.Generator) -> Arrivals:
+    """Presentation times before `end`, for `blocks` blocks and any extra ones."""
+    seen, epochs = timing.seen_share(end), end / timing.epoch
     # Neighbouring blocks start together, and so fill the field's distribution evenly at that time.
-    opening = (np.arange(blocks) + rng.random()) / blocks * seen_share(order, epoch, end)
-    if order == "random":
-        phase = _poisson(-np.log1p(-opening), end / epoch, rng)
+    opening = (np.arange(blocks) + rng.random()) / blocks * seen
+    if timing.order == "random":
+        phase, weight = _poisson(opening, epochs, timing.long_waits, rng)
     else:
-        epochs = int(np.ceil(end / epoch))
-        later = uniforms(random_net(blocks, epochs, rng).points()[1:]) if order == "shuffled" else opening
-        phase = np.vstack([opening, np.arange(1, epochs)[:, None] + later])
-    time = phase.T * epoch
+        count = int(np.ceil(epochs))
+        later = uniforms(random_net(blocks, count, rng).points()[1:]) if timing.order == "shuffled" else opening
+        phase, weight = np.vstack([opening, np.arange(1, count)[:, None] + later]), np.ones(blocks)
+    time = phase.T * timing.epoch
     inside = time < end
-    return Arrivals(np.arange(blocks).repeat(inside.sum(axis=1)), time[inside])
+    return Arrivals(np.arange(len(weight)).repeat(inside.sum(axis=1)), time[inside], weight * seen / weight.sum())
 
 
-def _poisson(opening: Array, end: float, rng: np.random.Generator) -> Array:
-    """[presentation, block]: a process of unit rate, or infinity once past `end`.
+def _poisson(opening: Array, end: float, long_waits: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A process of unit rate, as [presentation, block] with infinity past `end`, and the blocks' weights.
 
-    The blocks, ranked by their last presentation, take their next gaps from a randomly shifted lattice. Each
-    gap is exponential whatever the past, but at any time the long waits come in their exact proportion.
+    The blocks, ranked by their last presentation, take their next waits from a randomly shifted lattice. Each
+    wait is exponential whatever the past, but at any time the long ones come in their exact proportion.
     """
-    lattice = np.arange(len(opening)) * _GOLDEN % 1
-    rows, ranked, clock = [opening], np.arange(len(opening)), opening
+    count, extra = len(opening), int(np.ceil(EXTRA_SHARE * len(opening)))
+    room = count + long_waits * extra
+    lattice, weight, rows = np.arange(room) * _GOLDEN % 1, np.ones(room), list[Array]()
+    ranked, clock, quantile = np.arange(count), np.zeros(count), opening
     while len(ranked):
-        shifted = lattice[: len(ranked)] + rng.random()
-        clock = clock - np.log1p((shifted >= 1) - shifted)
-        order = np.argsort(clock)[: np.count_nonzero(clock < end)]
-        ranked, clock = ranked[order], clock[order]
-        rows.append(np.full(len(opening), np.inf))
+        splitting = int(np.searchsorted(clock, end - LONG_WAIT)) if len(rows) < long_waits else 0
+        quantile[:splitting] *= -np.expm1(-LONG_WAIT)
+        following = clock - np.log1p(-quantile)
+        if splitting:  # copies of some blocks take over the weight of all their long waits
+            parents, wait, weight[count : count + extra] = _long_waits(weight[ranked[:splitting]], extra, rng)
+            weight[ranked[:splitting]] *= -np.expm1(-LONG_WAIT)
+            for row in rows:
+                row[count : count + extra] = row[ranked[parents]]
+            ranked = np.concatenate([ranked, count + np.arange(extra)])
+            following = np.concatenate([following, clock[parents] + wait])
+            count += extra
+        order = np.argsort(following)[: np.count_nonzero(following < end)]
+        ranked, clock = ranked[order], following[order]
+        rows.append(np.full(room, np.inf))
         rows[-1][ranked] = clock
-    return np.array(rows)
+        quantile = lattice[: len(ranked)] + rng.random()
+        quantile -= quantile >= 1
+    return np.array(rows)[:, :count], weight[:count]
 
 
-def half_steps(nodes: Array) -> Array:
-    """The nodes and the midpoints between them."""
-    return np.interp(np.arange(2 * len(nodes) - 1) / 2, np.arange(len(nodes)), nodes)
+def _long_waits(weight: Array, count: int, rng: np.random.Generator) -> tuple[Indices, Array, Array]:
+    """Parents chosen by weight, waits beyond LONG_WAIT with a stretched tail, and weights that undo both."""
+    beyond = -_TAIL_MEAN * np.log1p(-((np.arange(count) * _GOLDEN + rng.random()) % 1))
+    likelihood = _TAIL_MEAN * np.exp(beyond / _TAIL_MEAN - beyond)
+    share = weight.sum() * np.exp(-LONG_WAIT) * likelihood / count
+    return choose_by_weight(weight, count, rng), LONG_WAIT + beyond, share
 
 
-def plan_visits(arrivals: Arrivals, blocks: int, nodes: Array) -> Visits:
-    half = np.searchsorted(half_steps(nodes), arrivals.time, side="right") - 1
-    room = min(2 * len(half), blocks * len(nodes))
-    block, step, draw = np.empty((3, room), np.int64)
-    counts = np.zeros((room, 3), np.int64)
-    total = _list_visits(arrivals.block, half, block, step, counts, draw)
-    block, step = block[:total], step[:total]
-    first = np.r_[0, np.cumsum(np.bincount(block, minlength=blocks))]
-    step_start = np.r_[0, np.cumsum(np.bincount(step, minlength=len(nodes)))]
-    by_step = np.argsort(step.astype(np.uint16), kind="stable")
-    return Visits(first, block, step, counts[:total], draw[:total], by_step, step_start)
-
-
-@kernel
-def _list_visits(
-    owner: Indices, half: Indices, block: Indices, step: Indices, counts: Indices, draw: Indices
-) -> int:
-    total = opening = 0
-    for arrival in range(len(half)):
-        if owner[arrival] != owner[opening]:
-            opening = arrival
-        late = half[arrival] & 1
-        for again in range(1 + late):
-            k = half[arrival] // 2 + again
-            visit = total - 1
-            while visit >= 0 and block[visit] == owner[arrival] and step[visit] > k:
-                visit -= 1
-            if visit < 0 or block[visit] != owner[arrival] or step[visit] != k:
-                visit, total = total, total + 1
-                block[visit], step[visit] = owner[arrival], k
-                draw[visit] = 2 * (arrival - opening) + 1
-            if not again and draw[visit] & 1:
-                draw[visit] = 2 * (arrival - opening)
-            counts[visit, REDONE if again else EARLY + late] += 1
-    return total
+def choose_by_weight(weight: Array, count: int, rng: np.random.Generator) -> Indices:
+    """Systematic sampling: each index comes up in proportion to its weight, to within one."""
+    running = np.cumsum(weight)
+    return np.searchsorted(running[:-1], (np.arange(count) + rng.random()) / count * running[-1])

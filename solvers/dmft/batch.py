@@ -145,7 +145,7 @@ def _descend(
     examples = Examples(np.array(kept), flow.y[: job.kept], flow.z[: job.kept]) if job.kept else None
     speed = np.sqrt(np.square(np.diff(J, axis=0)).sum(axis=1)) / steps[: len(J) - 1]
     bias = (np.array(ranks)[watched] - 2) / job.samples
-    return Replica(J[:, 0], np.square(J[:, 1:]).sum(axis=1), Et, bias, examples, speed=speed, stop=stop), J
+    return Replica(J[:, 0], np.square(J[:, 1:]).sum(axis=1), Et, bias, speed, examples, stop=stop), J
 
 
 def _collapsed(model: Model, path: list[Array], J: Array) -> bool:

@@ -10,8 +10,9 @@ import numpy as np
 
 from dynrep.theory import Array, fast_kernel, kernel, rule_over
 
-from .arrivals import LATE, REDONE, Indices, Visits
 from .lanes import LANES, Rows, dot, filled, load, multiply_add, store
+from .replica import Indices
+from .visits import LATE, REDONE, Visits
 from .weights import Weights
 
 CHUNK = 32
@@ -19,6 +20,7 @@ CHUNK = 32
 
 
 class Blocks(NamedTuple):
+    mass: Array  # [block]: the share of all examples that one of its examples stands for
     y: Rows  # [block]
     z: Array  # [block, lane]
     provisional: Rows  # [block]: the kicks of the last half step, which the next visit redoes
@@ -79,14 +81,14 @@ def present(
 ) -> float:
     """f_k: take back the provisional kicks, then add ηG(x, z) for each presentation in turn.
 
-    `rates` has η for each kind of presentation. Returns how many errors the redoing added.
+    `rates` has η for each kind of presentation. Returns what the redoing added to Et.
     """
     fields, x, G, kick, _ = scratch
     provisional, kicks = blocks.provisional, blocks.kicks
     k = visits.step[chunk[0]]
     unit, last_unit = blocks.unit[k], blocks.unit[max(k - 1, 0)]
     scale, late_scale = 1 / unit, 1 / (unit * decay)
-    added = 0
+    added = 0.0
     for place in range(len(chunk)):
         visit = chunk[place]
         block = visits.block[visit]
@@ -106,8 +108,10 @@ def present(
                     x[lane] += rate * G[lane]
                     kick[lane] += rate * G[lane]
             if kind == REDONE and count:
+                flips = 0
                 for lane in range(LANES):
-                    added += int(x[lane] * z[lane] < 0) - int(fields[place, lane] * z[lane] < 0)
+                    flips += int(x[lane] * z[lane] < 0) - int(fields[place, lane] * z[lane] < 0)
+                added += flips * blocks.mass[block]
         for lane in range(LANES):
             provisional[block, lane] = kick[lane] * scale
             kicks[visit, lane] += kick[lane] * late_scale
@@ -116,22 +120,20 @@ def present(
 
 @fast_kernel
 def tally(
-    blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, mass: float, stein: Array
+    blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, alpha: float, stein: Array
 ) -> float:
-    """Add to Cov(u_k, u_l) = αE[f_k f_l] and to Γ_k, from LᵀΓ_k = αE[f_k e]. Returns the part of αE[f_k y].
-
-    `mass` is one example's share of αE[·].
-    """
+    """Add to Cov(u_k, u_l) = αE[f_k f_l] and to Γ_k, from LᵀΓ_k = αE[f_k e]. Returns the part of αE[f_k y]."""
     step, factor, unit, feedback = visits.step, blocks.factor, blocks.unit, weights.feedback
     k = step[chunk[0]]
-    covariance, scale = weights.sources[k + 1], mass * unit[k]
+    covariance = weights.sources[k + 1]
     pull = 0.0
     for visit in chunk:
         block = visits.block[visit]
         first = visits.first[block]
         count = visit - first + 1
         kick = load(blocks.kicks, visit)
-        pull += dot(kick, load(blocks.y, block))
+        scale = alpha * blocks.mass[block] * unit[k]
+        pull += scale * dot(kick, load(blocks.y, block))
         for past in range(np.uint64(count)):
             other = first + np.int64(past)
             then = np.uint64(step[np.uint64(other)])
@@ -143,4 +145,4 @@ def tally(
             feedback[np.uint64(step[np.uint64(first + past)])] += scale * entry
             for column in range(np.uint64(past)):
                 stein[column] -= entry * factor[row + column]
-    return scale * pull
+    return pull

@@ -4,7 +4,7 @@ import numpy as np
 
 from dynrep.theory import Array, Model
 
-from .arrivals import Indices
+from .replica import Indices
 
 _INSTANT = 1e-9
 

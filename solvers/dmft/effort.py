@@ -9,7 +9,7 @@ import numpy as np
 
 from dynrep.theory import Array, Model
 
-from .arrivals import seen_share
+from .arrivals import EXTRA_SHARE, LONG_WAIT, Timing
 from .lanes import LANES
 
 MAX_STEPS = 2000
@@ -51,13 +51,14 @@ def budget(tol: float) -> float:
     return 7.0 * float(np.clip(1e-3 / tol, 0.5, 8))
 
 
-def replica_cost(model: Model, nodes: Array, watched: int, lump: float = 1.0) -> Cost:
+def replica_cost(model: Model, nodes: Array, timing: Timing, watched: int) -> Cost:
     steps = len(nodes)
     if model.batch:
         rank = steps / 2 if model.rule.jumps else min(steps / 2, 30)
         return Cost(1e-4 * steps, steps * (12 + 0.9 * rank) * 1e-9, 8 * steps**2, 16 * rank + 200, 2 * rank)
-    epoch, end = model.alpha * lump, float(nodes[-1])
-    seen = seen_share(model.order, epoch, end)
+    epoch, end = timing.epoch, float(nodes[-1])
+    seen = timing.seen_share(end)
+    blocks = 1 + EXTRA_SHARE * min(timing.long_waits, max(end / epoch - LONG_WAIT + 1, 0))
     expected = 1.5 * np.diff(nodes) / epoch
     visits = (
         float((-np.expm1(-expected) if model.order == "random" else np.minimum(expected, 1)).sum()) / seen
@@ -67,9 +68,9 @@ def replica_cost(model: Model, nodes: Array, watched: int, lump: float = 1.0) ->
     reading = watched * (30 + 3 * visits + 0.03 * visits**2)
     return Cost(
         1e-3 + 1.2e-10 * steps**3,
-        (30 + (learning + reading) / LANES) * 1e-9,
+        blocks * (30 + (learning + reading) / LANES) * 1e-9,
         14 * steps**2,
-        80 + 8 * visits + (4 * visits**2 + 100 * (visits + arrivals)) / LANES,
+        blocks * (80 + 8 * visits + (4 * visits**2 + 100 * (visits + arrivals)) / LANES),
         (1 + visits) * max(model.alpha * seen, 1),
     )
 

@@ -64,6 +64,8 @@ def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], ga
         _sample_size_error(value, np.mean([replica.bias[:reached] for replica in fine], axis=0)) * started
     )
 
+    sample_size += _curvature_error(value, values.var(axis=0, ddof=1)) * started
+
     stencil = grid.stencil[:outputs]
     cubic, quadratic = (
         (value[:, stencil] * rule[:outputs]).sum(axis=2) for rule in (grid.cubic, grid.quadratic)
@@ -73,6 +75,13 @@ def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], ga
         for part in (_STANDARD_ERRORS * np.sqrt(variance), step, sample_size)
     )
     return Summary(cubic, sampling, step + np.abs(cubic - quadratic), sample_size)
+
+
+def _curvature_error(value: Array, variance: Array) -> Array:
+    """The bias that a replica's own noise causes, if a quantity bends on the scale of its distance from 0 or 1."""
+    room = np.minimum(value, 1 - value)
+    room[LOG_Q] = 1
+    return np.asarray(variance / np.maximum(room, np.sqrt(variance) + 1e-300))
 
 
 def _sample_size_error(value: Array, excess: Array) -> Array:

@@ -7,8 +7,9 @@ import numpy as np
 
 from dynrep.theory import Array
 
-from .arrivals import Indices, half_steps
 from .pace import Pace
+from .replica import Indices
+from .visits import half_steps
 
 _FEWEST_STEPS = 8
 

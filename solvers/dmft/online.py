@@ -13,12 +13,13 @@ from scipy.special import zeta
 
 from dynrep.theory import Q_LIMIT, Array, Model, Progress, kernel, rule_over
 
-from .arrivals import Indices, Visits, draw_arrivals, half_steps, plan_visits, seen_share
+from .arrivals import Timing, choose_by_weight, draw_arrivals
 from .blocks import CHUNK, Blocks, Scratch, draw_fields, present, tally
 from .lanes import LANES, Rows, zero_rows
 from .readout import Readout, condition, count_errors, start_readout
-from .replica import Q_FLOOR, Examples, Job, Replica, Stop, streams
+from .replica import Q_FLOOR, Examples, Indices, Job, Replica, Stop, streams
 from .sobol import normal_index, normal_table, random_net, uniforms
+from .visits import Visits, half_steps, plan_visits
 from .weights import Weights, advance_weights, start_weights
 
 REDONE_WEIGHT = 1 + 2 * float(zeta(-0.5))
@@ -39,19 +40,19 @@ class Drive(NamedTuple):
     rule: int
     rates: Array  # η in each half step, with a zero before and two after
     decay: Array  # [step]: exp(−γ∫η)
-    mass: float  # one example's share of αE[·]
+    alpha: float
     redone_errors: Array  # [step]: filled in by the run
 
 
-def run_online(model: Model, job: Job, seed: tuple[int, ...], report: Progress, lump: float = 1.0) -> Replica:
-    """With `lump` > 1, presentations are that many times rarer and stronger."""
-    timing, sampling, reading = streams(seed, 3)
-    epoch, end, count = model.alpha * lump, float(job.nodes[-1]), job.samples // LANES
-    seen = seen_share(model.order, epoch, end)
-    visits = plan_visits(draw_arrivals(model.order, epoch, end, count, timing), count, job.nodes)
-    blocks = _draw_blocks(model, visits, len(job.nodes), sampling)
+def run_online(model: Model, timing: Timing, job: Job, seed: tuple[int, ...], report: Progress) -> Replica:
+    """An epoch longer than α makes the presentations rarer, and stronger in proportion."""
+    ordering, sampling, reading = streams(seed, 3)
+    arrivals = draw_arrivals(timing, float(job.nodes[-1]), job.samples // LANES, ordering)
+    seen, count = timing.seen_share(float(job.nodes[-1])), len(arrivals.weight)
+    visits = plan_visits(arrivals, job.nodes)
+    blocks = _draw_blocks(model, visits, arrivals.weight, len(job.nodes), sampling)
     weights = start_weights(model.q0, model.r0, len(job.nodes))
-    drive = _drive(model, job.nodes, lump, model.alpha * seen / job.samples)
+    drive = _drive(model, job.nodes, timing.epoch / model.alpha)
     reached = _learn(blocks, visits, weights, drive, lambda done: report(0.8 * done))
 
     R, Delta = weights.R[:reached], np.diag(weights.C)[:reached].copy()
@@ -62,10 +63,13 @@ def run_online(model: Model, job: Job, seed: tuple[int, ...], report: Progress, 
         count_errors(blocks, visits, readout, start, min(start + stride, count))
         report(0.8 + 0.2 * start / count)
     wrong = readout.wrong.sum(axis=1) + REDONE_WEIGHT * drive.redone_errors[watched]
-    Et = seen * wrong / job.samples + (1 - seen) * model.teacher.fresh_error(R[watched], Delta[watched])
-    # Each innovation in Stein's lemma adds a share `mass` of the kicks' variance to the weights.
+    Et = wrong + (1 - seen) * model.teacher.fresh_error(R[watched], Delta[watched])
+    # Each innovation in Stein's lemma adds a share α/samples of the kicks' variance to the weights.
     innovations = 1 + visits.step_start[watched] / count
-    replica = Replica(R, Delta, Et, innovations * max(drive.mass, 1 / job.samples))
+    bias = innovations * max(model.alpha * seen, 1) / job.samples
+    exposure = (drive.rates[1:-2:2] ** 2 * np.diff(job.nodes))[: reached - 1]
+    kicks = np.divide(np.diag(weights.sources)[1:reached], exposure, out=0 * exposure, where=exposure > 0)
+    replica = Replica(R, Delta, Et, bias, np.sqrt(kicks))
     if reached < len(job.nodes):
         Q = weights.C[reached, reached] + np.minimum(abs(weights.R[reached]), 1) ** 2
         replica = replica._replace(stop=Stop.UNDERFLOWED if Q < Q_FLOOR else Stop.DIVERGED)
@@ -78,20 +82,20 @@ def run_online(model: Model, job: Job, seed: tuple[int, ...], report: Progress, 
     return replica
 
 
-def _drive(model: Model, nodes: Array, lump: float, mass: float) -> Drive:
+def _drive(model: Model, nodes: Array, lump: float) -> Drive:
     halves = half_steps(nodes)
     clock = model.schedule.integral(halves)
     rates = np.r_[0, lump * model.schedule((halves[1:] + halves[:-1]) / 2), 0, 0]
     decay = np.exp(-np.minimum(model.gamma * np.diff(clock[::2], append=clock[-1]), 10))
-    return Drive(model.rule.vector_address, rates, decay, mass, np.zeros(len(nodes)))
+    return Drive(model.rule.vector_address, rates, decay, model.alpha, np.zeros(len(nodes)))
 
 
-def _draw_blocks(model: Model, visits: Visits, steps: int, rng: np.random.Generator) -> Blocks:
+def _draw_blocks(model: Model, visits: Visits, weight: Array, steps: int, rng: np.random.Generator) -> Blocks:
     """A presentation keeps its Sobol coordinate on any grid, which correlates the grids' errors."""
-    count = len(visits.first) - 1
-    draws = int(visits.draw.max()) + 1
-    main = random_net(count * LANES, 5 + draws // 2, rng.spawn(1)[0])
-    y, z = model.teacher.sample(uniforms(main.part(slice(0, 5, 2)).points()), model.rule.odd)
+    count = len(weight)
+    draws = int(visits.draw.max(initial=0)) + 1
+    main = random_net(LANES << (count - 1).bit_length(), 5 + draws // 2, rng.spawn(1)[0])
+    y, z = model.teacher.sample(uniforms(main.part(slice(0, 5, 2)).points()[:, : count * LANES]), model.rule.odd)
     # The coordinates are y, e₀, the teacher's second, e₁, its third, e₂, e₃, …, then the lesser draws.
     presentation = visits.draw // 2
     coordinate = presentation + np.minimum(presentation, 2) + 1
@@ -109,6 +113,7 @@ def _draw_blocks(model: Model, visits: Visits, steps: int, rng: np.random.Genera
     y_rows = zero_rows(count)
     y_rows[:] = y.reshape(count, LANES)
     return Blocks(
+        weight / LANES,
         y_rows,
         np.ascontiguousarray(z).reshape(count, LANES),
         zero_rows(count),
@@ -164,7 +169,7 @@ def _march(
             drive.redone_errors[k] += present(
                 blocks, visits, chunk, drive.rule, rates, drive.decay[k], scratch
             )
-            pull += tally(blocks, visits, weights, chunk, drive.mass, scratch.stein)
+            pull += tally(blocks, visits, weights, chunk, drive.alpha, scratch.stein)
         advance_weights(weights, k, pull, drive.decay[k])
     return stop
 
@@ -186,8 +191,8 @@ def _examples(
     blocks: Blocks, visits: Visits, readout: Readout, kept: int, seen: float, rng: np.random.Generator
 ) -> Examples:
     """Fields drawn from their law. A share 1 − `seen` of the blocks stands for unseen examples."""
-    count = min(len(blocks.y), -(-kept // LANES))
-    chosen = np.sort(rng.permutation(len(blocks.y))[:count])
+    count = -(-kept // LANES)
+    chosen = choose_by_weight(blocks.mass, count, rng)
     x = rng.standard_normal((len(readout.watched), count, LANES))
     is_seen = np.diff(np.floor(np.arange(count + 1) * seen + rng.random())) > 0
     for place, block in enumerate(chosen):

@@ -68,7 +68,7 @@ class Pacer:
         clock = np.union1d(self._clocks(), reached[reached > self._earliest][::4])
         size = np.sqrt(np.maximum(replica.Delta + replica.R**2, 1e-300))
         speed = np.zeros(len(clock))
-        if replica.speed is not None and len(size) > 1:
+        if self._model.batch and len(size) > 1:
             speed = np.interp(clock, reached[1:], replica.speed / np.maximum(size[1:], size[:-1]))
         elif len(clock) > 1:
             speed = np.abs(np.gradient(np.interp(clock, reached, np.log(size)), clock))

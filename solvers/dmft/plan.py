@@ -7,17 +7,20 @@ import numpy as np
 from dynrep.theory import Array, Model, Progress, Request
 
 from . import effort
+from .arrivals import Timing
 from .batch import run_batch
 from .grid import Grid, make_grid
 from .online import run_online
 from .pace import Pace, Pacer
-from .replica import Job, Replica, Stop
+from .replica import Q_FLOOR, Job, Replica, Stop
 
 _STEP = 0.05  # in progress, at the default tolerance
 _LONGEST_STEP = 0.06  # twice this is still stable
 _STRETCHED_STEP = 0.1  # where the effort would not suffice otherwise
 _PILOT_SAMPLES = 2048
 _PILOTS = 4
+_DYING_RATE = 0.25  # per epoch, of E[G²]
+_MOST_DYING_EPOCHS = 40
 _OVERSHOOT = 1.2  # how far to go past the time at which a pilot left the range of Q
 
 
@@ -30,6 +33,7 @@ class Plan(NamedTuple):
     edges: Array
     every_time: bool  # each output needs its own node
     lump: float = 1.0
+    long_waits: int = 0
     stop: Stop | None = None  # why the times were cut short
 
     def grid(self, step: float) -> Grid:
@@ -38,12 +42,12 @@ class Plan(NamedTuple):
         return make_grid(self.pace, step, self._edges(step), self.times, gap)
 
     def cost(self, grid: Grid) -> effort.Cost:
-        return effort.replica_cost(self.model, grid.fine, len(grid.watched), self.lump)
+        return effort.replica_cost(self.model, grid.fine, self._timing(False), len(grid.watched))
 
     def replica(self, job: Job, seed: tuple[int, ...], report: Progress, coarse: bool = False) -> Replica:
         if self.model.batch:
             return run_batch(self.model, job, seed, report)
-        return run_online(self.model, job, seed, report, 2 * self.lump - 1 if coarse else self.lump)
+        return run_online(self.model, self._timing(coarse), job, seed, report)
 
     def affordable_step(self, step: float, tol: float) -> float:
         """`step`, stretched while it stays stable if even the smallest ensemble would be over budget."""
@@ -53,6 +57,10 @@ class Plan(NamedTuple):
                 break
             step = min(1.2 * step, _STRETCHED_STEP)
         return step
+
+    def _timing(self, coarse: bool) -> Timing:
+        lump = 2 * self.lump - 1 if coarse else self.lump
+        return Timing(self.model.order, self.model.alpha * lump, self.long_waits)
 
     def _edges(self, step: float) -> Array:
         """The schedule's breakpoints and, where the steps resolve them, the ends of epochs."""
@@ -84,14 +92,27 @@ def make_plan(model: Model, request: Request, times: Array) -> Plan:
         job = Job(grid.coarse, np.empty(0, np.int64), samples)
         pilot = plan.replica(job, (request.seed, 0), lambda _: request.progress(0.0))
         sketch, last = pacer.sketch(grid.coarse, pilot), plan.pace
-        plan = plan._replace(pace=pacer.pace(sketch))
+        plan = plan._replace(pace=pacer.pace(sketch), long_waits=_dying_epochs(plan, grid.coarse, pilot))
         if not _resolves(last, plan.pace, grid.coarse):
             continue
         if pilot.stop and (end := _OVERSHOOT * grid.coarse[len(pilot.R)]) < times[-1]:
             shorter, pacer = guess_plan(model, request, np.r_[times[times < end], end])
-            plan = shorter._replace(pace=pacer.pace(sketch), stop=pilot.stop)
+            plan = shorter._replace(pace=pacer.pace(sketch), long_waits=plan.long_waits, stop=pilot.stop)
         break
     return plan
+
+
+def _dying_epochs(plan: Plan, nodes: Array, pilot: Replica) -> int:
+    """For how many epochs the kicks die out fast enough that the longest waits come to dominate them."""
+    if plan.model.order != "random" or plan.lump > 1 or len(pilot.speed) < 2:
+        return 0
+    steps = len(pilot.speed)
+    Q = np.maximum(pilot.Delta + pilot.R**2, Q_FLOOR)
+    unit = Q[:steps] if plan.model.rule.degree == 1 else 1.0
+    ahead = np.maximum.accumulate((pilot.speed**2 / unit)[::-1])[::-1]
+    epochs = nodes[:steps] / plan.model.alpha
+    dying = ahead < ahead[0] * np.exp(-_DYING_RATE * epochs)
+    return int(min(np.ceil(nodes[1:][:steps][dying].max(initial=0) / plan.model.alpha), _MOST_DYING_EPOCHS))
 
 
 def _resolves(used: Pace, found: Pace, nodes: Array) -> bool:

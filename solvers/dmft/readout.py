@@ -10,9 +10,10 @@ import numpy as np
 
 from dynrep.theory import Array, fast_kernel
 
-from .arrivals import Indices, Visits
 from .blocks import Blocks
 from .lanes import LANES, Rows, filled, load, multiply_add, store, zero_rows
+from .replica import Indices
+from .visits import Visits
 from .weights import Weights
 
 # Abramowitz & Stegun 26.2.19: the Gaussian tail is ½(1 + d₁x + … + d₆x⁶)^−16, within 1.5e-7.
@@ -95,6 +96,7 @@ def count_errors(blocks: Blocks, visits: Visits, readout: Readout, start: int, s
         condition(blocks, visits, readout, block)
         for lane in range(LANES):
             sign[0, lane] = 1.0 if blocks.z[block, lane] > 0 else -1.0
+        mass = blocks.mass[block]
         for place in range(len(mean)):
             sharpness = np.float32(1 / max(readout.spread[place], 1e-30))
             for lane in range(LANES):
@@ -106,4 +108,4 @@ def count_errors(blocks: Blocks, visits: Visits, readout: Readout, start: int, s
                 root = _ONE / (_ONE + series)
                 for _ in range(4):
                     root *= root
-                wrong[place, lane] += _HALF * root if margin > 0 else _ONE - _HALF * root
+                wrong[place, lane] += mass * (_HALF * root if margin > 0 else _ONE - _HALF * root)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from dynrep.theory import Q_LIMIT, Array
 
+Indices = NDArray[np.int64]
+
 Q_FLOOR = 1e-250
 """Below this the covariances underflow, and a run stops."""
 
@@ -23,7 +25,7 @@ class Stop(Enum):
 class Job(NamedTuple):
     nodes: Array
     """The time grid."""
-    watched: NDArray[np.int64]
+    watched: Indices
     """The nodes at which Et is wanted."""
     samples: int
     kept: int = 0
@@ -44,10 +46,10 @@ class Replica(NamedTuple):
     Delta: Array  # [node]: Q − R²
     Et: Array  # [watched]
     bias: Array  # [watched]: a bound on the relative excess of Δ that the finite sample causes
+    speed: Array  # [step]: |dJ/dτ| in batch mode; on-line, the root mean square of G
     examples: Examples | None = None
     C: Array | None = None  # [watched, watched]
     K: Array | None = None
-    speed: Array | None = None  # [step]: |dJ/dτ| in batch mode
     stop: Stop | None = None
 
 
