@@ -34,6 +34,7 @@ METHODS = {
         Method(
             "stationary", "stationary", True, "where batch learning ends", finite_times=False, end_state=True
         ),
+        Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule"),
         Method("replica", "closures.replica", False, "the paper's closure, solved in full"),
         Method("annealed", "closures.annealed", False, "the closure with one replica"),
         Method("gaussian", "gaussian", False, "the closure with conditionally Gaussian fields"),

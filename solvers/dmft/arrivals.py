@@ -9,7 +9,7 @@ from dynrep.theory import Array
 from .replica import Indices
 from .sobol import random_net, uniforms
 
-LONG_WAIT = 4.0
+LONG_WAIT = 5.0
 """In epochs. Where learning dies out, the few examples that wait longer than this come to drive it."""
 EXTRA_SHARE = 0.04
 """Of the blocks: how many more stand for the long waits, at each presentation."""
@@ -49,11 +49,15 @@ def draw_arrivals(timing: Timing, end: float, blocks: int, rng: np.random.Genera
         phase, weight = _poisson(opening, epochs, timing.long_waits, rng)
     else:
         count = int(np.ceil(epochs))
-        later = uniforms(random_net(blocks, count, rng).points()[1:]) if timing.order == "shuffled" else opening
+        later = (
+            uniforms(random_net(blocks, count, rng).points()[1:]) if timing.order == "shuffled" else opening
+        )
         phase, weight = np.vstack([opening, np.arange(1, count)[:, None] + later]), np.ones(blocks)
     time = phase.T * timing.epoch
     inside = time < end
-    return Arrivals(np.arange(len(weight)).repeat(inside.sum(axis=1)), time[inside], weight * seen / weight.sum())
+    return Arrivals(
+        np.arange(len(weight)).repeat(inside.sum(axis=1)), time[inside], weight * seen / weight.sum()
+    )
 
 
 def _poisson(opening: Array, end: float, long_waits: int, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -39,6 +39,7 @@ def make_grid(pace: Pace, step: float, edges: Array, times: Array, gap: float) -
     count = pace.progress / (2 * step)
     count = count + max(_FEWEST_STEPS - count[-1], 0.1) * pace.mesh / pace.mesh[-1]
     stops = np.union1d(edges, _thinned(times, edges, pace.mesh, count, gap))
+    stops = np.union1d(stops, _thirds(np.setdiff1d(times, stops), edges, pace.mesh, count))
     marks = np.interp(stops, pace.mesh, count)
     pieces = [np.zeros(1)]
     for (start, stop), end in zip(pairwise(marks), stops[1:], strict=True):
@@ -62,6 +63,13 @@ def _thinned(times: Array, edges: Array, mesh: Array, count: Array, gap: float) 
             kept.append(time)
             last = mark
     return np.array(kept)
+
+
+def _thirds(between: Array, edges: Array, mesh: Array, count: Array) -> Array:
+    """Stops that give a short stretch between two edges the four nodes needed to interpolate in it."""
+    spans = np.diff(np.interp(edges, mesh, count))
+    short = np.intersect1d(np.searchsorted(edges, between) - 1, np.flatnonzero(spans < 2.5))
+    return (edges[short, None] + np.outer(np.diff(edges)[short], [0.31, 0.64])).ravel()
 
 
 def _interpolation(nodes: Array, edges: Indices, times: Array) -> tuple[Indices, Array, Array]:

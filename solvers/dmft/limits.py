@@ -8,7 +8,7 @@ from . import effort
 from .clock import learning_times
 from .plan import guess_plan
 
-MAX_BREAKPOINTS = 400
+MAX_BREAKPOINTS = 300
 MAX_OWN_NODES = 500  # output times, when each needs fields or two-time functions
 MAX_EPOCHS = 20_000
 _STABLE_STEP = 0.6  # in relaxation times

@@ -95,7 +95,9 @@ def _draw_blocks(model: Model, visits: Visits, weight: Array, steps: int, rng: n
     count = len(weight)
     draws = int(visits.draw.max(initial=0)) + 1
     main = random_net(LANES << (count - 1).bit_length(), 5 + draws // 2, rng.spawn(1)[0])
-    y, z = model.teacher.sample(uniforms(main.part(slice(0, 5, 2)).points()[:, : count * LANES]), model.rule.odd)
+    y, z = model.teacher.sample(
+        uniforms(main.part(slice(0, 5, 2)).points()[:, : count * LANES]), model.rule.odd
+    )
     # The coordinates are y, e₀, the teacher's second, e₁, its third, e₂, e₃, …, then the lesser draws.
     presentation = visits.draw // 2
     coordinate = presentation + np.minimum(presentation, 2) + 1

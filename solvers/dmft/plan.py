@@ -19,6 +19,7 @@ _LONGEST_STEP = 0.06  # twice this is still stable
 _STRETCHED_STEP = 0.1  # where the effort would not suffice otherwise
 _PILOT_SAMPLES = 2048
 _PILOTS = 4
+_FEW_TIMES = 32
 _DYING_RATE = 0.25  # per epoch, of E[G²]
 _MOST_DYING_EPOCHS = 40
 _OVERSHOOT = 1.2  # how far to go past the time at which a pilot left the range of Q
@@ -38,7 +39,11 @@ class Plan(NamedTuple):
 
     def grid(self, step: float) -> Grid:
         step = max(step, float(self.pace.progress[-1]) / effort.MAX_STEPS)
-        gap = (0.05 if self.model.batch else 0.0) if self.every_time else 0.5
+        gap = 0.5
+        if (
+            self.every_time or len(self.times) <= _FEW_TIMES
+        ):  # batch steps lean on the last, so none may be tiny
+            gap = (0.05 if self.every_time else 0.5) if self.model.batch else 0.0
         return make_grid(self.pace, step, self._edges(step), self.times, gap)
 
     def cost(self, grid: Grid) -> effort.Cost:
