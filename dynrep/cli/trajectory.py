@@ -28,8 +28,8 @@ def trajectory(**typed: Any) -> None:
 
     \b
     Example:
-      dynrep trajectory --rule linear --alpha 2 --eta 0.2 --output-noise 0.2 \\
-          --mode batch,online --order random,cyclic --plot paths.png
+      dynrep trajectory --rule linear --alpha 2 --eta 0.5 --output-noise 0.2 \\
+          --gamma 0.1 --mode batch,online --order random,cyclic --plot paths.png
     """
     work, output = read_work(typed), Output.read(typed)
     given = {name: typed[name] for name in ("t_max", "t_min", "n", "seed") if typed[name] is not None}

@@ -10,6 +10,7 @@ from .rows import Row, column_names
 
 _DEFAULTS = {name: getattr(Scenario, name) for name in SCENARIO_FIELDS}
 _IDENTITY = (*SCENARIO_FIELDS, "method", "tol", "n", "runs", "seed")
+_ABSOLUTE = ("theory", "simulation", "widest gap", "mass", "mean")  # where a tiny value is as good as 0
 _LEFT_OUT = ("exact", "Q_err", "R_err")
 
 
@@ -72,6 +73,6 @@ def _cell(name: str, value: Any) -> str:
         return f"{value:.6g}"
     if name.endswith("err"):
         return f"{value:.1e}" if value else "0"
-    if value == 0 or 1e-3 <= abs(value) < 1e5 or (name.endswith("gap") and abs(value) < 1):
-        return f"{value:.5f}"
+    if value == 0 or 1e-3 <= abs(value) < 1e5 or (name in _ABSOLUTE and abs(value) < 1):
+        return f"{value:z.5f}"
     return f"{value:.3e}"

@@ -4,12 +4,13 @@ from .choice import plot
 from .curves import curves_figure, draw_curves, smooth_times
 from .fields import draw_fields, fields_figure
 from .grids import Point, against_figure, draw_against, draw_heat_map, heat_map_figure
-from .style import colour, dashes, key, marker, panels, render, save_figure, side_legend
+from .style import caption, colour, dashes, key, marker, panels, render, save_figure
 from .trajectories import draw_landscape, draw_trajectory, trajectories_figure
 
 __all__ = [
     "Point",
     "against_figure",
+    "caption",
     "colour",
     "curves_figure",
     "dashes",
@@ -27,7 +28,6 @@ __all__ = [
     "plot",
     "render",
     "save_figure",
-    "side_legend",
     "smooth_times",
     "trajectories_figure",
 ]

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from dynrep.theory import Array, Curve
 
 from .labels import title_and_labels
-from .style import INK, colour, dashes, is_simulated, key, marker, panels, side_legend, source
+from .style import INK, caption, colour, dashes, is_simulated, key, marker, panels, source
 
 ERRORS = ("Eg", "Et")
 AXIS_LABELS = {"Eg": "$E_g$", "Et": "$E_t$", "Q": "$Q$", "R": "$R$", "q": "$q$"}
@@ -26,8 +26,7 @@ def curves_figure(curves: Sequence[Curve]) -> Figure:
             keys = draw_curves(panel, curves, quantities)
         if rates:
             _draw_rates(axes[-1], curves)
-        side_legend(figure, keys)
-        figure.suptitle(title_and_labels([curve.scenario.as_dict() for curve in curves])[0], wrap=True)
+        caption(figure, title_and_labels([curve.scenario.as_dict() for curve in curves])[0], keys)
     return figure
 
 
@@ -74,8 +73,8 @@ def draw_values(axes: Axes, x: Array, y: Array, bars: Array | None, **look: Any)
     for level in y[~finite]:
         axes.axhline(level, color=look["color"], linestyle=":", linewidth=0.9)
     if bars is not None:
-        look["linestyle"] = ""
-        axes.errorbar(x[finite], y[finite], np.nan_to_num(bars[finite]), elinewidth=0.7, zorder=3, **look)
+        look |= {"linestyle": "", "elinewidth": 0.6, "capsize": 2.6, "zorder": 3}
+        axes.errorbar(x[finite], y[finite], np.nan_to_num(bars[finite]), **look)
     else:
         if finite.sum() > 1:
             look["marker"] = ""
@@ -114,7 +113,7 @@ def _label_axes(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str]) 
     if spans_decades(np.concatenate([curve.t for curve in curves])):
         axes.set_xscale("log")
     if "Et" in quantities:
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
     axes.margins(x=0.02)
 
 

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from dynrep.theory import Fields
 
 from .labels import label, title_and_labels
-from .style import INK, colour, dashes, is_simulated, key, panels, side_legend, source
+from .style import INK, caption, colour, dashes, is_simulated, key, panels, source
 
 _SIDES = {"plus": "$P^+$", "minus": "$P^-$"}
 _UNSEEN_MASS = 1e-3
@@ -30,8 +30,7 @@ def fields_figure(results: Sequence[Fields]) -> Figure:
             overlaid = [fields for fields in results if fields.curve.scenario == scenarios[row]]
             keys |= {entry.get_label(): entry for entry in draw_fields(panel, overlaid, t)}
             panel.set_title(", ".join(filter(None, [labels[row], label({"t": t})])))
-        side_legend(figure, list(keys.values()))
-        figure.suptitle(title, wrap=True)
+        caption(figure, title, list(keys.values()))
     return figure
 
 
@@ -75,6 +74,9 @@ def _frame(axes: Axes, shown: Sequence[tuple[Fields, int]]) -> None:
             )
     if ends:
         axes.set(xlim=(min(ends), max(ends)), ylim=(0, 1.08 * max(heights)))
+    peaks = {fields.curve.method: fields.plus[k].max() for fields, k in shown}
+    cut = [f"peak {peak:.3g}\n({name})" for name, peak in peaks.items() if peak > axes.get_ylim()[1]]
+    axes.text(0.97, 0.96, "\n".join(cut), transform=axes.transAxes, ha="right", va="top", fontsize=7)
 
 
 def _mark_atoms(axes: Axes, results: Sequence[Fields], t: float) -> None:

@@ -13,7 +13,7 @@ from dynrep.theory import Curve
 
 from .curves import AXIS_LABELS, draw_values, spans_decades
 from .labels import Settings, symbol, text, title_and_labels
-from .style import colour, dashes, is_simulated, key, marker, panels, side_legend
+from .style import caption, colour, dashes, is_simulated, key, marker, panels
 
 
 class Point(NamedTuple):
@@ -30,9 +30,8 @@ class Point(NamedTuple):
 def against_figure(points: Sequence[Point], name: str) -> Figure:
     """Eg against the setting `name`, with one line for each combination of the other settings."""
     with panels() as (figure, (axes,)):
-        if keys := draw_against(axes, points, name):
-            side_legend(figure, keys)
-        figure.suptitle(title_and_labels([dict(rest) for rest in _grouped(points, [name])])[0], wrap=True)
+        title, _ = title_and_labels([dict(rest) for rest in _grouped(points, [name])])
+        caption(figure, title, draw_against(axes, points, name))
     return figure
 
 
@@ -81,7 +80,7 @@ def heat_map_figure(points: Sequence[Point], across: str, up: str) -> Figure:
         for panel in axes[len(groups) :]:
             panel.set_axis_off()
         figure.colorbar(image, ax=axes, label=AXIS_LABELS["Eg"])
-        figure.suptitle(title, wrap=True)
+        caption(figure, title)
     return figure
 
 

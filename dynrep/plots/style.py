@@ -20,6 +20,7 @@ MOST_PANELS = 36
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "os^Dv<>"
 _DASHES: tuple[Any, ...] = ("-", (0, (5, 2)), (0, (1, 1.3)), (0, (6, 1.5, 1, 1.5)), (0, (3, 1, 1, 1, 1, 1)))
+_AXIS_LABEL_INCHES = 0.45
 INK = "#333333"
 
 _STYLE: Any = {
@@ -31,8 +32,8 @@ _STYLE: Any = {
     "legend.fontsize": 8,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
-    "lines.markersize": 3.6,
-    "lines.markeredgewidth": 0.8,
+    "lines.markersize": 3.2,
+    "lines.markeredgewidth": 0.6,
     "xtick.direction": "in",
     "ytick.direction": "in",
     "xtick.top": True,
@@ -90,10 +91,13 @@ def key(name: str, **look: Any) -> Line2D:
     return Line2D([], [], label=name, **look)
 
 
-def side_legend(figure: Figure, keys: Sequence[Any]) -> None:
-    """A legend to the right of all panels, where it hides no data. The figure widens to hold it."""
-    legend = figure.legend(handles=keys, loc="outside right center", ncols=1 + len(keys) // 22)
-    figure.set_figwidth(figure.get_figwidth() + legend.get_window_extent().width / figure.dpi)
+def caption(figure: Figure, title: str, keys: Sequence[Any] = ()) -> None:
+    """A title over the panels, and a legend to their right, where it hides no data. The figure widens."""
+    width = figure.get_figwidth()
+    if keys:
+        legend = figure.legend(handles=keys, loc="outside right center", ncols=1 + len(keys) // 22)
+        figure.set_figwidth(width + legend.get_window_extent().width / figure.dpi)
+    figure.suptitle(title, x=(width + _AXIS_LABEL_INCHES) / 2 / figure.get_figwidth(), wrap=True)
 
 
 def is_simulated(curve: Curve) -> bool:

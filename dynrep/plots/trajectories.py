@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .labels import title_and_labels
-from .style import INK, colour, key, panels, side_legend
+from .style import INK, caption, colour, key, panels
 
 _CONTOURS = 12
 _MOST_EPOCH_MARKS = 400
@@ -30,8 +30,7 @@ def trajectories_figure(trajectories: Sequence[Any]) -> Figure:
             panel.label_outer()
         for panel in axes[len(trajectories) :]:
             panel.set_axis_off()
-        side_legend(figure, keys)
-        figure.suptitle(title, wrap=True)
+        caption(figure, title, keys)
     return figure
 
 
