@@ -1,0 +1,122 @@
+"""The conditionally Gaussian closure: at each node, u = (x − Ry)/√Δ is normal with mean m and variance v."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from dynrep.theory import Array, Estimate, Model, Nodes, Request, Teacher
+
+from .marching import march, overlaps
+from .normal_fields import field_nodes, normal_snapshot
+from .refinement import refined, unchecked
+
+MAX_NODES = 1200
+
+
+def refusal(model: Model, request: Request) -> str | None:
+    return None if model.order in ("random", "batch") else "the paper's closures assume random order"
+
+
+def run(model: Model, request: Request) -> Estimate:
+    found: list[Estimate] = []
+
+    def at_level(level: int) -> Estimate:
+        found.append(_at_level(model, request, level, found[-1] if found else None))
+        return found[-1]
+
+    counts = [len(model.teacher.nodes(_count(request, level), model.rule).y) for level in range(2, 6)]
+    return refined(at_level, request.tol, finest=1 + sum(count <= MAX_NODES for count in counts))
+
+
+def _count(request: Request, level: int) -> int:
+    return round((-2.0 - 3.4 * np.log10(min(request.tol, 1e-3))) * 1.6**level)
+
+
+def _at_level(model: Model, request: Request, level: int, coarser: Estimate | None) -> Estimate:
+    # All the errors lie within √Δ/R = tan(π·Eg) of y = 0, and the coarser level shows how close that is.
+    moved = [] if coarser is None else coarser.Eg[request.times[: len(coarser.Eg)] > 0]
+    width = np.abs(np.tan(np.pi * np.asarray(moved))).min(initial=1.0)
+    nodes = model.teacher.nodes(_count(request, level), model.rule, max(width, 1e-4))
+    if request.fields and coarser is not None:
+        dense = field_nodes(model, coarser.R, np.maximum(coarser.Q - coarser.R**2, 0.0025 * coarser.Q))
+        nodes = dense if len(nodes.y) < len(dense.y) <= MAX_NODES else nodes
+    blur = min(request.tol, 1e-3) * 4 * 0.3**level if model.batch and model.rule.jumps else 1e-9
+    closure = _Closure(model, nodes, blur**2, order=4 + 2 * level)
+    start = np.repeat([0.0, 1.0], len(nodes.y))
+    path = march(
+        model, request, closure.rates, start, tol=max(min(request.tol, 1e-3) * 0.1 ** (level + 1), 1e-12)
+    )
+
+    length, (cosine, sine_squared) = path.length(), path.direction()
+    Et, q, snapshots = np.full_like(length, 0.5), np.full_like(length, np.nan), []
+    for i, state in enumerate(path.states):
+        m, v = closure.moments(state[2:])
+        R, Delta = overlaps(state)
+        mean, sd = R * nodes.y + Delta**0.5 * m, np.sqrt(Delta * v)
+        if length[i] or sine_squared[i]:
+            Et[i] = nodes.weight @ ndtr(-np.sign(nodes.z) * mean / sd)
+            q[i] = cosine[i] ** 2 + closure.overlap(m, v)[0] * sine_squared[i]
+        if request.fields:
+            scale = length[i] / (R * R + Delta) ** 0.5
+            snapshots.append(normal_snapshot(nodes, scale * mean, scale * sd))
+    Eg = Teacher(0, 0).fresh_error(cosine, sine_squared)
+    estimate = unchecked(length**2, length * cosine, Eg, Et, q=q, snapshots=snapshots, **path.extras())
+    return replace(estimate, details={**estimate.details, "nodes": len(nodes.y)})
+
+
+@dataclass
+class _Closure:
+    model: Model
+    nodes: Nodes
+    least_variance: float
+    """Added to v. Batch learning squeezes a node onto a jump of G, and this keeps its rates finite."""
+    order: int
+    rho_squared: float = 0.0
+    """The last root, from which the next search starts."""
+
+    def moments(self, state: Array) -> tuple[Array, Array]:
+        half = len(state) // 2
+        return state[:half], np.maximum(state[half:], 0) + self.least_variance
+
+    def rates(self, eta: float, R: float, Delta: float, state: Array) -> tuple[float, float, float, Array]:
+        (y, z, weight, _), alpha, root = self.nodes, self.model.alpha, Delta**0.5
+        m, v = self.moments(state)
+        sd = np.sqrt(v)
+        first, tilted, second = self.model.rule.gaussian_averages(R * y + root * m, root * sd, z, self.order)
+        tilted *= sd  # E[(u − m)G]
+        shrink = self.overlap(m, v)[1]
+        uG, Z = weight @ (m * first + tilted), weight @ second
+        relaxation = eta * (uG - weight @ (shrink * tilted)) / root  # ηκ
+        diffusion = 0.0 if self.model.batch else eta**2 * Z / (2 * Delta)  # D
+        dm = eta / (alpha * root) * first - (diffusion + relaxation) * m
+        dv = state[len(m) :] * (2 * eta / (alpha * root) * tilted / v + 2 * relaxation * (shrink - 1))
+        if not self.model.batch:
+            dv += eta**2 / (alpha * Delta) * second + 2 * diffusion * (1 - v)
+        return weight @ (y * first), root * uG, Z, np.concatenate([dm, dv])
+
+    def overlap(self, m: Array, v: Array) -> tuple[float, Array]:
+        """ρ², the root of ρ²/α = ⟨m²⟩ + ρ²⟨(σ̃ − 1)²⟩ or else 1, which is the paper's (15); and σ̃/v there.
+
+        Newton's method, kept within a bracket, needs two steps from the last root.
+        """
+        weight, load = self.nodes.weight, 1 / self.model.alpha
+        offset = weight @ (m * m)
+        low, high, guess = 0.0, np.inf, self.rho_squared if offset and load else 0.0
+        for _ in range(60):
+            root = np.sqrt((1 - guess) ** 2 + 4 * guess * v)
+            shrink = 2 / (1 - guess + root)
+            width = shrink * v  # σ̃, which solves ρ²σ̃² + (1 − ρ²)σ̃ = v
+            spread = weight * (width - 1) ** 2
+            room = load - spread.sum()
+            excess = guess * room - offset
+            if not load or (excess < 0 and guess == 1):
+                break
+            low, high = (guess, high) if excess < 0 else (low, guess)
+            slope = room + 2 * guess * (spread @ (width / root))
+            target = min(guess - excess / slope, 1.0) if slope > 0 else 1.0
+            if slope > 0 and abs(target - guess) < 1e-7 * (1.01 - guess):
+                break
+            guess = target if low < target < high else (low + min(high, 1.0)) / 2
+        self.rho_squared = guess
+        return guess, shrink

@@ -1,0 +1,39 @@
+"""An infinite training set: x is Gaussian about Ry, the paper's (17), and the laws (11) close."""
+
+from functools import partial
+
+import numpy as np
+
+from dynrep.theory import Array, Estimate, Model, Request, Teacher
+
+from .fresh import fresh_averages
+from .marching import march
+from .normal_fields import field_nodes, normal_snapshot
+from .refinement import EXACT_TOL, refined, unchecked
+
+
+def refusal(model: Model, request: Request) -> str | None:
+    return None if np.isinf(model.alpha) else "it needs alpha = inf"
+
+
+def run(model: Model, request: Request) -> Estimate:
+    return refined(partial(_at_level, model, request), min(request.tol, EXACT_TOL), finest=3)
+
+
+def _at_level(model: Model, request: Request, level: int) -> Estimate:
+    def rates(eta: float, R: float, Delta: float, nothing: Array) -> tuple[float, float, float, Array]:
+        return *fresh_averages(
+            model.rule, model.rule, model.teacher, R, Delta, (7, 9, 14, 24)[level]
+        ), nothing
+
+    path = march(model, request, rates, np.zeros(0), tol=1e-7 * 0.04**level)
+    length, (cosine, sine_squared) = path.length(), path.direction()
+    R, Delta = length * cosine, length**2 * sine_squared
+    snapshots = []
+    if request.fields:
+        nodes = field_nodes(model, R, Delta)
+        snapshots = [
+            normal_snapshot(nodes, r * nodes.y, sd + 0 * nodes.y) for r, sd in zip(R, Delta**0.5, strict=True)
+        ]
+    Eg, Et = (teacher.fresh_error(cosine, sine_squared) for teacher in (Teacher(0, 0), model.teacher))
+    return unchecked(length**2, R, Eg, Et, snapshots=snapshots, **path.extras())

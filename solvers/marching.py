@@ -1,0 +1,133 @@
+"""Integrating the laws for Q and R, with any further state, by an adaptive ODE solver.
+
+The state starts with log √Q and asinh(R/√Δ). In these, a fixed tolerance holds while Q ranges over
+hundreds of decades and while Eg tends to 0.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from math import asinh, cosh, exp, log, tanh
+from typing import Any
+
+import numpy as np
+from scipy.integrate import LSODA
+
+from dynrep.theory import Q_LIMIT, Array, ComputationError, Model, Request, laws
+
+MAX_STEPS = 200_000
+_SMALLEST_LENGTH = log(1e-50)
+"""A rule that shrinks J this far is linear in it, so the rates at this length hold for any smaller one."""
+_STEEPEST = 18.0
+"""At this asinh(R/√Δ), Eg is 1e-8. Past it, rounding would swamp √Δ."""
+_START_LENGTH = 1e-12
+"""Stands for J = 0, which has no direction. The first steps forget it."""
+
+Rates = Callable[[float, float, float, Array], tuple[float, float, float, Array]]
+"""(η, R, Δ, the further state) → (W, d, Z, the further state's rates), with d = ⟨(x − Ry)G⟩."""
+
+
+@dataclass
+class Path:
+    """The states at the output times that were reached."""
+
+    model: Model
+    times: Array
+    states: list[Array] = field(default_factory=list)
+    steps: int = 0
+    diverged_at: float | None = None
+    collapsed_at: float | None = None
+    """When J reached 0, as batch learning with a discontinuous rule can in a finite time."""
+
+    def direction(self) -> tuple[Array, Array]:
+        """R/√Q and Δ/Q at each output time, and 0 for both where J = 0."""
+        slant = np.clip([state[1] for state in self.states], -300, 300)
+        return np.tanh(slant) * self._has_length(), self._has_length() / np.cosh(slant) ** 2
+
+    def length(self) -> Array:
+        """√Q."""
+        return np.asarray(np.exp([state[0] for state in self.states]) * self._has_length())
+
+    def extras(self) -> dict[str, Any]:
+        """What an `Estimate` says of the path, beyond its values."""
+        events = (
+            {} if self.collapsed_at is None else {"J = 0, which counts as an error of ½": self.collapsed_at}
+        )
+        return {"details": {"steps": self.steps}, "events": events, "diverged_at": self.diverged_at}
+
+    def _has_length(self) -> Array:
+        times = self.times[: len(self.states)]
+        unborn = (self.model.q0 == 0) & (self.model.schedule.integral(times) == 0)
+        return 1.0 * ~(unborn | (times > (np.inf if self.collapsed_at is None else self.collapsed_at)))
+
+
+def overlaps(state: Array) -> tuple[float, float]:
+    """R and Δ, held within the range in which the rates can be computed."""
+    length = exp(min(max(state[0], _SMALLEST_LENGTH), log(Q_LIMIT)))
+    slant = min(max(state[1], -_STEEPEST), _STEEPEST)
+    return length * tanh(slant), (length / cosh(slant)) ** 2
+
+
+def march(model: Model, request: Request, rates: Rates, further: Array, tol: float) -> Path:
+    slant = asinh(model.r0 / model.delta0**0.5) if model.delta0 else _STEEPEST * np.sign(model.r0)
+    state = np.concatenate([[log(model.q0**0.5 or _START_LENGTH), slant], further])
+    times, end = request.times, request.times[-1]
+    path = Path(model, times, [state] * int(times[0] == 0))
+    for start, stop in pairwise(np.unique([0.0, *(t for t in model.schedule.breakpoints if t < end), end])):
+        # Time counts from each jump of the schedule, so that the first steps can be as small as they need.
+        derivative = _derivative(model, rates, start, stop)
+        longest = np.inf if model.schedule.constant is not None else (stop - start) / 16
+        solver = LSODA(derivative, 0.0, state, stop - start, rtol=tol, atol=tol, max_step=longest)
+        while solver.status == "running":
+            solver.step()
+            path.steps += 1
+            now = stop if solver.status == "finished" else start + solver.t
+            if solver.status == "failed" or path.steps > MAX_STEPS:
+                raise ComputationError(f"the laws could not be integrated past t = {now:.4g}")
+            shrinking = (solver.y[0] - state[0]) / max(solver.step_size, 1e-300)
+            state = solver.y
+            if not np.isfinite(state).all() or shrinking * solver.t > 1e11 and state[0] > 0:
+                path.diverged_at = now
+                return path
+            due = times[len(path.states) : np.searchsorted(times, now, side="right")]
+            if len(due):
+                path.states += list(solver.dense_output()(due - start).T)
+            if 2 * state[0] > log(Q_LIMIT):
+                path.diverged_at = _time_of_limit(solver) + start
+                del path.states[np.searchsorted(times, path.diverged_at) :]
+                return path
+            if shrinking * solver.t < -1e11:
+                path.collapsed_at = now
+                path.states += [state] * (len(times) - len(path.states))
+                return path
+            request.progress(now / end)
+    return path
+
+
+def _time_of_limit(solver: Any) -> float:
+    times = np.linspace(solver.t_old, solver.t, 64)
+    return float(np.interp(log(Q_LIMIT) / 2, solver.dense_output()(times)[0], times))
+
+
+def _derivative(model: Model, rates: Rates, start: float, stop: float) -> Callable[[float, Array], Array]:
+    generated = laws()
+    law, variance_law = (
+        (generated.batch, generated.batch_variance)
+        if model.batch
+        else (generated.online, generated.online_variance)
+    )
+    inside = np.nextafter(start, stop), np.nextafter(stop, start)
+
+    def derivative(elapsed: float, state: Array) -> Array:
+        eta = model.schedule.constant
+        if eta is None:
+            eta = float(model.schedule(min(max(start + elapsed, inside[0]), inside[1])))
+        R, Delta = overlaps(state)
+        with np.errstate(all="ignore"):  # a rule that overflows ends the march as diverged
+            W, d, Z, further = rates(eta, R, Delta, state[2:])
+            Q = R * R + Delta
+            dQ, dR = law(Q, R, d + R * W, W, Z, eta, model.gamma)
+            dDelta = variance_law(Delta, d, Z, eta, model.gamma)
+            return np.concatenate([[dQ / (2 * Q), (dR - R * dDelta / (2 * Delta)) / Q**0.5], further])
+
+    return derivative
