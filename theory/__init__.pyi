@@ -1,5 +1,6 @@
 from .arrays import Array
 from .curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, generalisation_error
+from .derivation import Derivation, derive
 from .engine import Engine, Estimate, TwoTime
 from .errors import ComputationError, Diverged, DynrepError, InputError, NotCovered
 from .fields import Atom, Fields
@@ -25,6 +26,8 @@ __all__ = [
     "Q_LIMIT",
     "SIMULATION",
     "Curve",
+    "Derivation",
+    "derive",
     "generalisation_error",
     "Engine",
     "Estimate",

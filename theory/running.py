@@ -39,7 +39,10 @@ def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: 
                 f"{name} lost {observable} at t = {times[failed][0]:g}; try another method"
             )
     settings = ("n", "runs", "seed") if name == SIMULATION else ("tol", "seed")
-    notes = [f"from t = {time:.4g}, {event}" for event, time in estimate.events.items()]
+    notes = [
+        f"{'from' if time < np.inf else 'at'} t = {time:.4g}, {event}"
+        for event, time in estimate.events.items()
+    ]
     reached = max(estimate.Eg_err.max(initial=0.0), estimate.Et_err.max(initial=0.0))
     if name != SIMULATION and reached > request.tol:
         notes.append(f"tol = {request.tol:g} is out of reach of {name} here; it reached {reached:.2g}")

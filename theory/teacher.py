@@ -85,9 +85,9 @@ class Teacher:
         unflipped = scipy.special.ndtr(y / self.weight_noise) if self.weight_noise else y > 0
         return np.asarray(self.output_noise + (1 - 2 * self.output_noise) * unflipped)
 
-    def given_field(self, field: Array) -> tuple[Array, float]:
-        """The mean and standard deviation of y, which is Gaussian, given that y + Σn = spread · field."""
-        return field / self.spread, self.weight_noise / self.spread
+    def given_field(self) -> tuple[float, float]:
+        """(slope, sd): given that y + Σn = spread · f, y is normal with mean slope · f and this deviation."""
+        return 1 / self.spread, self.weight_noise / self.spread
 
     def characteristic(self, k: Array) -> Array:
         """⟨exp(ik·y·sgn z)⟩, which is complex."""
