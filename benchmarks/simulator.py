@@ -42,7 +42,12 @@ def scikit_learn_run() -> list[tuple[float, float]]:
     inputs = signs.astype(np.float32)
     labels = with_noise(inputs @ teacher.astype(np.float32), rng)
     learner = SGDClassifier(
-        loss="perceptron", penalty=None, fit_intercept=False, shuffle=False, learning_rate="constant", eta0=0.5 / N
+        loss="perceptron",
+        penalty=None,
+        fit_intercept=False,
+        shuffle=False,
+        learning_rate="constant",
+        eta0=0.5 / N,
     )
     learner.coef_, learner.intercept_ = student[None].astype(np.float32), np.zeros(1, np.float32)
     curve = []
@@ -108,7 +113,9 @@ def main() -> int:
 
     # The Hebbian rule updates at every step, so the orders differ in nothing but their own cost.
     hebbian = JOB.replace(rule="hebbian")
-    orders = {order: best_of(ours(hebbian.replace(order=order)), 20) for order in ("random", "shuffled", "cyclic")}
+    orders = {
+        order: best_of(ours(hebbian.replace(order=order)), 20) for order in ("random", "shuffled", "cyclic")
+    }
     for order, taken in orders.items():
         print(f"{'Hebbian, ' + order:28}{1e3 * taken:9.1f} ms{orders['random'] / taken:8.2f} × random")
 

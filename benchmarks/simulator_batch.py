@@ -1,6 +1,6 @@
 """One batch step at N = 10,000, α = 1 beside two float32 BLAS products, and whole batch runs, on one thread.
 
-    python -m benchmarks.simulator_batch
+python -m benchmarks.simulator_batch
 """
 
 from functools import partial

@@ -1,6 +1,6 @@
 """The time and the peak memory of one run at N = 100,000, α = 1. Exits with 1 at 2 GB or more.
 
-    python -m benchmarks.simulator_memory
+python -m benchmarks.simulator_memory
 """
 
 import resource

@@ -69,7 +69,9 @@ def summarise(model: Model, request: Request, outcomes: list[Outcome]) -> Estima
     )
 
 
-def follow(task: Task, learner: Learner, request: Request, report: Progress, J: Array | None = None) -> Outcome:
+def follow(
+    task: Task, learner: Learner, request: Request, report: Progress, J: Array | None = None
+) -> Outcome:
     """Take one run through the output times. `J`, if given, receives the weights at each."""
     outcome = Outcome(events=learner.events)
     duration = float(request.times[-1]) or 1.0

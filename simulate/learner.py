@@ -16,6 +16,11 @@ to x = 0 a rule is either proportional to x, or negligible, or kicks J to a size
 
 _FORGETTING_EXPONENT = SMALLEST_EXPONENT + 100
 
+SHRINKAGE = 16
+"""Fields that follow the changes of J are computed afresh once J has shrunk by this factor."""
+DEEPEST = 2.0**200
+"""How far below |J| such fields are followed, before `lift` holds them there."""
+
 Tick = Callable[[float], None]
 """Told the time reached, between short stretches of work. It may raise."""
 
@@ -59,6 +64,11 @@ class Learner(Protocol):
 
     def student(self) -> Student:
         """A copy of the present state."""
+
+
+def lift(fields: Array, unit: float, factor: float) -> Array:
+    """Magnify the fields that are anywhere near `unit`, a vanishing size. Only their ratios and signs matter."""
+    return np.where(np.abs(fields) < 2.0**60 * unit, factor * fields, fields)
 
 
 @kernel

@@ -18,7 +18,10 @@ MAX_UPDATE_OPERATIONS = 2e10
 
 _EXAMPLE_OVERHEAD = 2e3  # the fixed cost of an example, in weights
 _PASS_OVERHEAD = 1e7  # and of a pass over the training set, which is driven from Python
-_VECTORS = {False: 16, True: 32}  # of float64, over the weights and over the examples, on-line and in batch mode
+_VECTORS = {
+    False: 16,
+    True: 32,
+}  # of float64, over the weights and over the examples, on-line and in batch mode
 _FIELD_BYTES = 64  # for each example, run and time, while the snapshots are built
 
 

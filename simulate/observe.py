@@ -59,17 +59,18 @@ def training_loss(model: Model, x: Array, z: Array, Q: Array | float) -> Array:
 
 
 def _read_together(task: Task, waiting: Sequence[tuple[Student, float]]) -> Iterator[Reading]:
-    all_fields = [student.fields for student, _ in waiting if student.fields is not None]
-    if len(all_fields) < len(waiting):
-        all_fields = rough_fields(task.examples, [student.weights for student, _ in waiting])
-    for (student, gain), fields in zip(waiting, all_fields, strict=True):
+    unknown = [student.weights for student, _ in waiting if student.fields is None]
+    screened = iter(rough_fields(task.examples, unknown) if unknown else ())
+    for student, gain in waiting:
+        fields = next(screened) if student.fields is None else student.fields
         weights = student.weights.astype(np.float64)
         along = inner(weights, task.teacher)
         across = length(weights - along * task.teacher)
         norm, sign = math.hypot(along, across), float(np.sign(student.scale))
         Eg = math.atan2(across, sign * along) / math.pi if norm and sign else 0.5
         Et = _training_error(sign * fields, task.examples.z, student.above)
-        yield Reading((student.size * norm) ** 2, student.size * along, Eg, Et, gain, student)
+        Q = student.size * norm * student.size * norm
+        yield Reading(Q, student.size * along, Eg, Et, gain, student)
 
 
 def _training_error(x: Array, z: Array, above: Array | None) -> float:

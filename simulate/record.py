@@ -6,7 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, Estimate, Model, Progress, Request, Scenario, Times, compile_model, parse_count, run_engine
+from dynrep.theory import (
+    Array,
+    Estimate,
+    Model,
+    Progress,
+    Request,
+    Scenario,
+    Times,
+    compile_model,
+    parse_count,
+    run_engine,
+)
 
 from . import engine
 from .examples import Examples, Task, draw_task, example_count
@@ -94,7 +105,9 @@ class _Recorder:
         self.task = draw_task(model, request.n, request.seed, self._index)
         self.tape = _Tape(self.task)
         self.J = np.empty((len(request.times), request.n))
-        outcome = engine.follow(self.task, learner_for(self.task, self.tape), request, request.progress, self.J)
+        outcome = engine.follow(
+            self.task, learner_for(self.task, self.tape), request, request.progress, self.J
+        )
         return engine.summarise(model, request, [outcome])
 
 

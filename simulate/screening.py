@@ -33,7 +33,9 @@ def rough_fields(examples: Examples, vectors: Sequence[Singles]) -> list[Array]:
     weights = [pad(vector) for vector in vectors]
     pairs: Words = aligned((GROUP // 2, padded(examples.n)), np.int32)
     pairs[:] = 0
-    roundings = [_round_into(vector, pairs[index // 2], 16 * (index % 2)) for index, vector in enumerate(weights)]
+    roundings = [
+        _round_into(vector, pairs[index // 2], 16 * (index % 2)) for index, vector in enumerate(weights)
+    ]
     sums, fields = np.zeros((GROUP, len(bits)), np.int32), np.empty((len(weights), len(bits)))
     for start, stop in stretches(len(bits), bits, FIELD_ROWS):
         _sum_pairs(bits, start, stop, pairs, sums)

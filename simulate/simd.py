@@ -170,7 +170,9 @@ class Simd:
         """The table of ±a ±b ±…, where bit k of the index negates the k-th of the numbers pointed to."""
         terms = [self.broadcast(self.ir.load(pointer)) for pointer in pointers]
         multiply = self.ir.mul if terms[0].type == self._words else self.ir.fmul
-        return reduce(self.add, (multiply(term, self._sign_table(bit, term.type)) for bit, term in enumerate(terms)))
+        return reduce(
+            self.add, (multiply(term, self._sign_table(bit, term.type)) for bit, term in enumerate(terms))
+        )
 
     def signs(self, words: Value, bit: int) -> Value:
         """−1.0 in the lanes whose word has `bit` set, and +1.0 in the others."""

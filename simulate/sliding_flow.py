@@ -9,6 +9,7 @@ method). The rest of G is taken at the predicted middle of the step. A step cost
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynrep.theory import Array, Rule
 
@@ -62,60 +63,63 @@ class _Drops:
         rest: Array = self._rule(x, self._z) - self.values(x).sum(axis=0)
         return rest
 
-    def holding(self, multipliers: Array) -> Array:
-        """1 where a field is stuck at a point, and else 0."""
-        return ((self.low < multipliers) & (multipliers < self.high)).astype(np.float64)
+    def holding(self, multipliers: Array) -> NDArray[np.bool_]:
+        """Where a field is stuck at a point."""
+        return (self.low < multipliers) & (multipliers < self.high)
 
 
 class SlidingFlow(Flow):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._drops = _Drops(task.model.rule, task.examples.z)
-        J, x = self.point[: self.n], self.point[self.n :]
-        self._multipliers = self._earlier_multipliers = self._drops.values(x)
-        self._velocity = self.velocity_at(J, task.model.rule(x, task.examples.z))
-        size, speed = self.norm(self.point), self.norm(self._velocity)
-        self._last_step = _FIRST_MOVE * size / max(speed, size) if size else _FIRST_STEP_FROM_ZERO
-        self._next_step, self._largest, self._changed = self._last_step, size, 0
-        self._collapsed_at = math.inf
+        self._multipliers = self._drops.values(self.point[self.n :])
+        self._pull = self.pull(self.rule_on(self.point))
+        self._before = self.point, 0.0
+        size, speed = self.norm(self.point), self.norm(self._pull)
+        self._next_step = _FIRST_MOVE * size / max(speed, size) if size else _FIRST_STEP_FROM_ZERO
+        self._largest, self._changed, self._collapsed_at = size, 0, math.inf
 
     def step(self) -> None:
-        step = self._next_step
-        if self.tau == 0:  # an Euler step, so that the rule's own value at a breakpoint decides on leaving J = 0
-            self.point, self.tau = self.point + step * self._velocity, step
-            return
-        multipliers = self._corrected_multipliers(step)
-        middle = self.point + step / 2 * self._velocity
-        velocity = self.velocity_at(middle[: self.n], self._drops.rest(middle[self.n :]) + multipliers.sum(axis=0))
-        error = step * self.norm(velocity - self._velocity) / (TOLERANCE * self.norm(self.point) or math.inf)
-        if not error <= _REFUSAL:
-            self._next_step /= 2
-            return
-        self._changed = np.count_nonzero(multipliers != self._multipliers)
-        self._earlier_multipliers, self._multipliers, self._velocity = self._multipliers, multipliers, velocity
-        self.point = self.point + step * velocity
-        self.tau += step
-        self._last_step = step
-        self._next_step *= min(_MAX_GROWTH, error**-0.1) if error else _MAX_GROWTH
+        gamma = self.task.model.gamma
+        step = self._next_step = min(self._next_step, 1 / gamma if gamma else math.inf)
+        # The first step is Euler's, so that the rule's own value at a breakpoint decides on leaving J = 0.
+        if self.tau:
+            multipliers = self._corrected_multipliers(step)
+            middle = self._moved(self.point, step / 2)[self.n :]
+            pull = self.pull(self._drops.rest(middle) + multipliers.sum(axis=0))
+            error = step * self.norm(pull - self._pull) / (TOLERANCE * self.norm(self.point) or math.inf)
+            if not error <= _REFUSAL:
+                self._next_step /= 2
+                return
+            self._changed = int(np.count_nonzero(multipliers != self._multipliers))
+            self._multipliers, self._pull = multipliers, pull
+            self._next_step *= min(_MAX_GROWTH, error**-0.1) if error else _MAX_GROWTH
+        self._before = self.point, self.tau
+        self.point, self.tau = self._moved(self.point, step), self.tau + step
         self._watch_shrinkage()
 
-    def rescale(self, factor: float) -> None:
-        self._velocity = factor * self._velocity
+    def resume(self, factor: float) -> None:
+        self._pull = factor * self._pull
         self._largest *= factor
         self._multipliers = np.where(self._drops.holding(self._multipliers), factor, 1.0) * self._multipliers
 
-    def interpolate(self, back: float) -> Student:
-        if math.isinf(back):
+    def interpolate(self, tau: float) -> Student:
+        if math.isinf(self.tau):
             self.events.setdefault(COLLAPSE, self._collapsed_at)
             return Student(np.zeros(self.n), fields=np.zeros(len(self.task.examples)))
-        point = self.point - back * self._velocity
+        point = self._moved(self._before[0], tau - self._before[1])
         drops, x = self._drops, point[self.n :]
         above = np.full(len(x), 0.5)
-        for index, stuck in enumerate(drops.holding(self._multipliers) > 0):
+        for index, stuck in enumerate(drops.holding(self._multipliers)):
             high, low = drops.high[index, stuck], drops.low[index, stuck]
             x[stuck] = drops.points[index, stuck]
             above[stuck] = (high - self._multipliers[index, stuck]) / (high - low)
         return Student(point[: self.n], hidden=self.hidden, fields=x, above=above)
+
+    def _moved(self, point: Array, span: float) -> Array:
+        """The point after `span` under the latest pull, with the decay exact."""
+        decay = self.task.model.gamma * span
+        return math.exp(-decay) * point + (-math.expm1(-decay) / decay if decay else 1.0) * span * self._pull
 
     def _corrected_multipliers(self, step: float) -> Array:
         """One projected gradient step toward the multipliers that hold the stuck fields in place.
@@ -123,7 +127,7 @@ class SlidingFlow(Flow):
         Its size comes from the largest eigenvalue of the overlaps of the examples whose multipliers move,
         which for k of them is N(1 + √(k/N))², by Marchenko and Pastur.
         """
-        end = self.point[self.n :] + step * self._velocity[self.n :]
+        end = self._moved(self.point, step)[self.n :]
         response = step * (math.sqrt(self.n) + math.sqrt(self._changed)) ** 2 / len(end)
         wanted = self._multipliers + (self._drops.points - end) / response
         return np.clip(wanted, self._drops.low, self._drops.high)
@@ -131,7 +135,7 @@ class SlidingFlow(Flow):
     def _watch_shrinkage(self) -> None:
         """Approach J = 0 with care. Beyond its capacity the Perceptron gets there in a finite time, and stays."""
         J = self.point[: self.n]
-        size, shrinkage = self.norm(J), -inner(J, self._velocity[: self.n])
+        size, shrinkage = self.norm(J), -inner(J, self._pull[: self.n])
         self._largest = max(self._largest, size)
         if shrinkage <= 0:
             return

@@ -19,6 +19,9 @@ _FIRST_STEP = 0.02
 class SmoothFlow(Flow):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
+        # Decay only scales the solution of a rule that is proportional to x, so it is applied afterwards.
+        rule, gamma = task.model.rule, task.model.gamma
+        self._gamma, self._late_gamma = (0.0, gamma) if rule.degree == 1 and rule.monotone else (gamma, 0.0)
         self._velocity = self._velocity_of(self.point)
         self._before = self.point, self._velocity
         self._last_step = self._next_step = _FIRST_STEP
@@ -40,18 +43,21 @@ class SmoothFlow(Flow):
         else:
             self._next_step *= max(0.2, 0.85 * math.sqrt(allowed / error)) if allowed < error else 0.2
 
-    def rescale(self, factor: float) -> None:
+    def resume(self, factor: float) -> None:
         self._velocity = self._velocity_of(self.point)
 
-    def interpolate(self, back: float) -> Student:
+    def interpolate(self, tau: float) -> Student:
         """The cubic through both ends of the step, with their velocities."""
-        (start, first), share = self._before, back / self._last_step
+        (start, first), share = self._before, (self.tau - tau) / self._last_step
         chord = self.point - start
-        bend = (1 - share) * (chord - self._last_step * self._velocity) + share * (self._last_step * first - chord)
+        bend = (1 - share) * (chord - self._last_step * self._velocity) + share * (
+            self._last_step * first - chord
+        )
         point = self.point - share * chord + share * (1 - share) * bend
-        return Student(point[: self.n], hidden=self.hidden, fields=point[self.n :])
+        halvings, rest = divmod(self._late_gamma * tau / math.log(2), 1)
+        return Student(point[: self.n], 0.5**rest, self.hidden - int(halvings), point[self.n :])
 
     def _velocity_of(self, point: Array) -> Array:
-        G = self.task.model.rule(point[self.n :], self.task.examples.z)
+        G = self.rule_on(point)
         self._typical_term = length(G) / math.sqrt(len(G)) * (1 + math.sqrt(self.n / len(G)))
-        return self.velocity_at(point[: self.n], G)
+        return self.pull(G) - self._gamma * point

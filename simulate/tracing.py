@@ -138,7 +138,9 @@ def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> 
     loss = training_loss(model, x, run.z, run.Q)
     settled = trace.settled_part.mean(axis=0)
     cycle = _limit_cycle(model, run)
-    starts = np.unique(np.round(np.arange(0, len(run.t) - 0.5, max(1.0, epoch))).astype(np.int64)) - shown.start
+    starts = (
+        np.unique(np.round(np.arange(0, len(run.t) - 1.5, max(1.0, epoch))).astype(np.int64)) - shown.start
+    )
     return Trajectory(
         scenario=model.scenario,
         n=len(run.teacher),

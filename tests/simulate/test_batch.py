@@ -40,17 +40,21 @@ def test_the_linear_flow_is_a_matrix_exponential(alpha, gamma, q0):
     assert distance(run.J, np.array(expected)) < FLOW_ERROR
 
 
-def test_adatron_keeps_the_sign_of_fields_that_creep_up_to_zero():
+@pytest.mark.parametrize("gamma", [0, 0.5])
+def test_adatron_keeps_the_sign_of_fields_that_creep_up_to_zero(gamma):
+    """The reference integrates the fields alone, which keeps their precision however small they get."""
     times = [1, 10, 40]
-    run = single_run(batch("adatron", alpha=0.5), times, n=400)
+    run = single_run(batch("adatron", alpha=0.5, gamma=gamma), times, n=400)
     signed = run.inputs * np.sign(run.z)[:, None]
+    overlaps = signed @ signed.T / len(signed)
 
-    def velocity(t, J):
-        return np.maximum(0, -signed @ J) @ signed / len(signed)
+    def velocity(t, margins):
+        return overlaps @ np.maximum(0, -margins) - gamma * margins
 
-    expected = solve_ivp(velocity, (0, 40), run.start, t_eval=times, rtol=1e-10, atol=1e-13).y.T
-    assert distance(run.J, expected) < FLOW_ERROR
-    assert run.Et == pytest.approx(np.mean(expected @ signed.T < 0, axis=1), abs=1.5 / len(signed))
+    margins = solve_ivp(velocity, (0, 40), signed @ run.start, t_eval=times, rtol=1e-4, atol=1e-40).y.T
+    assert -1e-9 < margins[-1].min() < 0
+    assert distance(run.J @ signed.T, margins) < FLOW_ERROR
+    assert run.Et == pytest.approx(np.mean(margins < 0, axis=1), abs=1.5 / len(signed))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +74,9 @@ def test_the_flow_of_a_rule_with_a_jump_is_the_limit_of_small_steps(rule, margin
     ends = [round(t / step) for t in times]
     assert distance(run.J, np.array(path)[ends]) < 3 * FLOW_ERROR
     # Small steps chatter, so their errors are averaged over a moment. The two may differ by a few examples.
-    assert run.Et == pytest.approx([np.mean(errors[end - 100 : end + 100]) for end in ends], abs=3 / len(signed))
+    assert run.Et == pytest.approx(
+        [np.mean(errors[end - 100 : end + 100]) for end in ends], abs=3 / len(signed)
+    )
 
 
 def test_beyond_its_capacity_the_perceptron_collapses_and_says_so():
@@ -81,15 +87,17 @@ def test_beyond_its_capacity_the_perceptron_collapses_and_says_so():
 
 
 @pytest.mark.parametrize("settings", [{}, {"step": 0.5}])
-@pytest.mark.parametrize("rule", ["-x", "perceptron"])
+@pytest.mark.parametrize("rule", ["-x/10", "-tanh(x)/10"])
 def test_decay_below_any_float_keeps_the_direction(rule, settings):
-    curve = measure(batch(rule, alpha=0.5, gamma=1, **settings), [200, 900], n=20, runs=1)
+    curve = measure(batch(rule, alpha=0.5, gamma=1, **settings), [200, 900], n=10, runs=1)
     assert curve.Q[0] > 0 == curve.Q[1]
     assert curve.Eg[1] == pytest.approx(curve.Eg[0], abs=FLOW_ERROR)
     assert curve.Eg[0] != pytest.approx(0.5, abs=FLOW_ERROR)
 
 
-@pytest.mark.parametrize("scenario", [batch("x"), batch("x^3"), batch("linear", step=2), batch("x + sign(x)")])
+@pytest.mark.parametrize(
+    "scenario", [batch("x"), batch("x^3"), batch("linear", step=2), batch("x + sign(x)")]
+)
 def test_divergence_is_reported(scenario):
     with pytest.raises(Diverged) as caught:
         measure(scenario, [0.01, 500], n=30, runs=2)

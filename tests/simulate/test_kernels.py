@@ -32,7 +32,12 @@ def draw(n, count, rng):
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
-@given(n=st.integers(2, 2100), count=st.integers(1, 700), vectors=st.integers(1, GROUP), size=st.integers(-120, 50))
+@given(
+    n=st.integers(2, 2100),
+    count=st.integers(1, 700),
+    vectors=st.integers(1, GROUP),
+    size=st.integers(-120, 50),
+)
 @example(n=512, count=512, vectors=GROUP, size=0)
 @example(n=513, count=193, vectors=1, size=0)
 def test_packed_kernels_equal_numpy(n, count, vectors, size):

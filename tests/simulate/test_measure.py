@@ -57,7 +57,7 @@ def test_snapshots_hold_the_fields_behind_the_training_error(changes):
     below = snapshot.below(np.array([0.0, 1e9]))
     wrong = snapshot.weight @ np.where(snapshot.z > 0, below[:, 0], below[:, 1] - below[:, 0])
     stuck = sum(snapshot.weight @ mass for _, mass in snapshot.atoms)
-    assert (stuck > 0.1) == ("mode" in changes)
+    assert (stuck > 0) == ("mode" in changes)
     assert wrong - 1e-9 <= estimate.Et[0] <= wrong + stuck + 1e-9
 
 
@@ -69,7 +69,7 @@ def test_snapshots_hold_the_fields_behind_the_training_error(changes):
         ({}, {"times": [1e11]}, r"8e\+15 steps"),
         ({"mode": "batch"}, {"times": [1e9]}, "steps"),
         ({"mode": "batch", "step": 1e-12}, {}, "steps"),
-        ({"batch_size": 10**7}, {}, "mini-batch"),
+        ({"batch_size": 10**6, "alpha": 0.01}, {"n": 10**5}, "mini-batch"),
         ({"alpha": "inf", "mode": "batch"}, {}, "alpha must be finite"),
         ({"alpha": "inf", "adaptive": True}, {}, "alpha must be finite"),
         ({}, {"times": [1, np.inf]}, "inf"),

@@ -34,7 +34,9 @@ def numpy_loop(run, rule, eta, gamma=0.0, batch_size=1):
 
 
 def distance(J, expected):
-    return (np.linalg.norm(J - expected, axis=-1) / np.maximum(np.linalg.norm(expected, axis=-1), 1e-150)).max()
+    return (
+        np.linalg.norm(J - expected, axis=-1) / np.maximum(np.linalg.norm(expected, axis=-1), 1e-150)
+    ).max()
 
 
 @pytest.mark.parametrize(
@@ -96,14 +98,18 @@ def test_weights_equal_those_of_scikit_learn(loss, theirs, gamma):
 
 def test_orders():
     def epochs(order):
-        return single_run(Scenario(rule="hebbian", alpha=0.5, order=order), [0.3, 1000], n=10).order.reshape(-1, 5)
+        return single_run(Scenario(rule="hebbian", alpha=0.5, order=order), [0.3, 1000], n=10).order.reshape(
+            -1, 5
+        )
 
     assert np.all(epochs("cyclic") == np.arange(5))
     shuffled = epochs("shuffled")
     assert np.all(np.sort(shuffled) == np.arange(5))
     assert len(np.unique(shuffled, axis=0)) == 120
     # 5!/5⁵ of random epochs hold every example; 0.015 is 3.5 standard errors.
-    assert np.mean(np.all(np.sort(epochs("random")) == np.arange(5), axis=1)) == pytest.approx(0.0384, abs=0.015)
+    assert np.mean(np.all(np.sort(epochs("random")) == np.arange(5), axis=1)) == pytest.approx(
+        0.0384, abs=0.015
+    )
 
 
 def test_at_infinite_alpha_no_example_comes_twice():
@@ -111,11 +117,13 @@ def test_at_infinite_alpha_no_example_comes_twice():
     assert len(np.unique(run.inputs, axis=0)) == len(run.order) == 300 * 64
 
 
-def test_steps_far_below_the_precision_of_a_weight_still_add_up():
-    run = single_run(Scenario(rule="hebbian", alpha=0.01, eta=2e-7), [10_000], n=100)
-    expected = 2e-7 * 10_000 * np.sign(run.z[0]) * run.inputs[0]
-    # A step is a third of a float32 spacing. A million roundings, if unbiased, leave 0.2%.
-    assert distance(run.J[-1] - run.start, expected) < 0.01
+@pytest.mark.parametrize(("alpha", "error"), [("inf", 0.1), (1, 0.001)])
+def test_steps_below_the_precision_of_a_weight_still_add_up(alpha, error):
+    run = single_run(Scenario(rule="hebbian", alpha=alpha, eta=1e-7), [20_000], n=10)
+    expected = 1e-8 * np.sign(run.z[run.order]) @ run.inputs[run.order]
+    # A step is a quarter of a float32 spacing. 200,000 roundings, if unbiased, leave about 4%.
+    # On a training set the anchor takes over after one epoch.
+    assert distance(run.J[-1] - run.start, expected) < error
 
 
 def test_slight_decay_is_not_rounded_away():
@@ -148,12 +156,41 @@ def test_the_direction_stays_right_when_q_is_below_any_float():
 
 
 def test_a_kick_revives_weights_that_decayed_below_any_float():
-    scenario = Scenario(rule="sign(z)*(abs(z) > 3.3)", alpha="inf", gamma=20)
+    scenario = Scenario(rule="sign(z)*(abs(z) > 3.3)", alpha="inf", gamma=39.5)
     run = single_run(scenario, np.arange(1, 8001) / 40, n=40)
     kicks = np.flatnonzero(np.abs(run.z) > 3.3)
-    assert np.diff(kicks).max() > 1100  # halving at each step
+    assert np.diff(kicks).max() > 200  # a step divides J by 80
     late = kicks[1:][np.diff(kicks) > 60]
     assert distance(run.J[late], np.sign(run.z[late, None]) * run.inputs[late] / 40) < ROUNDING
+
+
+@pytest.mark.parametrize(
+    ("alpha", "eta", "settings"),
+    [
+        (0.1, 0.5, {}),
+        (0.5, 1, {"gamma": 0.3, "order": "shuffled"}),
+        (0.2, 0.8, {"mode": "batch", "step": 0.1}),
+    ],
+)
+def test_adatron_keeps_the_sign_of_fields_that_creep_up_to_zero(alpha, eta, settings):
+    """The reference updates the fields alone, which keeps their precision however small they get."""
+    n, times, gamma = 300, [2, 5, 20, 100], settings.get("gamma", 0)
+    run = single_run(Scenario(rule="adatron", alpha=alpha, eta=eta, output_noise=0.2, **settings), times, n=n)
+    signed = run.inputs * np.sign(run.z)[:, None]
+    overlaps, path = signed @ signed.T / n, [signed @ run.start]
+    for row in run.order:
+        path.append((1 - eta * gamma / n) * path[-1] + eta * max(0, -path[-1][row]) * overlaps[row])
+    for _ in range(1000 if "step" in settings else 0):
+        path.append(path[-1] + 0.1 * eta / alpha * overlaps @ np.maximum(0, -path[-1]))
+    margins = np.array(path)[[t * (len(path) - 1) // 100 for t in times]]
+    assert -1e-40 < margins[-1].min() < 0
+    assert run.Et == pytest.approx(np.mean(margins < 0, axis=1), abs=1.5 / len(signed))
+
+
+def test_a_slowly_shrinking_j_stays_precise():
+    run = single_run(Scenario(rule="adatron", alpha=30, eta=0.001, output_noise=0.5), [1000, 60_000], n=2)
+    assert run.Q[1] < 1e-16
+    assert distance(run.J, numpy_loop(run, "adatron", 0.001)) < np.sqrt(12) * ROUNDING  # 12 × 10⁴ updates
 
 
 def test_fields_of_exactly_zero_are_half_an_error():

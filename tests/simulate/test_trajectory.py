@@ -29,7 +29,9 @@ def test_the_three_laws_of_jitter(order, fraction, law):
 
 def test_trajectory_reports_that_jitter():
     scenario = HEBBIAN.replace(eta=0.2)
-    paths = trajectory([scenario.replace(order=order) for order in ("random", "shuffled", "cyclic")], 400, n=50)
+    paths = trajectory(
+        [scenario.replace(order=order) for order in ("random", "shuffled", "cyclic")], 400, n=50
+    )
     laws = [0.2 / (2 * 0.5), 0.2**2 * 2 / 6, 0.2**2 * 2 / 12]
     # Sampling in 50 dimensions, and in random order the tenth that a mean over 10 memory times absorbs.
     assert [path.jitter for path in paths] == pytest.approx(laws, rel=0.3)
@@ -38,7 +40,12 @@ def test_trajectory_reports_that_jitter():
 def test_cyclic_order_reaches_a_limit_cycle_that_shuffling_breaks_and_a_falling_rate_shrinks():
     cyclic = LINEAR.replace(order="cyclic")
     fixed, shuffled, falling, batch = trajectory(
-        [cyclic, LINEAR.replace(order="shuffled"), cyclic.replace(eta="0.3/(1 + t/20)"), LINEAR.replace(mode="batch")],
+        [
+            cyclic,
+            LINEAR.replace(order="shuffled"),
+            cyclic.replace(eta="0.3/(1 + t/20)"),
+            LINEAR.replace(mode="batch"),
+        ],
         t_max=400,
     )
     assert (fixed.limit_cycle, fixed.period) == (True, 1)
@@ -57,7 +64,10 @@ def test_annealing_ends_at_a_lower_training_loss(eta):
 
 
 def test_too_large_a_step_cycles_with_period_two():
-    (path,) = trajectory(Scenario(rule="logistic", alpha=8, output_noise=0.3, mode="batch", step=6), t_max=3000)
+    """The curvature is about ¼(1 + 1/√α)², so steps above 4 or 5 are unstable."""
+    (path,) = trajectory(
+        Scenario(rule="logistic", alpha=8, output_noise=0.3, mode="batch", step=10), t_max=3000
+    )
     assert (path.limit_cycle, path.period) == (True, 2)
 
 
@@ -92,7 +102,13 @@ def test_weights_that_never_move():
 
 @pytest.mark.parametrize(
     ("changes", "job"),
-    [({"alpha": "inf"}, {}), ({}, {"n": 10_000}), ({}, {"t_max": 0}), ({}, {"t_max": 0.01}), ({}, {"t_min": 300})],
+    [
+        ({"alpha": "inf"}, {}),
+        ({}, {"n": 10_000}),
+        ({}, {"t_max": 0}),
+        ({}, {"t_max": 0.01}),
+        ({}, {"t_min": 300}),
+    ],
 )
 def test_refusals(changes, job):
     with pytest.raises(InputError):
