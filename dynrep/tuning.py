@@ -10,6 +10,7 @@ import numpy as np
 from scipy import optimize
 
 from dynrep.theory import (
+    SIMULATION,
     Array,
     Curve,
     Diverged,
@@ -30,8 +31,10 @@ Values = dict[str, float]
 
 _SCAN_POINTS = {1: 8, 2: 5}  # per setting, by how many there are: enough to start in the right valley
 _MOST_EVALUATIONS = {1: 25, 2: 60}
+_FINEST = 1e-3  # of the unit square
 _STOPPING_TIMES = 41
 _WORSE_THAN_ANY = 2.0
+_LOOSEST_TOL = 0.1
 
 
 @dataclass(frozen=True)
@@ -95,11 +98,11 @@ def tune(
     names = [name.strip() for name in (over.split(",") if isinstance(over, str) else over)]
     request = Request([parse_number("t_max", t_max)], **accuracy)
     ranges = _checked_bounds(scenario, names, bounds or {}, float(request.times[0]))
-    search = _Search(scenario, method, request, ranges, progress)
+    search = _Search(scenario, method, request, ranges, progress, slack=1 if method == SIMULATION else 4)
     best = search.minimise()
     curve = search.at_best_time(best)
     best = ({"t": float(curve.t[0])} if "t" in ranges else {}) | best
-    untuned = search.run({}, request.times)
+    untuned = search.run({}, request.times, request.tol)
     return Tuning(
         curve=curve,
         best=best,
@@ -115,7 +118,7 @@ def tune(
 def _checked_bounds(scenario: Scenario, names: list[str], given: Mapping[str, Any], t_max: float) -> Bounds:
     ranges = {"t": (0.0, t_max), **TUNING_BOUNDS}
     check_names(names or [""], ranges, "setting to tune")
-    check_names(given, names, "setting in the bounds")
+    check_names(given, names, "tuned setting")
     for name, pair in given.items():
         low, high = (parse_number("bounds", value) for value in pair)
         if not 0 <= low < high < math.inf or (name == "t" and high > t_max):
@@ -130,8 +133,8 @@ def _checked_bounds(scenario: Scenario, names: list[str], given: Mapping[str, An
 
 
 def _error(curve: Curve) -> float:
-    """The error in Eg, but no less than the digits that are printed."""
-    return float(np.fmax(curve.Eg_err[0], 1e-6))
+    """The error in the least Eg, but no less than the digits that are printed."""
+    return float(np.fmax(curve.Eg_err[curve.Eg.argmin()], 1e-6))
 
 
 def _at(curve: Curve, index: int) -> Curve:
@@ -149,6 +152,8 @@ class _Search:
     request: Request
     bounds: Bounds
     progress: Progress
+    slack: int
+    """How many times the tolerance a probe asks for. It falls when Eg turns out to need it."""
     curves: dict[object, Curve | None] = field(default_factory=dict)
     errors: list[DynrepError] = field(default_factory=list)
 
@@ -163,11 +168,19 @@ class _Search:
         low, high = self.bounds["t"]
         return np.append(low + (high - low) * np.linspace(0, 1, _STOPPING_TIMES)[:-1] ** 2, high)
 
-    def run(self, values: Values, times: Array) -> Curve | None:
+    def probe(self, values: Values, times: Array) -> Curve | None:
+        """A curve whose Eg meets the tolerance. Et need not, and is what makes a solve slow."""
+        while True:
+            curve = self.run(values, times, min(self.slack * self.request.tol, _LOOSEST_TOL))
+            if curve is None or self.slack == 1 or curve.Eg_err.max() <= self.request.tol / 2:
+                return curve
+            self.slack //= 2
+
+    def run(self, values: Values, times: Array, tol: float) -> Curve | None:
         """The curve as far as it is finite, or None where there is none."""
-        key = (tuple(values.items()), times.tobytes())
+        key = (tuple(values.items()), times.tobytes(), tol)
         if key not in self.curves:
-            request = replace(self.request, times=times, progress=self._step_progress())
+            request = replace(self.request, times=times, tol=tol, progress=self._step_progress())
             try:
                 self.curves[key] = engines.run(self.scenario.replace(**values), self.method, request)
             except (Diverged, NotCovered) as error:
@@ -181,7 +194,7 @@ class _Search:
         return lambda fraction: self.progress(min((done + fraction) / expected, 0.99))
 
     def least(self, values: Values) -> float:
-        curve = self.run(values, self.times)
+        curve = self.probe(values, self.times)
         return _WORSE_THAN_ANY if curve is None else float(curve.Eg.min())
 
     def values(self, position: Any) -> Values:
@@ -204,24 +217,28 @@ class _Search:
 
         marks = np.linspace(0, 1, _SCAN_POINTS[count])
         start = np.array(min(itertools.product(marks, repeat=count), key=objective))
+        # Eg is quadratic about its minimum, so its error hides a distance of about the square root.
+        nearest = self.probe(self.values(start), self.times)
+        resolution = _FINEST if nearest is None else max(0.3 * math.sqrt(_error(nearest)), _FINEST)
+        resolution = min(resolution, marks[1] / 4)
         if count == 1:
             valley = np.clip(start + marks[1] * np.array([-1, 1]), 0, 1)
-            options = {"xatol": 1e-3, "maxiter": _MOST_EVALUATIONS[count]}
+            options = {"xatol": resolution, "maxiter": _MOST_EVALUATIONS[count]}
             found = optimize.minimize_scalar(objective, bounds=valley, method="bounded", options=options)
         else:
-            options = {"initial_tr_radius": marks[1] / 2, "final_tr_radius": 1e-3}
+            options = {"initial_tr_radius": marks[1] / 2, "final_tr_radius": resolution}
             options["maxfev"] = _MOST_EVALUATIONS[count]
             found = optimize.minimize(objective, start, bounds=[(0, 1)] * 2, method="COBYQA", options=options)
         return self.values(min([start, found.x], key=objective))  # a scanned point may be on a bound
 
     def at_best_time(self, values: Values) -> Curve:
-        curve = self.run(values, self.times)
+        curve = self.probe(values, self.times)
         if curve is None:
             raise self.errors[0]
-        if len(curve.t) > 1:
-            index = int(curve.Eg.argmin())
-            valley = np.linspace(curve.t[max(index - 1, 0)], curve.t[min(index + 1, len(curve.t) - 1)], 41)
-            curve = self.run(values, valley) or curve
+        index = int(curve.Eg.argmin())
+        ends = curve.t[np.clip([index - 1, index + 1], 0, len(curve.t) - 1)]
+        valley = np.linspace(ends[0], ends[1], _STOPPING_TIMES) if len(curve.t) > 1 else curve.t
+        curve = self.run(values, valley, self.request.tol) or curve
         return _at(curve, int(curve.Eg.argmin()))
 
     def is_flat(self, name: str, best: Values, curve: Curve) -> bool:
@@ -230,7 +247,7 @@ class _Search:
             if low <= value <= high and value != best[name]:
                 moved = best | {name: value}
                 times = np.array([moved.pop("t")]) if "t" in moved else self.request.times
-                other = self.run(moved, times)
+                other = self.probe(moved, times)
                 if other is not None and other.Eg[0] <= curve.Eg[0] + _error(curve):
                     return True
         return False

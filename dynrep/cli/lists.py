@@ -9,7 +9,7 @@ from dynrep.theory import InputError
 
 from .process import option_at_fault, tell
 
-_TAKE_FRACTIONS = ("alpha", "eta", "gamma", "output_noise", "weight_noise", "q0", "r0", "step", "times")
+_TAKE_FRACTIONS = ("alpha", "eta", "gamma", "output_noise", "weight_noise", "q0", "r0", "step")
 
 
 def split(text: str) -> list[str]:
@@ -39,8 +39,7 @@ def minding_commas(typed: Mapping[str, Any]) -> Iterator[None]:
             raise InputError(f"{error}; in {doubtful[name]}, {_advice(name)}") from None
         raise
     for name, text in doubtful.items():
-        pattern = r"0,\d+" if name == "times" else r"-?\d+,\d+"
-        if name in _TAKE_FRACTIONS and re.fullmatch(pattern, text):
+        if name in _TAKE_FRACTIONS and re.fullmatch(r"-?\d+,\d+", text):
             values, number = text.replace(",", " and "), text.replace(",", ".")
             option = name.replace("_", "-")
             tell(f"Note: --{option} {text} is read as two values, {values}, not as the number {number}")

@@ -83,7 +83,7 @@ def read_job(kind: str, body: Any, limits: Limits) -> Job:
         raise InputError('expected a JSON object such as {"scenario": {"rule": "perceptron", "alpha": 1}}')
     body = {name: value for name, value in body.items() if value is not None}
     check_names(body, (*_SHARED_KEYS, *KEYS[kind]))
-    check_names(body["scenario"], SCENARIO_FIELDS, "key in the scenario")
+    check_names(body["scenario"], SCENARIO_FIELDS, "scenario key")
     defaults = {"derive": {"alpha": 1}}.get(kind, {})  # a derivation holds for every alpha
     scenario = scenario_from(defaults | dict(body["scenario"]))
     if kind == "fields" and "times" not in body:

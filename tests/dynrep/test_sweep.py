@@ -1,0 +1,172 @@
+import csv
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+import dynrep
+from dynrep import engines
+
+STUDY = """\
+rule = "hebbian"
+alpha = [0.5, "1/1", 2]
+output-noise = 0.2
+method = ["auto", "simulation"]
+n = 100
+times = [1, 10]
+"""
+SLOW_STUDY = f'rule = "hebbian"\nalpha = 1\nmethod = "simulation"\nn = 2000\nruns = 2\nseed = {[*range(150)]}'
+LOCAL = "sweep study.toml -o out --threads 1"
+
+
+@pytest.fixture
+def study(cli):
+    def write(text=STUDY):
+        Path("study.toml").write_text(text)
+
+    write()
+    return write
+
+
+def table(folder="out"):
+    return list(csv.DictReader(Path(folder, "results.csv").read_text().splitlines()))
+
+
+def saved_points():
+    return {path.name: path.stat().st_mtime_ns for path in Path("out/points").glob("*.json")}
+
+
+def test_the_grid_in_every_form(study):
+    grid = dynrep.sweep("study.toml", "out")
+    scenario = dynrep.Scenario(rule="hebbian", alpha=2, output_noise=0.2)
+    expected = dynrep.measure(scenario, [1, 10], n=100).Eg.tolist()
+    assert [float(row["Eg"]) for row in table()[-2:]] == expected
+    assert grid.to_pandas().query("alpha == 2 and method == 'simulation'").Eg.tolist() == expected
+    dataset = grid.to_xarray()
+    assert dataset.Eg.dims == ("alpha", "method", "t")
+    assert dataset.Eg.sel({"alpha": 2, "method": "simulation"}).values.tolist() == expected
+
+
+def test_plots_against_one_axis_or_two(cli, study):
+    cli(f"{LOCAL} --plot out/a.png --against method")
+    assert Path("out/a.png").exists()
+    grid = dynrep.sweep({"rule": "hebbian", "gamma": [0, 1], "alpha": np.array([1, 2, 4]), "times": [1, 5]})
+    errors = grid.to_xarray().Eg
+    assert grid.plot("alpha").axes[0].lines[1].get_ydata().tolist() == errors[1, :, -1].values.tolist()
+    assert grid.plot("alpha,gamma").axes[0].images[0].get_array().tolist() == errors[..., -1].values.tolist()
+    assert grid.plot("t,alpha").axes[1].images[0].get_array().tolist() == errors[1].values.tolist()
+
+
+def test_every_executor_gives_the_same_table(cli, study):
+    from distributed import LocalCluster
+
+    cli(LOCAL)
+    with ThreadPoolExecutor(3) as executor:
+        dynrep.sweep("study.toml", "threads", executor=executor)
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        cli(f"sweep study.toml -o cluster --scheduler {cluster.scheduler_address}")
+        assert cluster.scheduler.n_tasks == 6
+    assert table("threads") == table("cluster") == table()
+
+
+def test_a_scheduler_that_does_not_answer(cli, study, monkeypatch):
+    monkeypatch.setattr("dynrep.cli.sweep._SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        result = cli(f"{LOCAL} --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}", code=1)
+    assert "no Dask scheduler answers" in result.stderr
+
+
+def test_a_lost_worker_and_kill_9_lose_no_finished_point(cli, study, start, wait_until):
+    def start_and_wait():
+        process, before = start("sweep study.toml -o out --threads 2"), len(saved_points())
+        wait_until(lambda: len(saved_points()) > before)
+        children = psutil.Process(process.pid).children()
+        return process, [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+
+    study(SLOW_STUDY)
+    dynrep.sweep("study.toml", "uninterrupted")
+    process, workers = start_and_wait()
+    workers[0].kill()
+    assert process.wait() == 1
+    assert "worker was lost" in table()[-1]["error"]
+
+    process, workers = start_and_wait()
+    process.kill()
+    wait_until(lambda: not any(map(is_alive, workers)), seconds=10)
+    finished = saved_points()
+    assert 1 < len(finished) < 150 and not Path("out/results.csv").exists()
+    assert f"{len(finished)} from an earlier run" in cli(LOCAL).stderr
+    assert finished.items() <= saved_points().items()
+    assert table() == table("uninterrupted")
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_damaged_point_is_run_again_and_a_longer_axis_adds_only_its_points(cli, study):
+    cli(LOCAL)
+    first = table()
+    Path("out/points", min(saved_points())).write_text('{"format": "dyn')
+    study(STUDY.replace("2]", "2, 4]"))
+    assert "8 points, 5 from an earlier run" in cli(LOCAL).stderr
+    assert table()[:12] == first
+
+
+def test_other_settings_are_neither_reused_nor_overwritten_unasked(cli, refusal, study):
+    cli(LOCAL)
+    first = table()
+    study(STUDY.replace("0.2", "0.1"))
+    assert "--overwrite" in refusal(LOCAL)
+    assert table() == first
+    assert "0 from an earlier run" in cli(f"{LOCAL} --overwrite").stderr
+    assert {row["output_noise"] for row in table()} == {"0.1"}
+    Path("out/study.json").unlink()
+    assert "--overwrite" in refusal(LOCAL)
+
+
+def test_failed_points_stay_in_the_table(cli, study):
+    study('rule = "linear"\nalpha = [inf, 1]\neta = [0.5, 3]\nmethod = "infinite"\ntimes = [1, 1000]')
+    assert "3 failed" in cli(f"{LOCAL} --plot a.png --against eta", code=1).stderr
+    assert [bool(row["Eg"]) for row in table()] == [True] * 3 + [False] * 5
+    assert [bool(row["error"]) for row in table()] == [False] * 3 + [True] * 5
+    assert "diverges" in table()[3]["error"]
+
+
+def test_a_study_saved_on_windows(cli, study):
+    cli(LOCAL)
+    Path("study.toml").write_text(STUDY, encoding="utf-8-sig", newline="\r\n")
+    assert "6 from an earlier run" in cli(LOCAL).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("alpha", "alpah", "did you mean 'alpha'"),
+        ("0.2", "0,2", "line 3"),
+        ("0.2", "[]", "flat list"),
+        ("0.2", "[[0.1]]", "flat list"),
+        ("0.2", "[0.2, 2]", "output_noise"),
+        ('"hebbian"', '["hebbian", "percptron"]', "perceptron"),
+        ('"auto"', '"replika"', "replica"),
+        ("n = 100", "[simulation]", "unknown key 'simulation'"),
+        ("n = 100", "output_noise = 0", "twice"),
+    ],
+)
+def test_a_bad_study_is_refused_before_any_work(refusal, study, monkeypatch, old, new, words):
+    monkeypatch.setattr(engines, "run", lambda *job: pytest.fail("the work started"))
+    study(STUDY.replace(old, new))
+    assert words in refusal(LOCAL)
+    assert not Path("out").exists()
+
+
+def test_bad_plot_options_are_refused(refusal, study):
+    assert "alpha" in refusal(f"{LOCAL} --plot a.png --against gamma")
+    assert "missing" in refusal(f"{LOCAL} --plot missing/a.png")

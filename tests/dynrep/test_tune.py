@@ -1,0 +1,79 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+import dynrep
+from dynrep import engines
+
+LINEAR = "tune --rule linear --mode batch --alpha 2 --output-noise 0.2"
+# From the batch linear rule's closed form, an average over the Marchenko-Pastur law.
+BEST_STOPPED, BEST_DECAYED, BEST_GAMMA = 0.32583, 0.30468, 1.6817
+
+
+def test_the_best_stopping_time(cli):
+    result = cli(f"{LINEAR} --t-max 20 --over t --format json")
+    document = json.loads(result.stdout)
+    (curve,), (tuning,) = document["curves"], document["tunings"]
+    assert curve["Eg"] == [pytest.approx(BEST_STOPPED, abs=1e-3)]
+    assert 3.4 < curve["t"][0] < 5.2  # where the closed form is within 1e-3 of its least
+    assert tuning["avoided"] == pytest.approx(tuning["baseline"] - curve["Eg"][0])
+    assert f"avoids {tuning['avoided']:.5f} of overfitting" in result.stderr
+    assert tuning["on_bound"] == tuning["flat"] == []
+
+
+def test_the_best_decay(rows):
+    (row,) = rows(f"{LINEAR} --t-max 20 --over gamma --tol 0.003")  # Eg is far better than Et, which sets tol
+    assert float(row["Eg"]) == pytest.approx(BEST_DECAYED, abs=1e-3)
+    assert float(row["t"]) == 20
+
+
+def test_the_best_decay_of_the_end_state(rows):
+    (row,) = rows(f"{LINEAR} --t-max inf --over gamma")
+    assert float(row["gamma"]) == pytest.approx(BEST_GAMMA, rel=0.01)  # the search stops at 0.7% in γ
+
+
+def test_all_three_beat_a_grid_and_pass_over_divergence():
+    scenario = dynrep.Scenario(rule="linear", alpha=math.inf, output_noise=0.2)
+    tuning = dynrep.tune(scenario, "t,gamma,eta", t_max=30)
+    grid = dynrep.sweep(
+        scenario.as_dict() | {"eta": np.geomspace(0.05, 1, 7), "gamma": [0, 0.3, 1, 3, 10], "t_max": 30}
+    )
+    assert tuning.curve.Eg[0] <= min(curve.Eg.min() for curve in grid.curves)
+    assert tuning.curve.scenario == scenario.replace(gamma=tuning.best["gamma"], eta=tuning.best["eta"])
+
+
+def test_a_bound_is_reported(cli):
+    result = cli("tune --rule hebbian --alpha 2 --t-max 1 --over t,eta --bounds eta=0.1:0.5")
+    assert "best t lies on a bound" in result.stderr and "best eta lies on a bound" in result.stderr
+    assert "eta = 0.5" in result.stdout
+
+
+def test_a_flat_minimum_is_reported(cli):
+    assert "flat in gamma" in cli("tune --rule hebbian --alpha 2 --output-noise 0.5 --over gamma").stderr
+
+
+def test_every_simulation_has_the_same_seed(monkeypatch):
+    seeds, run = [], engines.run
+    monkeypatch.setattr(engines, "run", lambda *job: seeds.append(job[2].seed) or run(*job))
+    tuning = dynrep.tune(dynrep.Scenario(rule="hebbian", alpha=1), "gamma", method="simulation", n=50, seed=7)
+    assert seeds == [7] * tuning.evaluations
+
+
+@pytest.mark.parametrize(
+    ("options", "word"),
+    [
+        ("--over gama", "gamma"),
+        ("--over ''", "expected"),
+        ("--over gamma --bounds gamma=2:1", "low < high"),
+        ("--over gamma --bounds gamma=0,5:1", "LOW:HIGH"),
+        ("--over t --bounds gamma=0:1", "gamma"),
+        ("--over t --bounds t=0:11", "t_max"),
+        ("--over t --t-max inf", "finite"),
+        ("--over eta --eta 1/(1+t)", "schedule"),
+        ("--over gamma --method infinite", "infinite"),
+    ],
+)
+def test_refusals(refusal, options, word):
+    assert word in refusal(f"{LINEAR} {options}")
