@@ -21,7 +21,7 @@ _MOST_ITERATIONS = 30
 
 
 def run(model: Model, request: Request) -> Estimate:
-    return solve_with(Annealed, model, request)
+    return solve_with(Annealed, model, request, cost=8)
 
 
 class Annealed:

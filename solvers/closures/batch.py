@@ -7,20 +7,24 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import ndtr
 
-from dynrep.theory import Array, Model, Nodes, Snapshot
+from dynrep.theory import Array, Model, Nodes, Rule, Snapshot
 
 from .closure import Closure, Indices, Points
 from .order import Averages, Order, drift_of
 from .quantiles import quantile_snapshot, share_below_zero
 from .resolution import Resolution
-from .sticking import Ramp, ramp_shift, steps_of
+from .sticking import Ramp, breaks_at_zero, ramp_shift, steps_of
 
 _REACH = 5.8  # in normal scores
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _MEMORY = slice(2, 5)
 _QUANTILES = slice(5, None)
+
+
+def may_pile_up(rule: Rule) -> bool:
+    """Whether fields can gather at a jump of G, or where they change sign. Et is then only of first order."""
+    return rule.jumps or breaks_at_zero(rule)
 
 
 class BatchFlow:
@@ -33,10 +37,9 @@ class BatchFlow:
     def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
         self._model, self._nodes, self._closure = model, nodes, closure
         self._steps = steps_of(model.rule, nodes.z)
-        # At a breakpoint the order of accuracy can fall to 1, so there the gap shrinks faster.
-        self._rough = rough = model.rule.breakpoints(nodes.z).size > 0
-        self._gap = gap = 0.35 * resolution.spacing**1.5 if rough else resolution.spacing / 2
-        self._stride = 3 * resolution.spacing if (model.rule.breakpoints(nodes.z) == 0).any() else 2.0
+        self._piles_up = piles_up = may_pile_up(model.rule)
+        self._gap = gap = 0.35 * resolution.spacing**1.5 if piles_up else resolution.spacing / 3
+        self._stride = 3 * resolution.spacing if piles_up else 2.0
         self._y, self._z = nodes.y[:, None], nodes.z[:, None]
         # Staggered from node to node, so that the quadrature errors at a breakpoint do not add up.
         stagger = (_GOLDEN * np.arange(nodes.y.size)[:, None] + 0.5) % 1 - 0.5
@@ -47,7 +50,7 @@ class BatchFlow:
         self._share = self._mass * nodes.weight[:, None]
         start = (2 * half + 1) * np.arange(nodes.y.size + 1)
         self._points = Points(
-            self._scores.ravel(), self._mass.ravel(), ndtr(self._scores).ravel(), start, nodes.weight
+            self._scores.ravel(), self._mass.ravel(), self._scores.ravel, start, nodes.weight
         )
         self._greatest_fall = max((float(np.abs(step.fall).max()) for step in self._steps), default=0.0)
 
@@ -59,8 +62,10 @@ class BatchFlow:
 
     def adapt(self, state: Array, eta: float) -> Array:
         """Hold x/√Δ in place of u on nodes that reach x = 0, so that a field keeps its sign however small."""
+        if not self._piles_up or self._model.alpha == math.inf:
+            return state
         signal = Order.of(state).signal
-        pinned_y = np.where(np.abs(signal * self._y) < 2 * _REACH, self._y, 0.0) * self._rough
+        pinned_y = np.where(np.abs(signal * self._y) < 2 * _REACH, self._y, 0.0)
         state[_QUANTILES] += (signal * (pinned_y - self._pinned_y)).repeat(self._scores.shape[1])
         self._pinned_y = pinned_y
         return state
@@ -75,7 +80,7 @@ class BatchFlow:
         self._phi = phi = self.closed.phi.reshape(u.shape)
         G = self._rule_with_ramps(state[_MEMORY])
         self._now = averages = self._averages(G, u, phi)
-        drift = drift_of(self._model, self._order, Averages(*averages / spread, gg=0.0), eta)
+        drift = drift_of(self._model, self._order, Averages(*(averages / spread).tolist()), eta)
         # The time that a field takes to settle on a ramp is also how long the averages are remembered.
         self._settling = eta * self._greatest_fall / (alpha * spread * self._gap)
         rate = np.empty(state.size)
@@ -101,7 +106,10 @@ class BatchFlow:
         slope = np.minimum(np.abs(rule(x + probe, self._z) - G), np.abs(rule(x - probe, self._z) - G)) / probe
         typical = 4 * np.vdot(self._share[:, ::4], slope)
         stiffness = (math.sqrt(typical) + math.sqrt(slope.max() / self._model.alpha)) ** 2
-        return 1 / (self._eta * stiffness / self._stride + self._settling + 1e-300)
+        return 1 / (self._eta * stiffness / self._stride + 1.6 * self._settling + 1e-300)
+
+    def activity(self) -> float:
+        return math.inf  # quantiles keep their relative precision, so G never dies out
 
     def training_error(self) -> float:
         """A field stuck at 0 is wrong for the share of the time that it takes G from the wrong side."""

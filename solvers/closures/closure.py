@@ -17,8 +17,8 @@ class Points(NamedTuple):
     u: Array
     mass: Array
     """Sums to 1 over each node."""
-    below: Array
-    """The node's cumulative probability at u."""
+    scores: Callable[[], Array]
+    """The normal score of each point: the monotone map from p to a Gaussian."""
     start: Indices
     weight: Array
     """One entry per node."""

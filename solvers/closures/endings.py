@@ -1,54 +1,106 @@
 """Telling when there is no need, or no way, to step further."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from dynrep.theory import Q_LIMIT, Array, Model
 
-from .track import Track
+from .sticking import breaks_at_zero
+from .track import Coast, Track
 
 _LOG_LIMIT = math.log(Q_LIMIT) / 2
 
 
-def divergence_time(track: Track, growth: float) -> float | None:
-    """When Q passed its limit, or blows up, given `growth` = d ln√Q/dt at the end of the track."""
+class Motion(NamedTuple):
+    """How the end of a track is moving."""
+
+    growth: float
+    """d ln√Q/dt."""
+    turn: float
+    """d|tilt|/dt: positive toward the teacher's axis."""
+    fields: float
+    """The size of the fields' rates."""
+    activity: float
+    """√(Z/Δ)."""
+
+
+def divergence_time(track: Track, motion: Motion) -> float | None:
+    """When Q passed its limit, or blows up."""
     t, log_norm = track.times[-1], track.rows[-1].log_norm
-    if log_norm > _LOG_LIMIT and growth > 0:
-        return t - (log_norm - _LOG_LIMIT) / growth
-    return t if growth * t > 1e11 else None
+    if log_norm > _LOG_LIMIT and motion.growth > 0:
+        return t - (log_norm - _LOG_LIMIT) / motion.growth
+    return t if motion.growth * t > 1e11 else None
 
 
-def collapse_time(model: Model, track: Track, slope: Array) -> float | None:
+def collapse_time(model: Model, track: Track, motion: Motion) -> float | None:
     """When J reaches 0, if it is sure to. That takes batch mode and a G that jumps at x = 0."""
-    if not (model.batch and model.rule.jumps and (model.rule.breakpoints(np.array([-1.0, 1.0])) == 0).any()):
+    if not (model.batch and model.rule.jumps and breaks_at_zero(model.rule)):
         return None
-    t, log_norm, growth = track.times[-1], track.rows[-1].log_norm, float(slope[0])
-    if model.q0 == 0:  # √Q either grows in proportion to ∫η from the first, or never leaves 0
-        had_time = model.schedule.integral(t) > 30 * math.exp(track.rows[0].log_norm)
-        if had_time and log_norm < track.rows[0].log_norm + 1 and growth * t < 0.01:
-            return 0.0
-    # Otherwise √Q has to be falling at a steady speed, in a steady direction.
-    if growth >= 0 or abs(slope[1]) > -0.05 * growth:
+    t, rows, growth = track.times[-1], track.rows, motion.growth
+    first, last = rows[0].log_norm, rows[-1].log_norm
+    # From J = 0, √Q either grows in proportion to ∫η at once, or stays 0.
+    if model.q0 == 0 and last < first + 1 and growth * t < 0.01:
+        return 0.0 if model.schedule.integral(t) > 30 * math.exp(first) else None
+    # Otherwise it has to be falling at a steady speed, without turning away from the teacher's axis.
+    if growth >= 0 or motion.turn < 0.05 * growth:
         return None
-    earlier = next((k for k in range(len(track.rows))[::-1] if track.rows[k].log_norm > log_norm + 1.5), None)
+    earlier = next((k for k in reversed(range(len(rows))) if rows[k].log_norm > last + 1.5), None)
     if earlier is None:
         return None
-    mean_speed = (math.exp(track.rows[earlier].log_norm - log_norm) - 1) / (t - track.times[earlier])
+    mean_speed = (math.exp(rows[earlier].log_norm - last) - 1) / (t - track.times[earlier])
     return t - 1 / growth if -growth > 0.9 * mean_speed else None
 
 
-def pace(model: Model, track: Track, slope: Array, field_pace: float) -> float:
-    """How fast anything changes that would bend the curve away from a straight line in ln Q."""
-    rows, times, eta = track.rows, track.times, model.schedule.constant
-    if eta is None or len(rows) < 2 or slope[0] > 1e-6:
-        return math.inf
-    # Fields that barely move can still change sign.
-    shape = field_pace + abs(slope[1]) + abs(rows[-1].Et - rows[-2].Et) / (times[-1] - times[-2])
-    if model.rule.degree == 1:  # the scale does not act back on the fields
-        return float(shape + max(slope[0], 0.0))
-    stationary = shape + abs(slope[0])
-    if model.rule.degree != 0:
-        return float(stationary)
-    only_decaying = (shape + abs(slope[0] + eta * model.gamma)) * max(math.exp(rows[-1].log_norm), 1.0)
-    return float(min(stationary, only_decaying))
+class Rest:
+    """Watches a track for the moment from which the curve up to `end` is known within `allowed`."""
+
+    def __init__(self, model: Model, track: Track, end: float, allowed: float) -> None:
+        self._model, self._track, self._end, self._allowed = model, track, end, allowed
+        self._pace = 0.0
+
+    def __call__(self, motion: Motion) -> Coast | None:
+        eta = self._model.schedule.constant
+        if eta is None or len(self._track.rows) < 2:
+            return self._locked_on(motion)
+        return self._locked_on(motion) or self._died_out(motion, eta) or self._settled(motion, eta)
+
+    def _locked_on(self, motion: Motion) -> Coast | None:
+        """J reaches the teacher's axis in a finite time, as the loss |z − x| makes it in batch mode."""
+        model, track = self._model, self._track
+        near = model.batch and model.rule.jumps and math.cosh(track.rows[-1].tilt) * self._allowed > 1
+        arriving = motion.turn * track.times[-1] > 100 and abs(motion.growth) < 0.01 * motion.turn
+        return Coast(0.0) if near and arriving else None
+
+    def _died_out(self, motion: Motion, eta: float) -> Coast | None:
+        """G has all but vanished, and stays so.
+
+        Fields that creep up to x = 0 still change sign, in a self-similar way that makes Et fall
+        exponentially. They are followed until its rate is steady, or the mesh can go no finer.
+        """
+        model, t = self._model, self._track.times[-1]
+        left = self._end - t
+        if (model.gamma > 0 and model.rule.degree != 1) or motion.activity * max(eta * left, 1e3) > 1e-4:
+            return None
+        errors = np.maximum(self._track.at(t * np.array([0.5, 0.75, 1.0])).Et, 1e-12)
+        earlier, fade = np.maximum(-np.diff(np.log(errors)) * 4 / t, 0.0).tolist()
+        doubt = errors[-1] * min(abs(earlier - fade) * min(left, 1 / (fade + 1e-300)), 1.0)
+        sure = doubt < self._allowed or motion.activity < 1e-27
+        return Coast(-eta * model.gamma, fade, doubt) if sure else None
+
+    def _settled(self, motion: Motion, eta: float) -> Coast | None:
+        """All that would bend ln Q or move the errors is slowing, and too slow to matter."""
+        rows, times, degree = self._track.rows, self._track.times, self._model.rule.degree
+        # Fields that barely move can still change sign.
+        shape = motion.fields + abs(motion.turn) + abs(rows[-1].Et - rows[-2].Et) / (times[-1] - times[-2])
+        pace = shape + abs(motion.growth)
+        if degree == 1:  # the scale does not act back on the fields
+            pace = shape + max(motion.growth, 0.0)
+        elif degree == 0:  # nor does it once G has stopped, and only the decay is left
+            beyond_decay = shape + abs(motion.growth + eta * self._model.gamma)
+            pace = min(pace, beyond_decay * max(math.exp(rows[-1].log_norm), 1.0))
+        slowing, self._pace = pace <= self._pace, pace
+        return (
+            Coast(motion.growth) if slowing and pace * (self._end - times[-1]) < 0.1 * self._allowed else None
+        )

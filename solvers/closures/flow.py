@@ -34,6 +34,9 @@ class Flow(Protocol):
     def longest_step(self) -> float:
         """The bound that stability sets."""
 
+    def activity(self) -> float:
+        """√(Z/Δ), to tell when G has died out."""
+
     def training_error(self) -> float:
         """Et, equation (9)."""
 

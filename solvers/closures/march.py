@@ -9,11 +9,11 @@ import numpy as np
 
 from dynrep.theory import Array, ComputationError, Model, Progress, Request
 
-from .endings import collapse_time, divergence_time, pace
+from .endings import Motion, Rest, collapse_time, divergence_time
 from .flow import Flow
 from .order import Order
 from .rosenbrock import DIAGONAL, rosenbrock_step
-from .track import Row, Track
+from .track import Coast, Row, Track
 
 ROOTLESS = "the saddle point has no root, so q minimises its residual"
 COLLAPSED = "the weights have shrunk to zero"
@@ -30,7 +30,8 @@ class March:
         self._outputs: list[float] = request.times.tolist()
         self._fields = request.fields
         self._track = Track()
-        self._t, self._dt, self._pace = 0.0, math.inf, 0.0
+        self._rest = Rest(model, self._track, self._outputs[-1], step_error)
+        self._t, self._dt = 0.0, math.inf
 
     def run(self, start: Order) -> Track:
         end = self._outputs[-1]
@@ -135,29 +136,26 @@ class March:
 
     def _has_ended(self, slope: Array) -> bool:
         """Whether the weights have diverged, collapsed or come to rest. If so, complete the track."""
-        track, t = self._track, self._t
-        track.diverged_at = divergence_time(track, slope[0])
+        track, t, flow = self._track, self._t, self._flow
+        growth, turn = float(slope[0]), math.copysign(1.0, self._state[1]) * float(slope[1])
+        motion = Motion(growth, turn, flow.size(slope[2:]), flow.activity())
+        track.diverged_at = divergence_time(track, motion)
         ahead = bisect_right(self._outputs, t)
         if track.diverged_at is not None or ahead == len(self._outputs):
             return True
-        collapse = collapse_time(self._model, track, slope)
+        collapse = collapse_time(self._model, track, motion)
         if collapse is not None and self._outputs[ahead] > collapse + max(collapse - t, 0.0) / 2:
             track.events[COLLAPSED] = collapse
             return True
-        earlier, self._pace = self._pace, pace(self._model, track, slope, self._flow.size(slope[2:]))
-        if self._pace <= earlier and self._pace * (self._outputs[-1] - t) < 0.1 * self._step_error:
-            self._coast(self._outputs[ahead:], slope[0])
-            return True
-        return False
+        if (coast := self._rest(motion)) is not None:
+            self._follow(coast, self._outputs[ahead:])
+        return coast is not None
 
-    def _coast(self, times: list[float], growth: float) -> None:
-        """Carry the present shape of the fields to `times`, with ln√Q changing at a constant rate."""
-        track, last, eta = self._track, self._track.rows[-1], float(self._model.schedule(self._t))
-        track.corners.append(len(track.times))
-        for t in [self._t, *times]:
-            track.times.append(t)
-            track.rows.append(last._replace(log_norm=last.log_norm + growth * (t - self._t)))
-            if self._fields:
-                self._state[0] = track.rows[-1].log_norm
-                self._flow.rate(self._state, eta)
+    def _follow(self, coast: Coast, times: list[float]) -> None:
+        """Finish the track without stepping."""
+        self._track.coast = coast
+        if self._fields:
+            for t, log_norm in zip(times, self._track.at(np.array(times)).log_norm, strict=True):
+                self._state[0] = log_norm
+                self._flow.rate(self._state, float(self._model.schedule(self._t)))
                 self._take_snapshots(t)

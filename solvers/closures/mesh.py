@@ -4,13 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynrep.theory import Array, kernel
 
 from .closure import Indices
 from .profile import Layout, Profile, Samples, neighbour
 
-LEAST_WIDTH = 1e-11  # relative to max(1, |X|)
 _MARGIN = 0.2  # of the support's length, left empty on each side for the fields to spread into
 _SLACK = 1.4  # a mesh is kept until it is this much too coarse or too fine
 
@@ -91,7 +91,9 @@ def _survey(
 
 
 @kernel
-def _grade(edges: Array, start: Indices, needs: Needs, support: Array, wanted: Array, stale: Array) -> None:
+def _grade(
+    edges: Array, start: Indices, needs: Needs, support: Array, wanted: Array, stale: NDArray[np.bool_]
+) -> None:
     """Refine `wanted` at the breakpoints, limit how fast it varies, and mark the meshes that fall short."""
     growth = _growth(needs.spacing)
     for node in range(start.size - 1):
@@ -116,7 +118,7 @@ def _grade(edges: Array, start: Indices, needs: Needs, support: Array, wanted: A
         for i in range(last, first, -1):
             width = edges[i] - edges[i - 1]
             wanted[i - 1] = min(wanted[i - 1], wanted[i] + growth * width)
-            wanted[i] = max(wanted[i], LEAST_WIDTH * (1.0 + 100.0 * abs(edges[i])))
+            wanted[i] = max(wanted[i], 1e-30 + 1e-9 * abs(edges[i]))
             cells = 2.0 * width / (wanted[i - 1] + wanted[i])
             short |= cells > _SLACK
             if low - 3 * room < edges[i] and edges[i - 1] < high + 3 * room:
@@ -137,7 +139,7 @@ def _place(
     needs: Needs,
     support: Array,
     wanted: Array,
-    stale: Array,
+    stale: NDArray[np.bool_],
     trail: Array,
     edges: Array,
     new_start: Indices,
@@ -164,7 +166,7 @@ def _place(
             if k < needs.breakpoints.shape[1]:
                 stop = needs.breakpoints[node, k]
                 inside = support[node, 0] - margin / 2 < stop < high - margin / 2
-                if not inside or stop - here < LEAST_WIDTH * (1.0 + abs(stop)):
+                if not inside or stop - here < 1e-30 + 1e-10 * abs(stop):
                     continue
             # Walk to the stop in quarter cells, then divide the walk into a whole number of cells.
             steps, trail[0] = 0, here

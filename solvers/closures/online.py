@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from dynrep.theory import Array, Model, Nodes, Snapshot
 
@@ -55,11 +55,14 @@ class OnlineFlow:
 
     def rate(self, state: Array, eta: float) -> Array:
         self._read(state)
+        self._eta = eta
         layout, samples, profile = self._layout, self._samples, self._profile
-        points = Points(samples.u, samples.mass, samples.below, self._point_start, self._nodes.weight)
+        points = Points(samples.u, samples.mass, self._scores, self._point_start, self._nodes.weight)
         self.closed = self._closure(points)
         u, phi, impulse = samples.u, self.closed.phi, samples.impulse
-        averages = Averages(u @ impulse, self._point_y @ impulse, phi @ impulse, self._mean_square)
+        averages = Averages(
+            float(u @ impulse), float(self._point_y @ impulse), float(phi @ impulse), self._mean_square
+        )
         self._drift = drift = drift_of(self._model, self._order, averages, eta)
 
         velocity = drift.relaxation * phi[::2] - (drift.diffusion + drift.relaxation) * u[::2]
@@ -92,8 +95,13 @@ class OnlineFlow:
 
     def longest_step(self) -> float:
         """Jumps are explicit, and a mesh at rest in x must not be outgrown within a step."""
+        origin, kick = self._samples.origin, self._samples.kick
+        cells_jumped = self._eta * (np.abs(kick[:, 1]) / (origin[:, 2] - origin[:, 0] + 1e-300)).max()
         growth = 0.0 if self._fixed is None else abs(self._drift.log_spread)
-        return 1 / max(0.85 / self._model.alpha, 3 * growth, 1e-300)
+        return float(1 / max(0.85 * min(cells_jumped, 1.0) / self._model.alpha, 3 * growth, 1e-300))
+
+    def activity(self) -> float:
+        return math.sqrt(self._mean_square)
 
     def training_error(self) -> float:
         nodes = self._nodes
@@ -113,8 +121,15 @@ class OnlineFlow:
 
         return Snapshot(nodes.y, nodes.z, nodes.weight, nodes.mirrored, below)
 
+    def _scores(self) -> Array:
+        return np.asarray(ndtri(self._samples.below.clip(1e-10, 1 - 1e-10)))
+
     def _standard_normal(self, edges: Array, order: Order) -> Array:
         below = ndtr(edges - order.signal * self._layout.y)
+        return self._with_ends(below)
+
+    def _with_ends(self, below: Array) -> Array:
+        """F, made exactly 0 or 1 on the outer edges."""
         return np.where(self._layout.inner, below, below.round())
 
     def _lay_out(self, edges: Array, start: Indices) -> None:
@@ -172,4 +187,4 @@ class OnlineFlow:
             return profile
         below = below_at(profile, start, *mesh)
         self._lay_out(*mesh)
-        return self._profile._replace(below=np.where(self._layout.inner, below, below.round()))
+        return self._profile._replace(below=self._with_ends(below))

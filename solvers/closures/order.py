@@ -41,7 +41,7 @@ class Averages(NamedTuple):
     ug: float
     yg: float
     phi_g: float
-    gg: float
+    gg: float = 0.0
 
 
 class Drift(NamedTuple):

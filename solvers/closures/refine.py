@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dynrep.theory import Array, Estimate, Model, Nodes, Progress, Request
 
-from .batch import BatchFlow
+from .batch import BatchFlow, may_pile_up
 from .closure import Closure
 from .march import COLLAPSED, March
 from .normal import with_normal_fields
@@ -23,7 +23,7 @@ ClosureFactory = Callable[[float, Resolution], Closure]
 
 LEAST_ALPHA = 0.01
 MOST_EPOCHS = 1e5
-_MOST_EFFORT = 3e7  # a solution that cost more is not refined again
+_MOST_EFFORT = 4e7  # a few seconds: a solution that cost more is not refined again
 
 
 def refusal(model: Model, request: Request) -> str | None:
@@ -38,20 +38,24 @@ def refusal(model: Model, request: Request) -> str | None:
     return None
 
 
-def solve_with(closure: ClosureFactory, model: Model, request: Request) -> Estimate:
+def solve_with(closure: ClosureFactory, model: Model, request: Request, cost: int = 1) -> Estimate:
+    """`cost` is the time that a step takes with this closure, relative to the simplest one."""
     resolution = Resolution.first_for(request.tol)
-    coarse = solve_once(closure, model, request, resolution, lambda done: request.progress(done / 4))
-    left = 0.75
+    coarse = solve_once(closure, model, request, resolution, _part_of(request.progress, 1.0, 0.1))
+    if coarse.most_signal > 5:  # the nodes were not graded for so small an Eg
+        resolution = Resolution.at(resolution.spacing, _layer_of(coarse, request.tol))
+        coarse = solve_once(closure, model, request, resolution, _part_of(request.progress, 0.9, 0.1))
+    left = 0.8
     while True:
-        resolution = resolution.refined(layer=1 / min(max(coarse.most_signal, 1.0), 1 / request.tol))
+        resolution = resolution.refined(_layer_of(coarse, request.tol))
         if request.fields:
             resolution = _fit_for_snapshots(model, resolution)
-        fine = solve_once(closure, model, request, resolution, _part_of(request.progress, left))
+        fine = solve_once(closure, model, request, resolution, _part_of(request.progress, left, 0.75 * left))
         times = request.times[request.times <= _end_of(fine)]
         errors = _errors(coarse, fine, times, resolution.step_error)
         exact = _is_normal(model, fine, times) & _is_normal(model, coarse, times)
         errors = {name: np.where(exact, 0.0, error) for name, error in errors.items()}
-        if _is_within(request.tol, errors, fine.at(times)) or fine.effort > _MOST_EFFORT:
+        if _is_within(request.tol, errors, fine.at(times)) or cost * fine.effort > _MOST_EFFORT:
             return _estimate(fine, errors, model, request, resolution)
         coarse, left = fine, left / 4
 
@@ -69,7 +73,7 @@ def solve_once(
 
 def nodes_for(model: Model, resolution: Resolution) -> Nodes:
     nodes = model.teacher.nodes(resolution.node_count, model.rule, resolution.layer)
-    if model.batch and model.rule.breakpoints(nodes.z).size and nodes.y.size <= 5 * resolution.node_count:
+    if model.batch and may_pile_up(model.rule) and nodes.y.size <= 5 * resolution.node_count:
         # No diffusion smooths a pile of fields that changes its side of a breakpoint as y varies.
         nodes = model.teacher.nodes(2 * resolution.node_count, model.rule, resolution.layer)
     kept = nodes.weight > 1e-4 * resolution.step_error / nodes.y.size
@@ -82,9 +86,13 @@ def _fit_for_snapshots(model: Model, resolution: Resolution) -> Resolution:
     return replace(resolution, node_count=max(resolution.node_count, min(round(6 / resolution.layer), most)))
 
 
-def _part_of(progress: Progress, left: float) -> Progress:
-    """The number of refinements is not known, so each claims three quarters of what is `left`."""
-    return lambda done: progress(1 - left + 0.75 * left * done)
+def _layer_of(track: Track, tol: float) -> float:
+    return 1 / min(max(track.most_signal, 1.0), 1 / tol)
+
+
+def _part_of(progress: Progress, left: float, share: float) -> Progress:
+    """The number of refinements is not known, so each claims only a `share` of the work that is `left`."""
+    return lambda done: progress(1 - left + share * done)
 
 
 def _end_of(track: Track) -> float:
@@ -96,7 +104,7 @@ def _errors(coarse: Track, fine: Track, times: Array, step_error: float) -> dict
 
     It may vanish by chance, so look a little earlier too, and add what a single step is allowed.
     """
-    nearby = np.minimum(np.outer([1.0, 0.9, 0.8], times), min(coarse.times[-1], fine.times[-1])).ravel()
+    nearby = np.minimum(np.outer([1.0, 0.9, 0.8], times), _end_of(coarse)).ravel()
     before, after = coarse.at(nearby), fine.at(nearby)
 
     def change(name: str) -> Array:
@@ -108,7 +116,9 @@ def _errors(coarse: Track, fine: Track, times: Array, step_error: float) -> dict
     return {
         "Q": now.Q * np.expm1(2 * log_change),
         "R": np.abs(now.R) * np.expm1(log_change) + np.exp(now.log_norm) * math.pi * change("Eg"),
-        **{name: change(name) for name in ("Eg", "Et", "q")},
+        "Eg": change("Eg"),
+        "Et": change("Et") + fine.coast.doubt * (times > fine.times[-1]),
+        "q": change("q"),
     }
 
 
@@ -125,7 +135,7 @@ def _estimate(
     track: Track, errors: dict[str, Array], model: Model, request: Request, resolution: Resolution
 ) -> Estimate:
     times, nodes = request.times[: errors["Q"].size], nodes_for(model, resolution)
-    values = track.at(np.minimum(times, track.times[-1]))
+    values = track.at(times)
     snapshots = track.snapshots + track.snapshots[-1:] * times.size
     estimate = Estimate(
         values.Q, values.R, values.Eg, values.Et.clip(0.0, 1.0),
@@ -144,4 +154,4 @@ def _estimate(
 
 def _is_normal(model: Model, track: Track, times: Array) -> NDArray[np.bool_]:
     """Whether nothing has been learned yet, or J has come to 0."""
-    return (model.schedule.integral(times) == 0) | (times > track.events.get(COLLAPSED, math.inf))
+    return np.logical_or(model.schedule.integral(times) == 0, times > track.events.get(COLLAPSED, math.inf))

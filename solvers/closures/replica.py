@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import ndtri
 
 from dynrep.theory import Array, Estimate, Model, Request
 
@@ -22,7 +21,7 @@ _SMALL = 0.05
 
 
 def run(model: Model, request: Request) -> Estimate:
-    return solve_with(Replica, model, request)
+    return solve_with(Replica, model, request, cost=3)
 
 
 class Replica:
@@ -98,8 +97,8 @@ class Replica:
 
     def _past_ceiling(self, points: Points, fields: Centred, variance: Array) -> Closed:
         """The root above the ceiling, or the solution on the ceiling if the root is below it."""
-        score = ndtri(points.below.clip(1e-10, 1 - 1e-10))  # the monotone map from p to 𝒩
-        at_one = points.weight @ points.mean((points.u - score) ** 2) - 1 / self._alpha
+        score = points.scores()
+        at_one = float(points.weight @ points.mean((points.u - score) ** 2)) - 1 / self._alpha
         if at_one >= 0:
             return Closed(score, 1.0, at_one, rootless=at_one * self._alpha > 0.05)
         # The closer the root is to 1, the less the ceiling's solution counts.

@@ -42,6 +42,10 @@ class Ramp(NamedTuple):
         return np.asarray(caught & (np.abs(self.hold - 0.5) < 0.501))
 
 
+def breaks_at_zero(rule: Rule) -> bool:
+    return bool((rule.breakpoints([-1.0, 1.0]) == 0).any())
+
+
 def steps_of(rule: Rule, z: Array) -> list[Step]:
     if not rule.jumps:
         return []

@@ -46,6 +46,17 @@ class Observables(NamedTuple):
         return np.asarray(1 - (1 - self.rho2.clip(0.0, 1.0)) / np.cosh(self.tilt) ** 2)
 
 
+class Coast(NamedTuple):
+    """The rest of a curve whose fields keep their shape."""
+
+    growth: float = 0.0
+    """d ln√Q/dt."""
+    fade: float = 0.0
+    """−d ln Et/dt."""
+    doubt: float = 0.0
+    """How far Et may stray from that."""
+
+
 @dataclass
 class Track:
     times: list[float] = field(default_factory=list)
@@ -55,12 +66,15 @@ class Track:
     snapshots: list[Snapshot] = field(default_factory=list)
     events: dict[str, float] = field(default_factory=dict)
     diverged_at: float | None = None
+    coast: Coast = field(default_factory=Coast)
+    """What happens after the last row."""
     effort: int = 0
     """Unknowns × evaluations of their rates."""
 
     def at(self, times: Array) -> Observables:
         """By the cubic through the four nearest rows of the same smooth stretch."""
         known, rows = np.array(self.times), np.array(self.rows)
+        beyond, times = np.maximum(times - known[-1], 0.0), np.minimum(times, known[-1])
         before = np.searchsorted(known, times, side="right") - 1
         corners = np.array([*self.corners, known.size])
         stretch = np.searchsorted(corners, before, side="right") - 1
@@ -74,7 +88,9 @@ class Track:
             weights[both, j] *= (times[both] - known[used[both, k]]) / (
                 known[used[both, j]] - known[used[both, k]]
             )
-        return Observables(*np.einsum("tk,tkc->ct", weights, rows[used]))
+        log_norm, tilt, Et, rho2, residual = np.einsum("tk,tkc->ct", weights, rows[used])
+        Et *= np.exp(-self.coast.fade * beyond)
+        return Observables(log_norm + self.coast.growth * beyond, tilt, Et, rho2, residual)
 
     @property
     def most_signal(self) -> float:
