@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 
 def numpy_run(seed: int = 0, n: int = 10_000) -> list[tuple[float, float]]:
-    """The paper's simulation as one writes it in NumPy: the Perceptron at α = 1, η = ½, λ = 0.2, to t = 10."""
+    """The paper's simulation in plain NumPy: the Perceptron at α = 1, η = ½, λ = 0.2, to t = 10."""
     rng = np.random.default_rng(seed)
     inputs = (2 * rng.integers(0, 2, (n, n), dtype=np.int8) - 1).astype(float)
     teacher, student = np.linalg.qr(rng.standard_normal((n, 2)))[0].T.copy()

@@ -1,9 +1,13 @@
 """Every engine under one name, the simulator included, for callers that treat them all alike."""
 
+import importlib
+from typing import cast
+
 from dynrep import solvers
 from dynrep.theory import (
     SIMULATION,
     Curve,
+    Engine,
     Fields,
     Progress,
     Request,
@@ -20,18 +24,14 @@ ENGINE_NAMES = (solvers.AUTO, *solvers.METHODS, SIMULATION)
 def check(scenario: Scenario, method: str, request: Request) -> None:
     """Raise what `run` would raise about its input, without computing anything."""
     if method == SIMULATION:
-        from dynrep.simulate import engine
-
-        require_covered(engine, SIMULATION, compile_model(scenario), request)
+        require_covered(_simulator(), SIMULATION, compile_model(scenario), request)
     else:
         solvers.plan(scenario, method, request)
 
 
 def run(scenario: Scenario, method: str, request: Request) -> Curve:
     if method == SIMULATION:
-        from dynrep.simulate import engine
-
-        return run_engine(engine, SIMULATION, True, compile_model(scenario), request)
+        return run_engine(_simulator(), SIMULATION, True, compile_model(scenario), request)
     return solvers.plan(scenario, method, request).run()
 
 
@@ -51,3 +51,7 @@ def fields(
     """The distributions P±(x) and P[x, y, z] at `times`, from a theory or from method "simulation"."""
     request = Request(times, tol, n, runs, seed, threads, fields=True, progress=progress)
     return Fields.from_curve(run(scenario, method, request), bins)
+
+
+def _simulator() -> Engine:
+    return cast(Engine, importlib.import_module("dynrep.simulate.engine"))

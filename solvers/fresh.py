@@ -53,4 +53,5 @@ def _crossings(gaps: Array) -> Array:
     before, after = gaps[level, point, cut], gaps[level, point + 1, cut]
     per_sd = (_SEARCH[1] - _SEARCH[0]) / np.abs(after - before)
     # The integrand is smooth on that scale, so crossings that are closer than it can share a cut.
-    return np.minimum(per_sd * np.round(_SEARCH[point] / per_sd + np.abs(before)), _CUTS[-1])
+    crossings: Array = per_sd * np.round(_SEARCH[point] / per_sd + np.abs(before))
+    return crossings.clip(max=_CUTS[-1])

@@ -1,5 +1,6 @@
 """The conditionally Gaussian closure: at each node, u = (x − Ry)/√Δ is normal with mean m and variance v."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,17 +27,19 @@ def run(model: Model, request: Request) -> Estimate:
         return found[-1]
 
     counts = [len(model.teacher.nodes(_count(request, level), model.rule).y) for level in range(2, 6)]
-    return refined(at_level, request.tol, finest=1 + sum(count <= MAX_NODES for count in counts))
+    # In batch mode the nodes' variances can vanish, which leaves steps in y between the nodes.
+    finest = 1 + sum(count <= MAX_NODES for count in counts)
+    return refined(at_level, request.tol, finest, erratic=model.batch)
 
 
 def _count(request: Request, level: int) -> int:
-    return round((-2.0 - 3.4 * np.log10(min(request.tol, 1e-3))) * 1.6**level)
+    return round((-2.0 - 3.4 * math.log10(min(request.tol, 1e-3))) * 1.6**level)
 
 
 def _at_level(model: Model, request: Request, level: int, coarser: Estimate | None) -> Estimate:
     # All the errors lie within √Δ/R = tan(π·Eg) of y = 0, and the coarser level shows how close that is.
-    moved = [] if coarser is None else coarser.Eg[request.times[: len(coarser.Eg)] > 0]
-    width = np.abs(np.tan(np.pi * np.asarray(moved))).min(initial=1.0)
+    moved = np.zeros(0) if coarser is None else coarser.Eg[request.times[: len(coarser.Eg)] > 0]
+    width = np.abs(np.tan(np.pi * moved)).min(initial=1.0)
     nodes = model.teacher.nodes(_count(request, level), model.rule, max(width, 1e-4))
     if request.fields and coarser is not None:
         dense = field_nodes(model, coarser.R, np.maximum(coarser.Q - coarser.R**2, 0.0025 * coarser.Q))
@@ -93,7 +96,7 @@ class _Closure:
         dv = state[len(m) :] * (2 * eta / (alpha * root) * tilted / v + 2 * relaxation * (shrink - 1))
         if not self.model.batch:
             dv += eta**2 / (alpha * Delta) * second + 2 * diffusion * (1 - v)
-        return weight @ (y * first), root * uG, Z, np.concatenate([dm, dv])
+        return float(weight @ (y * first)), root * uG, float(Z), np.concatenate([dm, dv])
 
     def overlap(self, m: Array, v: Array) -> tuple[float, Array]:
         """ρ², the root of ρ²/α = ⟨m²⟩ + ρ²⟨(σ̃ − 1)²⟩ or else 1, which is the paper's (15); and σ̃/v there.

@@ -58,7 +58,8 @@ class Path:
     def _has_length(self) -> Array:
         times = self.times[: len(self.states)]
         unborn = (self.model.q0 == 0) & (self.model.schedule.integral(times) == 0)
-        return 1.0 * ~(unborn | (times > (np.inf if self.collapsed_at is None else self.collapsed_at)))
+        gone = times > (np.inf if self.collapsed_at is None else self.collapsed_at)
+        return np.where(unborn | gone, 0.0, 1.0)
 
 
 def overlaps(state: Array) -> tuple[float, float]:
@@ -86,7 +87,7 @@ def march(model: Model, request: Request, rates: Rates, further: Array, tol: flo
                 raise ComputationError(f"the laws could not be integrated past t = {now:.4g}")
             shrinking = (solver.y[0] - state[0]) / max(solver.step_size, 1e-300)
             state = solver.y
-            if not np.isfinite(state).all() or shrinking * solver.t > 1e11 and state[0] > 0:
+            if not np.isfinite(state).all() or (shrinking * solver.t > 1e11 and state[0] > 0):
                 path.diverged_at = now
                 return path
             due = times[len(path.states) : np.searchsorted(times, now, side="right")]

@@ -20,26 +20,30 @@ def unchecked(Q: Array, R: Array, Eg: Array, Et: Array, **extras: Any) -> Estima
     return Estimate(Q, R, Eg, Et, unknown, unknown, unknown, unknown, **extras)
 
 
-def refined(at_level: Callable[[int], Estimate], tol: float, finest: int) -> Estimate:
+def refined(at_level: Callable[[int], Estimate], tol: float, finest: int, erratic: bool = False) -> Estimate:
     """The first level, up to `finest`, that differs from the one before by at most `tol` in Eg and Et.
 
     Each level must at least halve the error, so that the difference bounds the finer one's. The largest
-    difference stands for all times, since two curves may cross at any one of them.
+    difference stands for all times, since two curves may cross at any one of them. Where convergence is
+    `erratic`, two levels may agree by chance, so half of the difference before counts as well.
     """
-    coarse = at_level(0)
+    fine, earlier = at_level(0), np.zeros(len(OBSERVABLES))
     for level in range(1, finest + 1):
-        fine = _with_errors(at_level(level), coarse)
-        if np.all(np.maximum(fine.Eg_err, fine.Et_err) <= tol):
+        coarse, fine = fine, at_level(level)
+        gaps = _gaps(fine, coarse)
+        bounds, earlier = np.maximum(gaps, erratic * earlier / 2) + _ROUNDING, gaps
+        if bounds[2:].max() <= tol and level > erratic:
             break
-        coarse = fine
-    return fine
+    errors = zip(OBSERVABLES, bounds[:, None] * _scales(fine), strict=True)
+    return replace(fine, **{f"{name}_err": error for name, error in errors})
 
 
-def _with_errors(fine: Estimate, coarse: Estimate) -> Estimate:
+def _scales(estimate: Estimate) -> Array:
+    """The sizes against which Q, R, Eg and Et are measured."""
+    return np.asarray(np.maximum(estimate.Q, 1e-300) ** np.array([[1.0], [0.5], [0.0], [0.0]]))
+
+
+def _gaps(fine: Estimate, coarse: Estimate) -> Array:
     shared = slice(min(len(fine.Q), len(coarse.Q)))  # they may diverge at slightly different times
-    Q, one = np.maximum(fine.Q, 1e-300), np.ones_like(fine.Q)
-    errors: dict[str, Any] = {}
-    for name, scale in zip(OBSERVABLES, (Q, np.sqrt(Q), one, one), strict=True):
-        gap = np.abs(getattr(fine, name)[shared] - getattr(coarse, name)[shared]) / scale[shared]
-        errors[f"{name}_err"] = scale * (gap.max(initial=0.0) + _ROUNDING)
-    return replace(fine, **errors)
+    gaps = [getattr(fine, name)[shared] - getattr(coarse, name)[shared] for name in OBSERVABLES]
+    return np.asarray(np.max(np.abs(gaps) / _scales(fine)[:, shared], axis=1, initial=0.0))

@@ -1,4 +1,4 @@
-"""An example's field at the end of batch learning: x = h + νG(x, z), given the field h it would have unseen."""
+"""An example's field at the end of batch learning: x = h + νG(x, z), where h is its field if left out."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from .normal_fields import field_nodes
 
 @dataclass(frozen=True)
 class Settled:
-    """G at the settled field, as a function of the field h that the example would have if it were left out."""
+    """G at the settled field, as a function of h."""
 
     rule: Rule
     nu: float
@@ -35,7 +35,7 @@ class Settled:
     def cuts(self, z: Array) -> Array:
         points = np.minimum(self.rule.cuts(z), 1e30)
         sides = (-1.0, 1.0) if self.rule.jumps else (1.0,)
-        return np.nan_to_num(
+        return np.nan_to_num(  # type: ignore[no-any-return]
             np.concatenate([self.cavity(points, z[..., None], side) for side in sides], axis=-1)
         )
 
@@ -80,7 +80,7 @@ def settled_snapshot(model: Model, settled: Settled, R: float, Delta: float) -> 
 
 @kernel
 def _settle(address: int, nu: float, h: Array, z: Array, out: Array) -> None:
-    """Solve g = G(h + νg, z) by regula falsi, with Illinois's halving. G never rises, so 0 and G(h) bracket g."""
+    """Solve g = G(h + νg, z) by the Illinois method. G never rises, so 0 and G(h) bracket g."""
     for i in range(len(h)):
         old, new = 0.0, min(max(rule_at(address, h[i], z[i]), -1e100), 1e100)
         old_miss, new_miss = new, rule_at(address, h[i] + nu * new, z[i]) - new

@@ -21,7 +21,7 @@ _LARGEST_ALPHA = 1e13
 _LEAST_DECAY = 1e-10
 """Stands for γ = 0, once the solution has been seen to settle on the way there."""
 _ON_THE_TEACHER = 10.0
-"""Past this asinh(R/√Δ), Eg is under 3e-5. A rule that can match the teacher exactly then loses Δ to rounding."""
+"""Past this asinh(R/√Δ), Eg is under 3e-5. A rule that can match the teacher soon loses Δ to rounding."""
 
 
 def refusal(model: Model, request: Request) -> str | None:
@@ -40,18 +40,15 @@ def run(model: Model, request: Request) -> Estimate:
     model = replace(model, alpha=min(model.alpha, _LARGEST_ALPHA))
     if _zero_is_best(model):
         return _at_zero(model, request)
-    gamma, unknowns = _follow_decay(model)
-    short_of_target = gamma > model.gamma
+    gamma, unknowns, trend = _follow_decay(model)
+    short_of_target, model = gamma > model.gamma, replace(model, gamma=gamma)
 
     def at_level(level: int) -> Estimate:
-        nonlocal unknowns
         order = (6, 8, 12, 20)[level]
-        # Doubling a decay that stands for a smaller one makes the error estimate cover it.
-        decayed = replace(model, gamma=2 * gamma if short_of_target and level == 0 else gamma)
-        solution = _solve(decayed, unknowns, order) if level or short_of_target else unknowns
+        # Where one decay stands for a smaller one, the error estimate takes in the effect of doubling it.
+        solution = _solve(model, unknowns, order) if level else unknowns + short_of_target * np.log(2) * trend
         if solution is None:
             raise ComputationError("stationary: the end state's equations lost their root on refinement")
-        unknowns = solution if level else unknowns
         return _observe(model, request, *_decode(solution), order)
 
     return refined(at_level, min(request.tol, 10 * EXACT_TOL), finest=1 if short_of_target else 3)
@@ -70,15 +67,16 @@ def _at_zero(model: Model, request: Request) -> Estimate:
     return Estimate(zero, zero, half, half, zero, zero, zero, zero, events=events, snapshots=snapshots)
 
 
-def _follow_decay(model: Model) -> tuple[float, Array]:
+def _follow_decay(model: Model) -> tuple[float, Array, Array]:
     """Solve at a strong decay, where the rule is nearly linear, and follow the root down to the model's.
 
-    Returns the decay that was reached, which is larger only if the solution no longer depends on it.
+    Returns the decay that was reached, which is larger only if the root no longer depends on it; the
+    root; and its change per unit of log γ.
     """
     gamma, ratio = max(model.gamma, 2.0), 0.02
     target = model.gamma or _LEAST_DECAY
     unknowns = _solve(replace(model, gamma=gamma), _iterated_guess(replace(model, gamma=gamma)))
-    trend = np.zeros(3)  # of the unknowns, per unit of log γ
+    trend = np.zeros(3)
     while unknowns is not None and gamma > target and ratio < 0.95:
         lower = max(gamma * ratio, target)
         found = _solve(replace(model, gamma=lower), unknowns + trend * np.log(lower / gamma))
@@ -87,7 +85,7 @@ def _follow_decay(model: Model) -> tuple[float, Array]:
         else:
             trend, unknowns, gamma = (found - unknowns) / np.log(lower / gamma), found, lower
             if gamma < 1e-4 and abs(unknowns[0]) > _ON_THE_TEACHER and np.abs(trend[1:]).max() < 0.01:
-                return gamma, unknowns
+                return gamma, unknowns, trend
     if model.gamma == 0 and unknowns is not None and gamma < 1e-4 and trend[2] < -0.01:
         cause = (
             "grow for ever"
@@ -99,7 +97,7 @@ def _follow_decay(model: Model) -> tuple[float, Array]:
         )
     if unknowns is None or gamma > target:
         raise ComputationError(f"stationary: found no end state with J ≠ 0 at gamma ≤ {gamma:.3g}")
-    return gamma, unknowns
+    return gamma, unknowns, trend
 
 
 def _decode(unknowns: Array) -> tuple[float, float, float]:

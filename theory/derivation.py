@@ -86,7 +86,8 @@ def _in_words(value: object) -> str:
 
 
 # Shrinks an equation that is wider than the page.
-_FIT = r"\newcommand{\fit}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{$\displaystyle #1$}}"
+_FIT = r"""\newcommand{\fit}[1]{%
+  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{$\displaystyle #1$}}"""
 
 _MAIN = """if __name__ == "__main__":
     Q, R = 1.0, 0.5

@@ -30,7 +30,7 @@ class Formula:
 
     def define(self, vocabulary: dict[str, Any]) -> Callable[..., Any]:
         """The function, with `vocabulary` giving the meaning of exp, theta and the rest."""
-        namespace = {"__name__": __name__, "pi": np.pi, "inf": np.inf} | vocabulary
+        namespace: dict[str, Any] = {"__name__": __name__, "pi": np.pi, "inf": np.inf} | vocabulary
         exec(self.source, namespace)
         function: Callable[..., Any] = namespace["formula"]
         function.__qualname__ = f"formula_{hashlib.sha256(self.source.encode()).hexdigest()[:32]}"

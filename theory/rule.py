@@ -63,7 +63,7 @@ class Rule:
     def gaussian_averages(
         self, mean: Array, sd: Array, z: Array, order: int = 8
     ) -> tuple[Array, Array, Array]:
-        """E[G], E[uG] and E[G²] for x = mean + sd·u. Without a closed form, `order` nodes cover each panel."""
+        """E[G], E[uG] and E[G²] for x = mean + sd·u. A quadrature has `order` nodes in each panel."""
         if self.averages_formula is None:
             return gaussian_moments(self, self.cuts(z), mean, sd, z, order)
         zero = np.zeros(np.broadcast(mean, sd, z).shape)
@@ -99,4 +99,4 @@ def _evaluate(formula: Formula, x: ArrayLike, z: ArrayLike) -> Array:
     x, z = np.asarray(x, float), np.asarray(z, float)
     values, shape = formula(x, z), np.broadcast(x, z).shape
     fresh = isinstance(values, np.ndarray) and values.shape == shape and values is not x and values is not z
-    return values.astype(float, copy=False) if fresh else np.full(shape, values, float)  # type: ignore[no-any-return]
+    return values.astype(float, copy=False) if fresh else np.full(shape, values, float)

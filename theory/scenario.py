@@ -38,7 +38,7 @@ _RANGES: dict[str, tuple[str, Callable[[float], bool]]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Scenario:
-    """A learning rule, a training set and a way to present it. Numbers may be given as text, such as "1/2"."""
+    """A learning rule, a training set and a way to present it. A number may be text, such as "1/2"."""
 
     rule: str | None = None
     """A name from `RULES`, or G as an expression in the student's field x and the teacher's field z."""

@@ -29,7 +29,7 @@ class Snapshot:
     def from_samples(
         cls, x: Array, y: Array, z: Array, breakpoints: Array | None = None, mirrored: bool = False
     ) -> "Snapshot":
-        """The nodes are the occupied cells of a grid in (y, z). Fields tied at 0 or a breakpoint are atoms."""
+        """The nodes are the occupied cells of a grid in (y, z). Ties at 0 or a breakpoint are atoms."""
         x = np.asarray(x, float)
         side = 2 * _CELLS_PER_SIDE
         cells, node, counts = np.unique(_cell(y) * side + _cell(z), return_inverse=True, return_counts=True)
@@ -54,4 +54,4 @@ class Snapshot:
 
 
 def _cell(field: Array) -> np.ndarray:
-    return np.clip(np.floor(field / _CELL) + _CELLS_PER_SIDE, 0, 2 * _CELLS_PER_SIDE - 1).astype(np.int64)
+    return np.digitize(field, _CELL * np.arange(1 - _CELLS_PER_SIDE, _CELLS_PER_SIDE))

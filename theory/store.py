@@ -41,7 +41,7 @@ def save(key: object, pickled: bytes) -> None:
 
 
 def _evict(folder: Path) -> None:
-    """Past the limit, drop the older half. Only names like ours go, since the user may have chosen the folder."""
+    """Past the limit, drop the older half. Only our own names go, since the user may choose the folder."""
     entries = [entry for entry in folder.iterdir() if re.fullmatch("[0-9a-f]{64}[.]dynrep", entry.name)]
     if len(entries) > MAX_ENTRIES:
         for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime)[: MAX_ENTRIES // 2]:

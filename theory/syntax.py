@@ -2,8 +2,10 @@
 
 import ast
 import difflib
+import keyword
 import math
 import operator
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -38,6 +40,7 @@ ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
     ast.UAdd: operator.pos,
 }
 _COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
+_OTHER_KEYWORDS = set(keyword.kwlist) - {"if", "else", "and", "or", "not"}  # lambda, above all
 
 # What a formula holds when it is pasted from a paper.
 _TYPOGRAPHY = str.maketrans(
@@ -57,6 +60,9 @@ def parse(option: str, text: str, variables: tuple[str, ...]) -> ast.expr:
     if not source:
         raise InputError(f"{option}: expected {_expected(variables)}, got an empty text")
     _refuse_foreign_characters(option, source)
+    checker = _Checker(option, source, variables)
+    for word in set(re.findall(r"\w+", source)) & _OTHER_KEYWORDS:
+        checker.check(ast.Name(word), depth=0)
     try:
         tree = ast.parse(source, mode="eval").body
     except SyntaxError as error:
@@ -65,7 +71,7 @@ def parse(option: str, text: str, variables: tuple[str, ...]) -> ast.expr:
         raise InputError(f"{option}: {error.msg.split('. ')[0]} at {place}{hint}") from None
     except (ValueError, RecursionError, MemoryError):
         raise InputError(f"{option}: cannot read {quote(source)}") from None
-    _Checker(option, source, variables).check(tree, depth=0)
+    checker.check(tree, depth=0)
     return tree
 
 
@@ -96,6 +102,7 @@ def parse_count(option: str, value: object, least: int, most: int) -> int:
 
 def constant_value(node: ast.expr) -> float | None:
     """The value of plain arithmetic on numbers: NaN if it has none, and None for any other tree."""
+    function: Callable[..., Any]
     operands: list[ast.expr]
     match node:
         case ast.Constant(value=int() | float() as number):

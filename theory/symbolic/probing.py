@@ -20,7 +20,7 @@ def require_finite(
 ) -> None:
     """Refuse a rule that is undefined, infinite or unbounded near some point."""
 
-    def refuse(bad: Array, x: Array, z: Array, place: str) -> None:
+    def refuse(bad: np.ndarray, x: Array, z: Array, place: str) -> None:
         if bad.any():
             x, z = (np.broadcast_to(values, bad.shape)[bad] for values in (x, z))
             nearest = np.argmin(np.abs(np.abs(x) - 1))
@@ -67,5 +67,5 @@ def _finite(points: Array) -> Array:
     return np.where(np.isfinite(points), points, 0.123)
 
 
-def _blows_up(near: Array, far: Array) -> Array:
-    return ~np.isfinite(near) | (np.abs(near) > 1.5 * np.abs(far) + 1)  # type: ignore[no-any-return]
+def _blows_up(near: Array, far: Array) -> np.ndarray:
+    return ~np.isfinite(near) | (np.abs(near) > 1.5 * np.abs(far) + 1)

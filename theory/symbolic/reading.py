@@ -16,7 +16,7 @@ from .switches import Expr, absolute, sgn, theta, where
 x, z, t = sp.symbols("x z t", real=True)
 
 MAX_SIZE = 600
-"""Nodes in an expression. `max` repeats its arguments, so nesting could otherwise double the size each time."""
+"""Nodes in an expression. `max` repeats its arguments, so each level of nesting can double the size."""
 _LARGEST_EXACT = 10**4
 """Larger numerators and denominators become floats, so that no power has millions of digits."""
 

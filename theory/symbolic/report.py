@@ -11,7 +11,7 @@ from . import unlimited
 from .analysis import analyse_rule
 from .averages import conditional_averages, mean, polynomial_pieces, sd
 from .labels import LABELS, size, with_label
-from .macroscopic import Delta, Delta0, Q, Q0, R, R0, V, W, Z, a, alpha, epsilon, eta, gamma
+from .macroscopic import Q0, R0, Delta, Delta0, Q, R, V, W, Z, a, alpha, epsilon, eta, gamma
 from .pieces import breakpoints
 from .printing import as_source, as_text
 from .reading import read_rule, t, x, z
@@ -85,7 +85,8 @@ def _unlimited(G: Expr) -> Section:
     if closed is not None:
         python = _source(key, arguments, written_out)
     else:
-        python = f"{_source('integrands', [*arguments, unlimited.u, unlimited.f], written_out)}\n\n{_BY_QUADRATURE}"
+        integrands = _source("integrands", [*arguments, unlimited.u, unlimited.f], written_out)
+        python = f"{integrands}\n\n{_BY_QUADRATURE}"
     return _section(key, title, _named(dict(zip((V, W, Z), averages, strict=True)) | shorthand), python)
 
 

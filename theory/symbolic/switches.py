@@ -101,4 +101,5 @@ def on_side(switch: Expr, positive: bool) -> Expr:
 
 def _is_always_finite(expression: Expr) -> bool:
     powers = all(power.exp.is_Integer and power.exp > 0 for power in expression.atoms(sp.Pow))
-    return powers and all(isinstance(call, SWITCHES) for call in expression.atoms(sp.Function))
+    calls = all(isinstance(call, SWITCHES) for call in expression.atoms(sp.Function))
+    return powers and calls and not expression.has(sp.oo)
