@@ -1,0 +1,107 @@
+"""Properties that hold for whatever expression a user may type."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from dynrep.theory import InputError, Scenario, compile_model, kernel, rule_at, rule_over
+from dynrep.theory.symbolic.reading import read_rule, x, z
+
+leaves = st.sampled_from(["x", "z", "x", "sgn(z)", "x*z", "1", "2", "0.5", "0", "pi", "0.123456"])
+UNARY = [
+    "-({})",
+    "sgn({})",
+    "theta({})",
+    "abs({})",
+    "tanh({})",
+    "({})^2",
+    "sigmoid({})",
+    "relu({})",
+    "erf({})",
+]
+BINARY = ["({} + {})", "({} - {})", "{}*{}", "max({}, {})", "min({}, {})", "({} < {})", "({} >= {})"]
+RISKY = ["1/({})", "sqrt({})", "log({})", "exp({})", "({})^99", "9^({})", "sin({})", "cosh({})", "(not {})"]
+
+
+def expressions(unary):
+    def grow(parts):
+        return (
+            st.builds(str.format, st.sampled_from(unary), parts)
+            | st.builds(str.format, st.sampled_from(BINARY), parts, parts)
+            | st.builds("({} if {} > 0 else {})".format, parts, parts, parts)
+        )
+
+    return st.recursive(leaves, grow, max_leaves=6)
+
+
+# No point lies on a breakpoint, where a difference in rounding could choose the other branch.
+X, Z = np.random.default_rng(0).normal(0, 1.5, (2, 12))
+
+
+def accepted(text):
+    try:
+        return compile_model(Scenario(rule=text, alpha=1)).rule
+    except InputError:
+        assume(False)
+
+
+@kernel
+def compiled(scalar, vector, x, z, one_by_one, at_once):
+    for i in range(len(x)):
+        one_by_one[i] = rule_at(scalar, x[i], z[i])
+    rule_over(vector, x, z, at_once)
+
+
+@settings(max_examples=40)
+@given(expressions(UNARY))
+def test_generated_code_equals_sympys_own_evaluation(text):
+    rule, expression = accepted(text), read_rule(text, None)[0]
+    exact = [float(expression.subs({x: sp.Float(a), z: sp.Float(b)})) for a, b in zip(X, Z, strict=True)]
+    native = np.empty((2, len(X)))
+    compiled(rule.scalar_address, rule.vector_address, X, Z, *native)
+    for values in (rule(X, Z), *native):
+        np.testing.assert_allclose(values, exact, rtol=1e-9, atol=1e-12)
+
+
+@given(expressions(UNARY))
+def test_a_printed_rule_parses_back_to_itself(text):
+    rule = accepted(text)
+    assume(len(rule.expression) <= 1000)
+    np.testing.assert_allclose(accepted(rule.expression)(X, Z), rule(X, Z), rtol=1e-12, atol=1e-14)
+
+
+@given(expressions(UNARY))
+def test_what_is_claimed_of_a_rule_is_true(text):
+    rule = accepted(text)
+    values = rule(X, Z)
+    if rule.odd:
+        assert rule(-X, -Z) == pytest.approx(-values)
+    if rule.sign_only:
+        assert rule(X, np.sign(Z)) == pytest.approx(values)
+    if rule.degree is not None:
+        assert rule(3 * X, Z) == pytest.approx(3**rule.degree * values)
+    if rule.monotone:
+        assert np.all(rule(X + 0.37, Z) <= values + 1e-9)
+
+
+@settings(max_examples=300)
+@given(
+    st.text(max_size=30) | st.text("xzt0129.e+-*/^()<=, ", max_size=12) | expressions(UNARY + RISKY),
+    st.data(),
+)
+def test_any_text_gives_a_rule_or_our_own_error(text, data):
+    option = data.draw(st.sampled_from(["rule", "loss", "eta"]))
+    typed = (
+        {"rule": "hebbian", "eta": text.replace("x", "t").replace("z", "t")}
+        if option == "eta"
+        else {option: text}
+    )
+    try:
+        model = compile_model(Scenario(alpha=1, **typed))
+    except InputError as error:
+        assert str(error).startswith(option)
+        assert "\n" not in str(error)
+    else:
+        assert not np.isnan(model.rule(X, Z)).any()
