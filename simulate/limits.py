@@ -62,7 +62,7 @@ def _examples(model: Model, n: int) -> float:
 
 def _run_bytes(model: Model, n: int) -> float:
     rows = _examples(model, n) + (2 * model.batch_size if math.isinf(model.alpha) else 0)
-    return (rows + 16) * padded(n) / 8 + 8 * _VECTORS[model.batch] * (rows + n) + 32 * model.batch_size
+    return (rows + 16) * padded(n) / 8 + 8 * _VECTORS[model.batch] * (rows + n) + 64 * model.batch_size
 
 
 def _result_bytes(model: Model, request: Request) -> float:

@@ -9,6 +9,7 @@ from dynrep.theory import Array, kernel
 
 from .examples import Examples, Task, draw_examples
 from .packed import Indices, padded
+from .rows import TOGETHER
 
 _POOL_BYTES = 2**22
 _POOL_ROWS = 2**13
@@ -16,7 +17,12 @@ _POOL_ROWS = 2**13
 
 class Stream(Protocol):
     def take(self, count: int) -> tuple[Examples, Indices]:
-        """The next `count` examples, as rows of a set, or fewer but a whole number of mini-batches."""
+        """The next `count` examples, as rows of a set. It gives fewer where a set ends, with a block."""
+
+
+def block_size(batch_size: int) -> int:
+    """The examples that on-line learning handles at once, which is a whole number of mini-batches."""
+    return batch_size * max(1, TOGETHER // batch_size)
 
 
 def stream_for(task: Task) -> Stream:
@@ -76,7 +82,8 @@ class _Fresh:
     def __init__(self, task: Task) -> None:
         self._task = task
         rows = min(_POOL_ROWS, 8 * _POOL_BYTES // padded(len(task.teacher)))
-        self._size = max(1, rows // task.model.batch_size) * task.model.batch_size
+        block = block_size(task.model.batch_size)
+        self._size = max(1, rows // block) * block
         self._pool, self._position = task.examples, self._size
 
     def take(self, count: int) -> tuple[Examples, Indices]:

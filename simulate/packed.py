@@ -1,8 +1,8 @@
-"""Inputs stored at one bit each, and the two operations of an on-line step on one of them.
+"""Inputs stored at one bit each.
 
 An input is a row of 32-bit words, in blocks of 16 words (one cache line). Bit b of word w of block k
 is set where component 512k + 16b + w is −1, so a shift lines a vector of words up with a vector of
-weights. Rows are padded to whole blocks; weights in the padding are kept at zero.
+weights. Rows are padded to whole blocks, and both the bits and the weights in the padding are zero.
 """
 
 import math
@@ -14,7 +14,6 @@ from numpy.typing import DTypeLike, NDArray
 
 from dynrep.theory import kernel
 
-from .simd import Buffer, Simd, Value, routine
 
 Bits = NDArray[np.uint32]
 Singles = NDArray[np.float32]
@@ -54,12 +53,14 @@ def random_bits(count: int, n: int, rng: np.random.Generator) -> Bits:
     key = rng.integers(2**64, dtype=np.uint64, size=1)
     for start in range(0, len(words), 2**24):  # in pieces, so that Ctrl-C gets through
         _fill_with_splitmix(words[start : start + 2**24], key, start)
+    used = np.arange(padded(n) - BLOCK, padded(n)).reshape(WORD_BITS, BLOCK_WORDS) < n
+    bits[:, -BLOCK_WORDS:] &= (used << np.arange(WORD_BITS)[:, None]).sum(axis=0).astype(np.uint32)
     return bits
 
 
 @kernel
 def _fill_with_splitmix(words: NDArray[np.uint64], key: NDArray[np.uint64], start: int) -> None:
-    """SplitMix64 (Steele, Lea and Flood, 2014). Unlike NumPy's generators it vectorises and fills in place."""
+    """SplitMix64 (Steele, Lea and Flood, 2014). Unlike NumPy's, it vectorises and fills in place."""
     increment = np.uint64(0x9E3779B97F4A7C15)
     state = key[0] + np.uint64(start) * increment
     for index in range(len(words)):
@@ -80,37 +81,3 @@ def unpack(bits: Bits, n: int) -> NDArray[np.int8]:
     return inputs
 
 
-@routine(types.float32(BITS_TYPE, types.intp, types.intp, types.float32[::1]))
-def row_dot(simd: Simd, bits: Buffer, row: Value, upcoming: Value, weights: Buffer) -> Value:
-    """`row_dot(bits, row, upcoming, weights)` is weights·ξ for one row. It prefetches row `upcoming`."""
-    width = bits.shape[1]
-    sums = simd.accumulators(8)
-    with simd.loop(width, BLOCK_WORDS) as block:
-        simd.prefetch(simd.at(bits.data, (upcoming, width), block))
-        for lane in range(0, BLOCK_WORDS, simd.lanes):
-            words = simd.load(simd.at(bits.data, (row, width), block, lane))
-            for bit in range(WORD_BITS):
-                vector = simd.load(simd.at(weights.data, (block, WORD_BITS), bit * BLOCK_WORDS + lane))
-                simd.accumulate(sums[bit % len(sums)], vector, simd.signs(words, bit))
-    return simd.total([simd.ir.load(running) for running in sums])
-
-
-@routine(types.void(BITS_TYPE, types.intp, types.float32, types.intp, types.float32[::1]))
-def add_row(simd: Simd, bits: Buffer, row: Value, factor: Value, n: Value, weights: Buffer) -> None:
-    """`add_row(bits, row, factor, n, weights)` adds factor × ξ to the first n weights."""
-    width = bits.shape[1]
-    last_block = simd.offset(width, -BLOCK_WORDS)
-    factors = simd.broadcast(factor)
-
-    def add_block(block: Value, padding: bool) -> None:
-        for lane in range(0, BLOCK_WORDS, simd.lanes):
-            words = simd.load(simd.at(bits.data, (row, width), block, lane))
-            for bit in range(WORD_BITS):
-                first = simd.offset((block, WORD_BITS), bit * BLOCK_WORDS + lane)
-                place = simd.at(weights.data, first)
-                moved = simd.multiply_add(factors, simd.signs(words, bit), simd.load(place))
-                simd.store(simd.first_lanes(moved, simd.ir.sub(n, first)) if padding else moved, place)
-
-    with simd.loop(last_block, BLOCK_WORDS) as block:
-        add_block(block, padding=False)
-    add_block(last_block, padding=True)

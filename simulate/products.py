@@ -138,19 +138,12 @@ def _add_rows(simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, count: Va
                 for word in range(0, BLOCK_WORDS, lanes):
                     simd.store(simd.load(simd.at(line, word)), simd.at(lines, (position, BLOCK_WORDS), word))
 
-    def interleave(first: Value, word: Value, phase: int) -> Value:
-        """Words whose k-th nibble collects bit 4k + phase of each row of a group."""
-        index = simd.words(0)
-        for member in range(group_size):
-            words = simd.load(simd.at(lines, (first, BLOCK_WORDS), member * BLOCK_WORDS, word))
-            moved = simd.ir.and_(simd.shift(words, phase - member), simd.words(0x11111111 << member))
-            index = simd.ir.or_(index, moved)
-        return index
-
     def add_look_ups(block: Value, word: Value, phase: int) -> None:
         sums = simd.accumulators(WORD_BITS // 4)
         with simd.loop(count, group_size) as first:
-            table, index = simd.load(simd.at(tables, (first, lanes))), interleave(first, word, phase)
+            members = [simd.at(lines, (first, BLOCK_WORDS), row * BLOCK_WORDS, word) for row in range(group_size)]
+            index = simd.interleave([simd.load(member) for member in members], phase)
+            table = simd.load(simd.at(tables, (first, lanes)))
             for nibble, running in enumerate(sums):
                 simd.accumulate(running, simd.look_up(table, simd.shift(index, 4 * nibble)))
         for nibble, running in enumerate(sums):

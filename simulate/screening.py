@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from dynrep.theory import Array, fast_kernel, kernel
 
 from .examples import Examples
-from .packed import BITS_TYPE, BLOCK, Bits, Singles, aligned, pad, padded, row_dot
+from .packed import BITS_TYPE, BLOCK, Bits, Singles, aligned, pad, padded
 from .products import FIELD_ROWS, look_up_blocks, stretches
+from .rows import TOGETHER, dot_rows
 from .simd import Buffer, Simd, Value, routine
 
 GROUP = 8
@@ -59,7 +60,7 @@ def _round_into(weights: Singles, pair: Words, shift: int) -> tuple[float, float
         whole = np.rint(exact)
         squares += (exact - whole) * (exact - whole)
         pair[index] += np.int32(whole) << shift
-    return 1 / factor, _DOUBT * math.sqrt(squares) + 1
+    return 1 / np.float64(factor), _DOUBT * math.sqrt(squares) + 1
 
 
 @routine(types.void(BITS_TYPE, types.intp, types.intp, _WORDS_TYPE, _WORDS_TYPE))
@@ -83,5 +84,11 @@ def _sum_pairs(bits: Bits, start: int, stop: int, pairs: Words, out: Words) -> N
 
 @kernel
 def _settle(bits: Bits, weights: Singles, rough: Words, unit: float, doubt: float, out: Array) -> None:
+    doubtful, exact, count = np.empty(len(rough), np.int64), np.empty(TOGETHER), 0
     for row in range(len(rough)):
-        out[row] = unit * rough[row] if abs(rough[row]) > doubt else row_dot(bits, row, row, weights)
+        out[row], doubtful[count] = unit * rough[row], row
+        count += abs(rough[row]) <= doubt
+    for first in range(0, count, TOGETHER):
+        dot_rows(bits, doubtful[:count], first, weights, exact, 0)
+        for member in range(min(TOGETHER, count - first)):
+            out[doubtful[first + member]] = exact[member]

@@ -96,6 +96,9 @@ class Simd:
             total = self.ir.add(total, product)
         return total
 
+    def least(self, left: Value, right: Value) -> Value:
+        return self.ir.select(self.ir.icmp_signed("<", left, right), left, right)
+
     def at(self, pointer: Value, *terms: Value | tuple[Value, Value]) -> Value:
         return self.ir.gep(pointer, [self.offset(*terms)])
 
@@ -104,6 +107,9 @@ class Simd:
 
     def store(self, vector: Value, pointer: Value) -> None:
         self.ir.store(vector, self._as_vector(pointer), align=4)
+
+    def store_double(self, number: Value, pointer: Value) -> None:
+        self.ir.store(self.ir.fpext(number, _DOUBLE), pointer)
 
     def add_to_doubles(self, vector: Value, pointer: Value) -> None:
         wide = self.ir.fpext(vector, ir.VectorType(_DOUBLE, self.lanes))
@@ -134,19 +140,16 @@ class Simd:
         self.ir.store(after, running)
 
     def add(self, left: Value, right: Value) -> Value:
-        return (self.ir.add if left.type == self._words else self.ir.fadd)(left, right)
+        return (self.ir.add if left.type.element == _WORD else self.ir.fadd)(left, right)
 
     def multiply_add(self, left: Value, right: Value, addend: Value) -> Value:
         return self._call(f"llvm.fmuladd.v{self.lanes}f32", self._floats, left, right, addend)
 
-    def total(self, vectors: Sequence[Value]) -> Value:
-        """The sum of every lane of 2ᵏ vectors, in a fixed order."""
-        while len(vectors) > 1:
-            vectors = [self.ir.fadd(*pair) for pair in zip(vectors[::2], vectors[1::2], strict=True)]
-        vector, width = vectors[0], self.lanes
+    def total(self, sums: Sequence[Value]) -> Value:
+        """The sum of every lane of some running sums, in a fixed order."""
+        vector, width = reduce(self.add, map(self.ir.load, sums)), self.lanes
         while width := width // 2:
-            halves = (self._shuffle(vector, vector, range(start, start + width)) for start in (0, width))
-            vector = self.ir.fadd(*halves)
+            vector = self.add(*(self._shuffle(vector, vector, range(low, low + width)) for low in (0, width)))
         return self.ir.extract_element(vector, _WORD(0))
 
     def broadcast(self, number: Value) -> Value:
@@ -165,6 +168,15 @@ class Simd:
     def shift(self, words: Value, places: int) -> Value:
         """Shift each word to the right, or for negative `places` to the left."""
         return (self.ir.lshr if places >= 0 else self.ir.shl)(words, self.words(abs(places)))
+
+    def count_bits(self, words: Value) -> Value:
+        return self._call(f"llvm.ctpop.v{self.lanes}i32", self._words, words)
+
+    def interleave(self, members: Sequence[Value], phase: int) -> Value:
+        """Words whose k-th nibble collects bit 4k + phase of each of up to four vectors of words."""
+        moved = (self.shift(words, phase - place) for place, words in enumerate(members))
+        kept = (self.ir.and_(words, self.words(0x11111111 << place)) for place, words in enumerate(moved))
+        return reduce(self.ir.or_, kept)
 
     def signed_sums(self, pointers: Sequence[Value]) -> Value:
         """The table of ±a ±b ±…, where bit k of the index negates the k-th of the numbers pointed to."""

@@ -12,7 +12,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dynrep.simulate.examples import Examples
-from dynrep.simulate.packed import add_row, pad, random_bits, row_dot, unpack
+from dynrep.simulate.packed import pad, random_bits, unpack
+from dynrep.simulate.rows import add_rows, differences, dot_rows
 from dynrep.simulate.screening import GROUP, rough_fields
 
 # Relative to the length of the vector. float32 rounds at 6e-8, and a sum gathers some tens of roundings.
@@ -20,10 +21,10 @@ ROUNDING = 3e-6
 
 
 @numba.njit
-def dot_then_add(bits, row, factor, n, weights):
-    field = row_dot(bits, row, row, weights)
-    add_row(bits, row, np.float32(factor), n, weights)
-    return field
+def dot_then_add(bits, rows, factors, n, weights):
+    fields = np.empty(4)
+    dot_rows(bits, rows, 0, weights, fields, 0)
+    return fields, add_rows(bits, rows, factors, 0, n, weights), differences(bits, rows[0], rows[1])
 
 
 def draw(n, count, rng):
@@ -56,10 +57,13 @@ def test_packed_kernels_equal_numpy(n, count, vectors, size):
         clear = np.abs(exact) > ROUNDING * np.linalg.norm(vector)
         assert np.array_equal(np.sign(rough[clear]), np.sign(exact[clear]))
 
-    weights = pad(singles[0])
-    field = dot_then_add(examples.bits, count - 1, 0.3, n, weights)
-    assert abs(field - inputs[-1] @ singles[0]) < ROUNDING * np.linalg.norm(singles[0])
-    assert np.array_equal(weights, pad(singles[0] + np.float32(0.3) * inputs[-1].astype(np.float32)))
+    weights, rows, factors = pad(singles[0]), rng.integers(count, size=4), rng.standard_normal(4, np.float32)
+    fields, squares, differing = dot_then_add(examples.bits, rows, factors, n, weights)
+    assert np.abs(fields - inputs[rows] @ singles[0]).max() < ROUNDING * np.linalg.norm(singles[0])
+    assert weights == pytest.approx(pad(singles[0] + factors @ inputs[rows]), abs=ROUNDING)
+    assert not weights[n:].any()
+    assert squares == pytest.approx(np.sum(weights.astype(float) ** 2), rel=ROUNDING)
+    assert differing == np.sum(inputs[rows[0]] != inputs[rows[1]])
 
 
 def test_screening_survives_weights_that_line_up_with_an_input():
