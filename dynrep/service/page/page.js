@@ -3,14 +3,14 @@
 import { Chart, short } from "./chart.js";
 
 const SLIDERS = ["alpha", "eta", "gamma", "output_noise", "weight_noise"];
-const POINTS = 41;
+const DETAIL = { points: 41, tol: 0.003 }; // about two pixels
 const SIMULATION = { n: 4000, runs: 8 };
 const QUICK_METHOD = "large-alpha";
 const PAUSE_MS = { quick: 30, typing: 400, exact: 150 };
 
 const element = (id) => document.getElementById(id);
 const shown = { theory: null, simulation: null };
-let current = new AbortController();
+const jobs = {};
 
 function readScenario() {
   const learning = element("learning").value;
@@ -23,7 +23,7 @@ function readScenario() {
 
 function command() {
   const simulated = element("simulate").checked;
-  const settings = { ...readScenario(), t_max: element("t_max").value, points: POINTS, ...(simulated && SIMULATION) };
+  const settings = { ...readScenario(), t_max: element("t_max").value, ...DETAIL, ...(simulated && SIMULATION) };
   const quoted = (value) => (/^[\w.]+$/.test(value) ? value : `'${String(value).replaceAll("'", "'\\''")}'`);
   const options = Object.entries(settings)
     .filter(([, value]) => value !== 0)
@@ -33,7 +33,7 @@ function command() {
 
 // Resolves to {result, error}. A run that diverges has both: the result is its finite part.
 async function ask(settings, signal) {
-  const body = { scenario: readScenario(), t_max: element("t_max").value, points: POINTS, joint: false, ...settings };
+  const body = { scenario: readScenario(), t_max: element("t_max").value, ...DETAIL, joint: false, ...settings };
   const headers = { "Content-Type": "application/json" };
   const response = await fetch("v1/fields", { method: "POST", headers, body: JSON.stringify(body), signal });
   const answer = await response.json();
@@ -74,39 +74,47 @@ async function askTheory(signal) {
 }
 
 async function askSimulation(signal) {
-  const status = element("status");
-  const theory = status.textContent;
-  status.textContent = `${theory} Simulating…`;
+  await pause(PAUSE_MS.exact, signal);
   const { result, error } = await ask({ method: "simulation", ...SIMULATION }, signal);
   shown.simulation = result;
-  const about = result ? ` Dots and bars: ${SIMULATION.runs} simulations at N = ${SIMULATION.n}.` : "";
-  report(document.body.dataset.theory, theory + about, error ?? element("error").textContent);
+  const about = `Dots and bars: ${SIMULATION.runs} simulations at N = ${SIMULATION.n}.`;
+  element("simulated").textContent = error ? `Simulation: ${error}` : about;
   draw();
 }
 
-async function update(event) {
-  current.abort();
-  current = new AbortController();
-  const { signal } = current;
-  for (const output of document.querySelectorAll("output[for]")) output.value = element(output.htmlFor).value;
-  element("command").textContent = command();
-  element("copy").textContent = "Copy";
-  shown.simulation = null;
-  report("stale", "Computing…");
+// Abandons the last job of this name, which also frees its worker, and starts another after `delay`.
+async function restart(name, delay, job) {
+  jobs[name]?.abort();
+  const { signal } = (jobs[name] = new AbortController());
   try {
-    await pause(event?.target.id === "rule" ? PAUSE_MS.typing : PAUSE_MS.quick, signal);
-    await askTheory(signal);
-    if (element("simulate").checked) await askSimulation(signal);
+    await pause(delay, signal);
+    await job?.(signal);
   } catch (error) {
     if (!signal.aborted) report("stale", "", `The service did not answer: ${error.message}`);
   }
+}
+
+function update(event) {
+  for (const output of document.querySelectorAll("output[for]")) output.value = element(output.htmlFor).value;
+  element("command").textContent = command();
+  element("copy").textContent = "Copy";
+  const delay = event?.target.id === "rule" ? PAUSE_MS.typing : PAUSE_MS.quick;
+  const simulated = element("simulate").checked;
+  if (event?.target.id !== "simulate") {
+    report("stale", "Computing…");
+    restart("theory", delay, askTheory);
+  }
+  shown.simulation = null;
+  element("simulated").textContent = simulated ? "Simulating…" : "";
+  restart("simulation", delay, simulated ? askSimulation : null);
+  draw();
 }
 
 function draw() {
   const results = [shown.theory, shown.simulation].filter(Boolean);
   const lastTime = element("t_max").valueAsNumber;
   const moment = element("moment").valueAsNumber;
-  element("time").value = short((lastTime * moment) / (POINTS - 1));
+  element("time").value = short((lastTime * moment) / (DETAIL.points - 1));
   drawErrors(results.map((result) => result.curve), lastTime);
   drawFields(results.filter((result) => moment < result.curve.t.length), moment);
 }
@@ -122,21 +130,41 @@ function drawErrors(curves, lastTime) {
   }
 }
 
+// The service splits the bins at x = 0 more finely than the page has pixels, so they are joined again.
+function evenBins(result, k) {
+  const edges = result.edges[k];
+  const width = edges[1] - edges[0];
+  const count = Math.round((edges.at(-1) - edges[0]) / width);
+  const joined = (densities) => {
+    const sums = Array(count).fill(0);
+    densities.forEach((density, bin) => {
+      const [low, high] = [edges[bin], edges[bin + 1]];
+      sums[Math.floor(((low + high) / 2 - edges[0]) / width)] += (density * (high - low)) / width;
+    });
+    return sums;
+  };
+  const [plus, minus] = [joined(result.plus[k]), joined(result.minus[k])];
+  return {
+    plus,
+    minus,
+    edges: Array.from({ length: count + 1 }, (_, bin) => edges[0] + bin * width),
+    x: plus.map((_, bin) => edges[0] + (bin + 0.5) * width),
+    height: plus.map((density, bin) => Math.max(density, minus[bin])),
+  };
+}
+
 function drawFields(results, k) {
-  const centres = (edges) => edges.slice(1).map((edge, bin) => (edge + edges[bin]) / 2);
-  const heights = (result) => result.plus[k].map((plus, bin) => Math.max(plus, result.minus[k][bin]));
+  const binned = results.map((result) => evenBins(result, k));
   // The third highest bin sets the scale, so that a narrow pile-up does not flatten the rest.
-  const top = Math.max(0, ...results.map((result) => heights(result).sort((a, b) => b - a)[2])) || 1;
-  const seen = results.flatMap((result) => {
-    const height = heights(result);
-    return centres(result.edges[k]).filter((_, bin) => height[bin] > top / 500);
-  });
+  const top = Math.max(0, ...binned.map(({ height }) => height.toSorted((a, b) => b - a)[2])) || 1;
+  const seen = binned.flatMap(({ x, height }) => x.filter((_, bin) => height[bin] > top / 500));
   const range = seen.length > 1 ? [Math.min(...seen), Math.max(...seen)] : [-1, 1];
   const chart = new Chart(element("fields"), range, [0, 1.15 * top], "x, the student's field");
-  for (const result of results) {
+  for (const [index, result] of results.entries()) {
+    const bins = binned[index];
     for (const [side, colour] of [["plus", "first"], ["minus", "second"]]) {
-      if (result.curve.method === "simulation") chart.histogram(colour, result.edges[k], result[side][k]);
-      else chart.path(`line ${colour}`, centres(result.edges[k]), result[side][k]);
+      if (result.curve.method === "simulation") chart.histogram(colour, bins.edges, bins[side]);
+      else chart.path(`line ${colour}`, bins.x, bins[side]);
     }
     for (const { t, x, plus, minus } of result.atoms) {
       if (t === result.curve.t[k] && plus + minus > 1e-3) {
@@ -161,5 +189,4 @@ element("controls").addEventListener("input", update);
 element("controls").addEventListener("submit", (event) => event.preventDefault());
 element("moment").addEventListener("input", draw);
 element("copy").addEventListener("click", copy);
-draw();
 update();
