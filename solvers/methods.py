@@ -31,9 +31,7 @@ METHODS = {
     for method in [
         Method("hebbian", "hebbian", True, "closed forms for the Hebbian rule", end_state=True),
         Method("infinite", "infinite", True, "an infinite training set"),
-        Method(
-            "stationary", "stationary", True, "where batch learning ends", finite_times=False, end_state=True
-        ),
+        Method("stationary", "stationary", True, "batch learning's end", finite_times=False, end_state=True),
         Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule"),
         Method("replica", "closures.replica", False, "the paper's closure, solved in full"),
         Method("annealed", "closures.annealed", False, "the closure with one replica"),

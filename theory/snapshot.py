@@ -30,28 +30,29 @@ class Snapshot:
         cls, x: Array, y: Array, z: Array, breakpoints: Array | None = None, mirrored: bool = False
     ) -> "Snapshot":
         """The nodes are the occupied cells of a grid in (y, z). Ties at 0 or a breakpoint are atoms."""
-        x = np.asarray(x, float)
-        side = 2 * _CELLS_PER_SIDE
-        cells, node, counts = np.unique(_cell(y) * side + _cell(z), return_inverse=True, return_counts=True)
+        x, side = np.asarray(x, float), 2 * _CELLS_PER_SIDE
+        cell = (_cell(y) * side + _cell(z)).astype(np.uint8)  # in bytes, NumPy sorts by radix
+        counts = np.bincount(cell)
+        (cells,), counts = np.nonzero(counts), counts[counts > 0]
+        groups = [
+            np.sort(group) for group in np.split(x[np.argsort(cell, kind="stable")], np.cumsum(counts)[:-1])
+        ]
         special = x == 0 if breakpoints is None else (x == 0) | (x[:, None] == breakpoints).any(axis=1)
         values, ties = np.unique(x[special], return_counts=True)
         places = values[ties > 1]
         atoms = [
-            (np.full(len(cells), place + 0.0), np.bincount(node[x == place], minlength=len(cells)) / counts)
+            (np.full(len(cells), place + 0.0), np.array([np.mean(group == place) for group in groups]))
             for place in places
         ]
-        spread_out = ~np.isin(x, places)
-        x, node = x[spread_out], node[spread_out]
+        if atoms:
+            groups = [group[~np.isin(group, places)] for group in groups]
 
         def below(edges: Array) -> Array:
-            columns = len(edges) + 1
-            cell = node * columns + np.searchsorted(edges, x, side="right")
-            table = np.bincount(cell, minlength=len(cells) * columns).reshape(len(cells), columns)
-            return np.asarray(np.cumsum(table[:, :-1], axis=1) / counts[:, None])
+            return np.asarray([group.searchsorted(edges) for group in groups] / counts[:, None])
 
         y_centre, z_centre = (_CELL * (index - _CELLS_PER_SIDE + 0.5) for index in np.divmod(cells, side))
         return cls(y_centre, z_centre, counts / counts.sum(), mirrored, below, atoms)
 
 
-def _cell(field: Array) -> np.ndarray:
-    return np.digitize(field, _CELL * np.arange(1 - _CELLS_PER_SIDE, _CELLS_PER_SIDE))
+def _cell(field: Array) -> Array:
+    return np.asarray(np.floor(field / _CELL).clip(-_CELLS_PER_SIDE, _CELLS_PER_SIDE - 1) + _CELLS_PER_SIDE)

@@ -47,7 +47,7 @@ def test_probability_is_conserved_and_the_observables_are_in_range(job):
     assert np.all(curve.R**2 <= curve.Q)
     assert np.all((curve.Eg >= 0) & (curve.Eg <= 1) & (curve.Et >= 0) & (curve.Et <= 1))
     if curve.q is not None:
-        assert np.all((curve.R**2 / curve.Q <= curve.q + 1e-9) & (curve.q <= 1 + 1e-9))
+        assert np.all((curve.q + 1e-9 >= curve.R**2 / curve.Q) & (curve.q <= 1 + 1e-9))
 
 
 @settings(max_examples=15)

@@ -4,9 +4,6 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-
-import pytest
 
 from dynrep.theory import store
 
@@ -46,7 +43,8 @@ def test_an_edit_to_a_called_module_is_never_served_stale(tmp_path):
     (tmp_path / "caller.py").write_text(
         "from dynrep.theory import kernel\nfrom .callee import value\n@kernel\ndef call(): return value()\n"
     )
-    script = f"import dynrep; dynrep.__path__.append({str(tmp_path)!r}); import dynrep.caller as c; print(c.call())"
+    script = f"import dynrep; dynrep.__path__.append({str(tmp_path)!r})"
+    script += "; from dynrep.caller import call; print(call())"
     for value in "12":
         callee = f"from dynrep.theory import kernel\n@kernel\ndef value(): return {value}\n"
         (tmp_path / "callee.py").write_text(callee)
@@ -57,7 +55,7 @@ def test_an_edit_to_a_called_module_is_never_served_stale(tmp_path):
         )
 
 
-def test_eviction_bounds_the_cache_and_spares_other_files(tmp_path: Path, monkeypatch: pytest.MonkeyPatch):
+def test_eviction_bounds_the_cache_and_spares_other_files(tmp_path, monkeypatch):
     monkeypatch.setenv("DYNREP_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(store, "MAX_ENTRIES", 10)
     (tmp_path / "thesis.tex").touch()

@@ -1,0 +1,145 @@
+"""Run every method on random scenarios from the whole documented range, and look for faults.
+
+    python -m benchmarks.survey [--count 300] [--first 0] [--methods dmft,replica]
+
+A job must end in a curve or in one of dynrep's own refusals. An exact curve must also agree with the
+simulator. Scenario k is the same on every run, so `--first k --count 1` repeats it.
+"""
+
+import time
+import traceback
+import warnings
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import click
+import numpy as np
+from scipy.stats import t as student
+
+import dynrep
+from dynrep.theory import ORDERS, RULES, Curve, Scenario
+
+TYPED = [
+    {"loss": "max(0, 1 - x*sign(z))"},
+    {"loss": "max(0, 1 - x*sign(z))^2/2"},
+    {"loss": "(tanh(x) - sign(z))^2/2"},
+    {"rule": "z - x"},
+    {"rule": "tanh(z - x)"},
+    {"rule": "clip(z - x, -1, 1)"},
+    {"rule": "z*theta(-x*z)"},
+    {"rule": "theta(z) - sigmoid(x)"},
+    {"rule": "(1 + theta(z))*sgn(z)*theta(1/2 - x*sgn(z))"},
+    {"rule": "sgn(z)*exp(-x^2/2)"},
+]
+SCHEDULES = [
+    "{rate}/(1 + t/3)",
+    "{rate} if t < 2 else {rate}/10",
+    "{rate}*min(1, t)",
+    "{rate}*max(0, 1 - t/5)",
+]
+RUNS = 12
+FALSE_ALARMS = 0.05
+"""The expected number, over 300 scenarios of eight comparisons."""
+
+
+def draw(index: int) -> tuple[Scenario, np.ndarray]:
+    rng = np.random.default_rng([2027, index])
+
+    def between(low: float, high: float) -> float:
+        return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.2g}")
+
+    def sometimes(chance: float, value: object, otherwise: object = 0) -> object:
+        return value if rng.random() < chance else otherwise
+
+    rate, q0 = between(0.05, 2), sometimes(0.3, sometimes(0.3, 0, between(0.01, 30)), 1)
+    scenario = Scenario(
+        **sometimes(0.6, {"rule": rng.choice(list(RULES))}, rng.choice(TYPED)),
+        alpha=sometimes(0.08, np.inf, between(0.1, 100)),
+        eta=sometimes(0.25, rng.choice(SCHEDULES).format(rate=rate), rate),
+        gamma=sometimes(0.5, between(1e-3, 1)),
+        output_noise=sometimes(0.6, sometimes(0.1, 0.8, between(0.02, 0.5))),
+        weight_noise=sometimes(0.3, between(0.05, 2)),
+        mode=sometimes(0.3, "batch", "online"),
+        order=sometimes(0.4, rng.choice(ORDERS), "random"),
+        batch_size=sometimes(0.15, rng.choice([2, 4, 10]), 1),
+        q0=q0,
+        r0=sometimes(0.3, sometimes(0.25, 1, round(rng.uniform(-1, 1), 2))) * np.sqrt(q0),
+    )
+    return scenario, between(1, 50) * np.array([0.05, 0.2, 0.5, 1])
+
+
+def disagreement(curve: Curve, n: int) -> float:
+    """The largest gap to a simulation of size n, in units of what is allowed."""
+    truth = dynrep.measure(curve.scenario, curve.t, n=n, runs=RUNS, threads=1)
+    critical = student.isf(FALSE_ALARMS / (2 * 8 * 300), RUNS - 1)
+    counted = 1 / (RUNS * n * min(curve.scenario.alpha, 1))  # Et moves in steps of one example
+    ratios = [
+        np.abs(getattr(curve, name) - getattr(truth, name))
+        / (getattr(curve, f"{name}_err") + critical * np.maximum(getattr(truth, f"{name}_err"), counted))
+        for name in ("Eg", "Et")
+    ]
+    return float(np.max(ratios))
+
+
+def outcome(scenario: Scenario, times: np.ndarray, method: str) -> tuple[str, str]:
+    """What became of a job, and the detail."""
+    start = time.process_time()
+    try:
+        curve = dynrep.solve(scenario, times, method, threads=1)
+    except dynrep.NotCovered as refusal:
+        return "refused", str(refusal)
+    except dynrep.Diverged as divergence:
+        return "diverged", str(divergence)
+    seconds, reached = time.process_time() - start, max(curve.Eg_err.max(), curve.Et_err.max())
+    if not np.isfinite(reached):
+        return "FAULT", "no error estimate"
+    if curve.exact:
+        # A gap that shrinks at a larger size is the simulator's own, from its finite N.
+        n = int(
+            np.clip(
+                (1.5e7 / min(scenario.alpha, 100) / (1 + 3 * (scenario.mode == "batch"))) ** 0.5, 500, 4000
+            )
+        )
+        if disagreement(curve, n) > 1 and (ratio := disagreement(curve, 3 * n)) > 1:
+            return "FAULT", f"{ratio:.2f} times the allowed gap to the simulator at N = {3 * n}"
+    if reached > 1e-3:
+        return "tol missed, and said so", f"reached {reached:.2g} in {seconds:.1f} s"
+    return "slow" if seconds > 10 else "good", f"{seconds:.1f} s"
+
+
+def survey(methods: list[str], index: int) -> list[tuple[str, str, str]]:
+    warnings.simplefilter("error", RuntimeWarning)
+    found = []
+    for method in methods:
+        try:
+            found.append((method, *outcome(*draw(index), method)))
+        except Exception:
+            found.append((method, "FAULT", traceback.format_exc(limit=-1)))
+    return found
+
+
+@click.command()
+@click.option("--count", default=300)
+@click.option("--first", default=0)
+@click.option("--methods", default=",".join(name for name, m in dynrep.METHODS.items() if m.finite_times))
+@click.option("--workers", type=int)
+def main(count: int, first: int, methods: str, workers: int | None) -> None:
+    totals: Counter[tuple[str, str]] = Counter()
+    indices = range(first, first + count)
+    with ProcessPoolExecutor(workers) as pool:
+        for index, found in zip(indices, pool.map(partial(survey, methods.split(",")), indices), strict=True):
+            for method, kind, detail in found:
+                totals[method, kind] += 1
+                if kind not in ("good", "refused", "diverged"):
+                    scenario, times = draw(index)
+                    print(
+                        f"{index} {method}: {kind}: {detail}\n    {scenario} to t = {times[-1]:g}", flush=True
+                    )
+    for (method, kind), number in sorted(totals.items()):
+        print(f"{method:12} {kind:24} {number}")
+    raise SystemExit(any(kind == "FAULT" for _, kind in totals))
+
+
+if __name__ == "__main__":
+    main()
