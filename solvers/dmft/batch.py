@@ -12,11 +12,10 @@ import numpy as np
 from dynrep.theory import Array, Model, Progress
 
 from .basis import Basis, root_mean_square
-from .implicit import start_forces, update_forces
+from .forces import Forces
 from .replica import Examples, Job, Replica, Stop, out_of_range, streams
 from .sobol import normal_index, normal_table, random_net, uniforms
 
-_STABLE = 0.55  # any step is stable if the own kick is weighted by over half the inputs' largest eigenvalue
 _TRUNCATION = 0.1  # a new direction waits until it is this share of a step
 _ROUNDING = 1e-13
 _PROBE = 0.03  # all probes together, as a share of |J|
@@ -118,8 +117,7 @@ def _descend(
     steps = np.r_[steps, steps[-1]]  # Et at the last node lies between two steps, like the others
     flow = Flow(model, job.samples, len(steps), len(probed), seed)
     last = flow.fields()
-    forces = start_forces(model.rule, last, flow.z)
-    stiffness = _STABLE * (1 + model.alpha**-0.5) ** 2
+    forces = Forces(model, last, flow.z)
     errors = [float(np.mean(1 - np.sign(last) * np.sign(flow.z)) / 2)]
     path, ranks, kept = [], [], []
     for k, step in enumerate(steps):
@@ -127,15 +125,15 @@ def _descend(
         if stop := out_of_range(size**2) or (Stop.COLLAPSED if _collapsed(model, path, flow.J) else None):
             break
         x = flow.fields()
-        velocity = (x - last) * (step / steps[k - 1] / 2)
+        move = (x - last) * (step / steps[k - 1])
         if k in probed:
             flow.J[2 + np.searchsorted(probed, k)] = _PROBE * (size or step) / np.sqrt(len(probed))
             x = flow.fields()
         path.append(flow.J.copy())
         ranks.append(flow.rank)
-        errors.append(update_forces(forces, x + velocity, stiffness * step))
+        errors.append(forces.update(x, move, step))
         if job.kept and k in job.watched:
-            kept.append(np.where(np.isnan(forces.stuck_at) | (k == 0), x, forces.stuck_at)[: job.kept])
+            kept.append(forces.pinned(x[: job.kept]))
         flow.advance(forces.g, step, _TRUNCATION if not len(probed) else _TRUNCATION * _PROBE / len(probed))
         last = x
         report(k / len(steps))
@@ -145,7 +143,9 @@ def _descend(
     examples = Examples(np.array(kept), flow.y[: job.kept], flow.z[: job.kept]) if job.kept else None
     speed = np.sqrt(np.square(np.diff(J, axis=0)).sum(axis=1)) / steps[: len(J) - 1]
     bias = (np.array(ranks)[watched] - 2) / job.samples
-    return Replica(J[:, 0], np.square(J[:, 1:]).sum(axis=1), Et, bias, speed, examples, stop=stop), J
+    return Replica(
+        J[:, 0], np.square(J[:, 1:]).sum(axis=1), Et, bias, speed, np.zeros(len(Et)), examples, stop=stop
+    ), J
 
 
 def _collapsed(model: Model, path: list[Array], J: Array) -> bool:

@@ -51,14 +51,14 @@ def budget(tol: float) -> float:
     return 7.0 * float(np.clip(1e-3 / tol, 0.5, 8))
 
 
-def replica_cost(model: Model, nodes: Array, timing: Timing, watched: int) -> Cost:
+def replica_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> Cost:
     steps = len(nodes)
     if model.batch:
-        rank = steps / 2 if model.rule.jumps else min(steps / 2, 30)
-        return Cost(1e-4 * steps, steps * (12 + 0.9 * rank) * 1e-9, 8 * steps**2, 16 * rank + 200, 2 * rank)
-    epoch, end = timing.epoch, float(nodes[-1])
-    seen = timing.seen_share(end)
-    blocks = 1 + EXTRA_SHARE * min(timing.long_waits, max(end / epoch - LONG_WAIT + 1, 0))
+        rank = steps / 2 if model.rule.jumps else min(steps / 2, 16)
+        return Cost(1e-4 * steps, steps * (12 + 0.9 * rank) * 1e-9, 8 * steps**2, 16 * rank + 200, 1.5 * rank)
+    epoch, end = model.alpha, float(nodes[-1])
+    seen = Timing(model.order, epoch).seen_share(end)
+    blocks = 1 + EXTRA_SHARE * min(long_waits, max(end / epoch - LONG_WAIT + 1, 0))
     expected = 1.5 * np.diff(nodes) / epoch
     visits = (
         float((-np.expm1(-expected) if model.order == "random" else np.minimum(expected, 1)).sum()) / seen

@@ -9,7 +9,7 @@ from dynrep.theory import Progress, Request, in_parallel
 from . import effort
 from .estimate import EG, Summary, summarise
 from .grid import Grid
-from .plan import Plan, first_step
+from .plan import Plan
 from .replica import Job, Replica
 
 _STEP_SHARE = 0.45  # of the tolerance: a larger step error calls for a finer grid
@@ -55,7 +55,7 @@ class Ensemble:
         self.spent += wave
         self.fine += replicas[:count]
         self.coarse += replicas[count:]
-        return summarise(self.grid, self.fine, self.coarse, 1 / 3 if self.plan.lump == 1 else 1.0)
+        return summarise(self.grid, self.fine, self.coarse, self.plan.order)
 
     def _run(self, task: tuple[int, bool], report: Progress) -> Replica:
         index, coarse = task
@@ -66,12 +66,12 @@ class Ensemble:
             kept = int(np.clip(wanted - index * self.samples, 0, self.samples))
             two_time = request.two_time and index < 2 * effort.FIRST_REPLICAS
             job = Job(grid.fine, 2 * grid.watched, self.samples, kept, two_time)
-        return self.plan.replica(job, (request.seed, 1 + index), report, coarse)
+        return self.plan.replica(job, (request.seed, 1 + index), report)
 
 
 def converge(plan: Plan, request: Request) -> tuple[Ensemble, Summary]:
     """Refine the grid while the step's error is too large, then add replicas while the sampling error is."""
-    ensemble = Ensemble(plan, request, plan.affordable_step(first_step(request.tol), request.tol))
+    ensemble = Ensemble(plan, request, plan.affordable_step(plan.first_step(request.tol), request.tol))
     summary = _first_wave(ensemble)
     for _ in range(_REFINEMENTS):
         finer = _refined(ensemble, summary)
@@ -94,7 +94,7 @@ def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:
     tol = ensemble.request.tol
     # The step's error is itself sampled, so discount what noise could explain.
     error = float((summary.step - summary.sampling / 3)[EG:].max(initial=0))
-    if error <= _STEP_SHARE * tol or ensemble.plan.lump > 1:
+    if error <= _STEP_SHARE * tol:
         return None
     sampling = float(summary.sampling[EG:].max()) * np.sqrt(len(ensemble.fine) * ensemble.samples)
     best, least = None, _prospect(ensemble, sampling, len(ensemble.fine)) + error
@@ -103,7 +103,7 @@ def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:
         if finer.affordable() < effort.FEWEST_REPLICAS:
             break
         gained = len(finer.grid.coarse) / len(ensemble.grid.coarse)
-        prospect = _prospect(finer, sampling, 0) + error / gained**2
+        prospect = _prospect(finer, sampling, 0) + error / gained**ensemble.plan.order
         if gained > 1.2 and prospect < least:
             best, least = finer, prospect
     return best

@@ -38,12 +38,20 @@ def observe(replica: Replica, nodes: np.ndarray) -> Array:
     return np.array([np.log(np.maximum(Q, SMALLEST_Q)), Eg, replica.Et])
 
 
-def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], gain: float = 1 / 3) -> Summary:
+def overlap(Q: Array, Q_err: Array, Eg: Array, Eg_err: Array) -> tuple[Array, Array]:
+    """R = √Q cos(πEg), and its error."""
+    size, cosine = np.sqrt(Q), np.sin(np.pi * (0.5 - Eg))
+    turn = np.pi * Eg_err * (np.sin(np.pi * Eg) + Eg_err)
+    return size * cosine, np.abs(cosine) * (np.sqrt(Q + Q_err) - size) + size * turn
+
+
+def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], order: float) -> Summary:
     """Extrapolate to a vanishing step, at the outputs that every replica reached.
 
-    The first fine replicas share their random numbers with the coarse ones. `gain` times their difference is
-    the correction, and its whole size counts as error.
+    The first fine replicas share their random numbers with the coarse ones. Richardson's correction assumes
+    an error of the given `order` in the step, and a third of the grids' difference counts as error.
     """
+    gain = 1 / (2**order - 1)
     reached = min(len(replica.Et) for replica in [*fine, *coarse])
     outputs = int(np.logical_and.accumulate(grid.stencil.max(axis=1) < reached).sum())
     values = np.array([observe(replica, 2 * grid.watched)[:, :reached] for replica in fine])
@@ -58,12 +66,13 @@ def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], ga
     # Few replicas give a rough variance, and a correction can pass through zero: lean on the neighbours.
     started = grid.watched[:reached] > 0
     variance = np.maximum(variance, uniform_filter1d(variance, 3, mode="nearest") * started)
-    step = np.abs(corrections.mean(axis=0))
+    step = np.abs(corrections.mean(axis=0)) / (3 * gain)
     step = np.maximum(step, maximum_filter1d(step, 3, mode="nearest") * started / 2)
     sample_size = (
         _sample_size_error(value, np.mean([replica.bias[:reached] for replica in fine], axis=0)) * started
     )
 
+    step[ET] += np.abs(np.mean([replica.unresolved[:reached] for replica in fine], axis=0))
     sample_size += _curvature_error(value, values.var(axis=0, ddof=1)) * started
 
     stencil = grid.stencil[:outputs]

@@ -7,6 +7,7 @@ from dynrep.theory import Model, Request
 from . import effort
 from .clock import learning_times
 from .plan import guess_plan
+from .small_steps import lump_size, lumped
 
 MAX_BREAKPOINTS = 300
 MAX_OWN_NODES = 500  # output times, when each needs fields or two-time functions
@@ -22,11 +23,12 @@ def refusal(model: Model, request: Request) -> str | None:
         return "it follows learning through finite times only"
     if (request.fields or request.two_time) and len(request.times) > MAX_OWN_NODES:
         return f"it gives fields and two-time functions at up to {MAX_OWN_NODES} times"
+    model, request = lumped(model, request, lump_size(model, request))
     times, _ = learning_times(model, request.times)
     plan, _ = guess_plan(model, request, times)
     if len(plan.edges) > MAX_BREAKPOINTS:
         return f"it takes schedules with up to {MAX_BREAKPOINTS} breakpoints"
-    if not model.batch and times[-1] / (model.alpha * plan.lump) > MAX_EPOCHS:
+    if not model.batch and times[-1] / model.alpha > MAX_EPOCHS:
         return f"it follows up to {MAX_EPOCHS:,} epochs (t/alpha) of steps of this size"
     steps = plan.pace.stiffness[-1] / _STABLE_STEP
     if steps > effort.MAX_STEPS:

@@ -44,15 +44,15 @@ class Drive(NamedTuple):
     redone_errors: Array  # [step]: filled in by the run
 
 
-def run_online(model: Model, timing: Timing, job: Job, seed: tuple[int, ...], report: Progress) -> Replica:
-    """An epoch longer than α makes the presentations rarer, and stronger in proportion."""
+def run_online(model: Model, long_waits: int, job: Job, seed: tuple[int, ...], report: Progress) -> Replica:
+    timing = Timing(model.order, model.alpha, long_waits)
     ordering, sampling, reading = streams(seed, 3)
     arrivals = draw_arrivals(timing, float(job.nodes[-1]), job.samples // LANES, ordering)
     seen, count = timing.seen_share(float(job.nodes[-1])), len(arrivals.weight)
     visits = plan_visits(arrivals, job.nodes)
     blocks = _draw_blocks(model, visits, arrivals.weight, len(job.nodes), sampling)
     weights = start_weights(model.q0, model.r0, len(job.nodes))
-    drive = _drive(model, job.nodes, timing.epoch / model.alpha)
+    drive = _drive(model, job.nodes)
     reached = _learn(blocks, visits, weights, drive, lambda done: report(0.8 * done))
 
     R, Delta = weights.R[:reached], np.diag(weights.C)[:reached].copy()
@@ -67,9 +67,12 @@ def run_online(model: Model, timing: Timing, job: Job, seed: tuple[int, ...], re
     # Each innovation in Stein's lemma adds a share α/samples of the kicks' variance to the weights.
     innovations = 1 + visits.step_start[watched] / count
     bias = innovations * max(model.alpha * seen, 1) / job.samples
+    # Over a step of many epochs, a field that is held at a jump of G is neither as redone nor as provisional.
+    epochs = np.diff(job.nodes, prepend=0)[watched] / model.alpha
+    unresolved = drive.redone_errors[watched] * model.rule.jumps * epochs**2 / (8 + 2 * epochs**2)
     exposure = (drive.rates[1:-2:2] ** 2 * np.diff(job.nodes))[: reached - 1]
     kicks = np.divide(np.diag(weights.sources)[1:reached], exposure, out=0 * exposure, where=exposure > 0)
-    replica = Replica(R, Delta, Et, bias, np.sqrt(kicks))
+    replica = Replica(R, Delta, Et, bias, np.sqrt(kicks), unresolved)
     if reached < len(job.nodes):
         Q = weights.C[reached, reached] + np.minimum(abs(weights.R[reached]), 1) ** 2
         replica = replica._replace(stop=Stop.UNDERFLOWED if Q < Q_FLOOR else Stop.DIVERGED)
@@ -82,10 +85,10 @@ def run_online(model: Model, timing: Timing, job: Job, seed: tuple[int, ...], re
     return replica
 
 
-def _drive(model: Model, nodes: Array, lump: float) -> Drive:
+def _drive(model: Model, nodes: Array) -> Drive:
     halves = half_steps(nodes)
     clock = model.schedule.integral(halves)
-    rates = np.r_[0, lump * model.schedule((halves[1:] + halves[:-1]) / 2), 0, 0]
+    rates = np.r_[0, model.schedule((halves[1:] + halves[:-1]) / 2), 0, 0]
     decay = np.exp(-np.minimum(model.gamma * np.diff(clock[::2], append=clock[-1]), 10))
     return Drive(model.rule.vector_address, rates, decay, model.alpha, np.zeros(len(nodes)))
 

@@ -20,6 +20,7 @@ class Pace(NamedTuple):
     mesh: Array
     progress: Array
     stiffness: Array  # ∫ of the fastest relaxation rate: a step that adds over 2 to it is unstable
+    kick: float = 0.0  # the mean size of an on-line step in its own field, relative to the fields
 
 
 class Sketch(NamedTuple):
@@ -94,7 +95,12 @@ class Pacer:
         rate = lasting + eta * drift + np.minimum(eta * kick, 1) / model.alpha
         turning = np.abs(np.gradient(eta)) / max(float(eta.max()), 1e-300) * np.minimum(1, 50 * rate * spans)
         density = np.maximum(self._fading(rate), _SETTLED * lasting)
-        return Pace(self._mesh, _running(density * spans + _SETTLED * turning), _running(stiffness * spans))
+        return Pace(
+            self._mesh,
+            _running(density * spans + _SETTLED * turning),
+            _running(stiffness * spans),
+            float(np.average(eta * np.maximum(kick, slope), weights=eta * spans + 1e-300)),
+        )
 
     def _clocks(self) -> Array:
         return np.geomspace(self._earliest, max(self._clock[-1], 2 * self._earliest), 24)

@@ -7,7 +7,6 @@ import numpy as np
 from dynrep.theory import Array, Model, Progress, Request
 
 from . import effort
-from .arrivals import Timing
 from .batch import run_batch
 from .grid import Grid, make_grid
 from .online import run_online
@@ -33,9 +32,17 @@ class Plan(NamedTuple):
     pace: Pace
     edges: Array
     every_time: bool  # each output needs its own node
-    lump: float = 1.0
     long_waits: int = 0
     stop: Stop | None = None  # why the times were cut short
+
+    @property
+    def order(self) -> float:
+        """Of the error in the step. Across a jump of G, a field's diffusion over dt changes a share √dt of kicks."""
+        return 1.5 if self.model.rule.jumps else 2.0
+
+    def first_step(self, tol: float) -> float:
+        step = _STEP if self.order == 2 else _STEP * (0.7 if self.model.batch else 0.5)
+        return float(min(step * (tol / 1e-3) ** (1 / max(self.order, 1.5)), _LONGEST_STEP))
 
     def grid(self, step: float) -> Grid:
         step = max(step, float(self.pace.progress[-1]) / effort.MAX_STEPS)
@@ -47,12 +54,12 @@ class Plan(NamedTuple):
         return make_grid(self.pace, step, self._edges(step), self.times, gap)
 
     def cost(self, grid: Grid) -> effort.Cost:
-        return effort.replica_cost(self.model, grid.fine, self._timing(False), len(grid.watched))
+        return effort.replica_cost(self.model, grid.fine, self.long_waits, len(grid.watched))
 
-    def replica(self, job: Job, seed: tuple[int, ...], report: Progress, coarse: bool = False) -> Replica:
+    def replica(self, job: Job, seed: tuple[int, ...], report: Progress) -> Replica:
         if self.model.batch:
             return run_batch(self.model, job, seed, report)
-        return run_online(self.model, self._timing(coarse), job, seed, report)
+        return run_online(self.model, self.long_waits, job, seed, report)
 
     def affordable_step(self, step: float, tol: float) -> float:
         """`step`, stretched while it stays stable if even the smallest ensemble would be over budget."""
@@ -63,10 +70,6 @@ class Plan(NamedTuple):
             step = min(1.2 * step, _STRETCHED_STEP)
         return step
 
-    def _timing(self, coarse: bool) -> Timing:
-        lump = 2 * self.lump - 1 if coarse else self.lump
-        return Timing(self.model.order, self.model.alpha * lump, self.long_waits)
-
     def _edges(self, step: float) -> Array:
         """The schedule's breakpoints and, where the steps resolve them, the ends of epochs."""
         epochs = self.times[-1] / self.model.alpha
@@ -75,10 +78,6 @@ class Plan(NamedTuple):
         ends = self.model.alpha * np.arange(1, np.ceil(epochs))
         apart = np.abs(ends[:, None] - self.edges).min(axis=1, initial=np.inf) > 1e-9 * ends
         return np.union1d(self.edges, ends[apart])
-
-
-def first_step(tol: float) -> float:
-    return min(_STEP * float(np.sqrt(tol / 1e-3)), _LONGEST_STEP)
 
 
 def guess_plan(model: Model, request: Request, times: Array) -> tuple[Plan, Pacer]:
@@ -109,7 +108,7 @@ def make_plan(model: Model, request: Request, times: Array) -> Plan:
 
 def _dying_epochs(plan: Plan, nodes: Array, pilot: Replica) -> int:
     """For how many epochs the kicks die out fast enough that the longest waits come to dominate them."""
-    if plan.model.order != "random" or plan.lump > 1 or len(pilot.speed) < 2:
+    if plan.model.order != "random" or len(pilot.speed) < 2:
         return 0
     steps = len(pilot.speed)
     Q = np.maximum(pilot.Delta + pilot.R**2, Q_FLOOR)

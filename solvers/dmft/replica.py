@@ -47,6 +47,7 @@ class Replica(NamedTuple):
     Et: Array  # [watched]
     bias: Array  # [watched]: a bound on the relative excess of Δ that the finite sample causes
     speed: Array  # [step]: |dJ/dτ| in batch mode; on-line, the root mean square of G
+    unresolved: Array  # [watched]: the part of Et that depends on what happens within a step
     examples: Examples | None = None
     C: Array | None = None  # [watched, watched]
     K: Array | None = None

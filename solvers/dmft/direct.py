@@ -1,4 +1,4 @@
-"""The engine's `run`: plan, converge, and turn the ensemble into an Estimate."""
+"""Solving a job as it stands: plan, converge, and turn the ensemble into an Estimate."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from dynrep.theory import Array, Estimate, Model, Request, Snapshot, TwoTime, in
 from .batch import batch_response
 from .clock import learning_times, real_time
 from .ensemble import Ensemble, converge
-from .estimate import EG, ET, LOG_Q, SMALLEST_Q
+from .estimate import EG, ET, LOG_Q, SMALLEST_Q, overlap
 from .plan import make_plan
 from .replica import Job, Stop
 
@@ -16,8 +16,7 @@ UNDERFLOW = "Q is below 1e-250, and Eg and Et keep their last values"
 _PROBED_REPLICAS = 4
 
 
-def run(model: Model, request: Request) -> Estimate:
-    """The exact learning curves as N → ∞."""
+def solve_directly(model: Model, request: Request) -> Estimate:
     times, places = learning_times(model, request.times)
     ensemble, summary = converge(make_plan(model, request, times), request)
     known = int(
@@ -38,17 +37,18 @@ def run(model: Model, request: Request) -> Estimate:
 
     Q = np.where(value[LOG_Q] > np.log(SMALLEST_Q) + 1, np.exp(value[LOG_Q]), 0.0)
     Eg, Et = np.clip(value[EG:], 0, 1)
-    R = np.sqrt(Q) * np.sin(np.pi * (0.5 - Eg))
     at_start = times[places] == 0
-    Q[at_start], R[at_start] = model.q0, model.r0
-    growth = np.expm1(np.minimum(error[LOG_Q], 100))
+    Q[at_start] = model.q0
+    Q_err = Q * np.expm1(np.minimum(error[LOG_Q], 100))
+    R, R_err = overlap(Q, Q_err, Eg, error[EG])
+    R[at_start] = model.r0
     return Estimate(
         Q,
         R,
         Eg,
         Et,
-        Q_err=Q * growth,
-        R_err=np.abs(R) * (np.sqrt(1 + growth) - 1) + np.pi * np.sqrt(Q) * np.sin(np.pi * Eg) * error[EG],
+        Q_err,
+        R_err,
         Eg_err=error[EG],
         Et_err=error[ET],
         details={
