@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -31,5 +32,8 @@ def process_pool(size: int) -> Iterator[Executor]:
         try:
             yield pool
         finally:
-            for worker in set(multiprocessing.active_children()) - others:
+            workers = set(multiprocessing.active_children()) - others
+            pool.shutdown(wait=False, cancel_futures=True)
+            time.sleep(0.05)  # to drop cancelled jobs, which Python 3.11 trips over when a worker dies
+            for worker in workers:
                 worker.kill()

@@ -2,8 +2,10 @@
 
 import os
 import signal
+import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -15,7 +17,7 @@ from dynrep.theory import DynrepError, InputError, Progress
 from ..settings import MEANINGS
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-_SECONDS_TO_STOP = 0.6
+_SECONDS_TO_STOP = 0.5
 
 
 class Program(click.Group):
@@ -64,21 +66,35 @@ def option_at_fault(error: InputError) -> str | None:
 
 @contextmanager
 def _prompt_interruption() -> Iterator[threading.Event]:
-    """Ctrl-C unwinds as usual, but ends the process anyway if a compiler or a thread holds it up."""
+    """Ctrl-C unwinds as usual, but ends the process anyway if compiled code or a thread holds it up.
+
+    Python runs a handler only between bytecodes, so a thread listens for the signal itself.
+    """
     interrupted = threading.Event()
+    listener, bell = socket.socketpair()
+
+    def watch() -> None:
+        with listener:
+            while number := listener.recv(1):
+                if number[0] == signal.SIGINT:
+                    time.sleep(_SECONDS_TO_STOP)
+                    os._exit(INTERRUPTED)
 
     def stop(*_: object) -> None:
         interrupted.set()
-        timer = threading.Timer(_SECONDS_TO_STOP, os._exit, [INTERRUPTED])
-        timer.daemon = True
-        timer.start()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second one must not break the cleaning up
         raise KeyboardInterrupt
 
-    previous = signal.signal(signal.SIGINT, stop)
+    bell.setblocking(False)
+    handler, wakeup = signal.signal(signal.SIGINT, stop), signal.set_wakeup_fd(bell.fileno())
+    threading.Thread(target=watch, daemon=True).start()
     try:
         yield interrupted
     finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN if interrupted.is_set() else previous)
+        signal.set_wakeup_fd(wakeup)
+        bell.close()
+        if not interrupted.is_set():
+            signal.signal(signal.SIGINT, handler)
 
 
 def tell(line: str) -> None:

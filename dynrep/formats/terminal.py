@@ -49,6 +49,8 @@ def _readable(row: Row) -> Row:
         row = row | {"order": None, "batch_size": None}
     if row.get("R") and abs(row["R"]) < 1e-7 * row["Q"] ** 0.5:  # the rounding of a simulation's start
         row = row | {"R": 0.0}
+    if row.get("Et") and row["Et"] < min(row["Et_err"] or 0, 1e-6):  # no digit of it is known
+        row = row | {"Et": 0.0}
     if row.get("exact") is None or row["method"] == SIMULATION:
         return row
     return row | {"method": f"{row['method']} ({'exact' if row['exact'] else 'approximate'})"}

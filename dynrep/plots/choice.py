@@ -17,7 +17,7 @@ from .trajectories import trajectories_figure
 def plot(results: Any) -> Figure:
     """The figure that the command line draws for one or more curves, fields or trajectories.
 
-    Curves of several scenarios at a single time, such as the end state, are drawn against what varies.
+    Curves at a single time, such as the end state, are drawn against what varies.
     """
     listed: list[Any] = list(results) if isinstance(results, Iterable) else [results]
     if not listed:
@@ -26,8 +26,7 @@ def plot(results: Any) -> Figure:
         return fields_figure(listed)
     if not isinstance(listed[0], Curve):
         return trajectories_figure(listed)
-    name = _varying_setting(listed)
-    if name is None or len({t for curve in listed for t in curve.t}) > 1:
+    if len({t for curve in listed for t in curve.t}) > 1:
         return curves_figure(listed)
     # `auto` may choose different methods along one line.
     names = ["exact theory" if source(curve).endswith("(exact)") else source(curve) for curve in listed]
@@ -36,16 +35,15 @@ def plot(results: Any) -> Figure:
             Point(curve.scenario.as_dict() | {"t": float(curve.t[0]), "method": method}, curve, 0)
             for curve, method in zip(listed, names, strict=True)
         ],
-        name,
+        _varying_setting(listed),
     )
 
 
-def _varying_setting(curves: Sequence[Curve]) -> str | None:
-    """The setting with the most values, a number if there is one."""
+def _varying_setting(curves: Sequence[Curve]) -> str:
+    """The setting with the most values, a number if there is one; alpha if nothing varies."""
 
     def rank(name: str) -> tuple[bool, int]:
         values = {getattr(curve.scenario, name) for curve in curves}
         return len(values) > 1 and not any(isinstance(value, str) for value in values), len(values)
 
-    name = max(SCENARIO_FIELDS, key=rank)
-    return name if rank(name)[1] > 1 else None
+    return max(("alpha", *SCENARIO_FIELDS), key=rank)

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from dynrep.theory import Array, Curve
 
-from .labels import title_and_labels
+from .labels import label, title_and_labels
 from .style import INK, caption, colour, dashes, is_simulated, key, marker, panels, source
 
 ERRORS = ("Eg", "Et")
@@ -44,7 +44,7 @@ def draw_curves(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str] =
         place = scenarios.index(curve.scenario)
         look = {"color": colour(place, len(scenarios)), "marker": marker(place)}
         if not is_simulated(curve):
-            look |= theory_look(source(curve))
+            look |= theory_look(source(curve)) | ({"marker": ""} if np.isfinite(curve.t).sum() > 1 else {})
         elif rivals and len(scenarios) == 1:
             look["color"] = INK
         for index, name in enumerate(quantities):
@@ -64,7 +64,8 @@ def draw_curves(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str] =
         hollow = {"linestyle": dashes(1) if theories else "", "markerfacecolor": "white"}
         keys += [key(AXIS_LABELS[name], **shown | (hollow if k else {})) for k, name in enumerate(quantities)]
     keys += [key(name, **theory_look(name)) for name in theories]
-    return keys + [key(name, marker="o", linestyle="") for name in simulations]
+    keys += [key(name, marker="o", linestyle="") for name in simulations]
+    return keys + level_keys("t", np.concatenate([curve.t for curve in curves]))
 
 
 def draw_values(axes: Axes, x: Array, y: Array, bars: Array | None, **look: Any) -> None:
@@ -76,9 +77,12 @@ def draw_values(axes: Axes, x: Array, y: Array, bars: Array | None, **look: Any)
         look |= {"linestyle": "", "elinewidth": 0.6, "capsize": 2.6, "zorder": 3}
         axes.errorbar(x[finite], y[finite], np.nan_to_num(bars[finite]), **look)
     else:
-        if finite.sum() > 1:
-            look["marker"] = ""
         axes.plot(x[finite], y[finite], **look)
+
+
+def level_keys(name: str, values: Array) -> list[Line2D]:
+    """The legend's entry for the levels that `draw_values` draws, if there are any."""
+    return [key(label({name: np.inf}), linestyle=":", linewidth=0.9)] if np.isinf(values).any() else []
 
 
 def spans_decades(values: Array) -> bool:

@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from dynrep.theory import Fields
+from dynrep.theory import Array, Fields
 
 from .labels import label, title_and_labels
 from .style import INK, caption, colour, dashes, is_simulated, key, panels, source
 
 _SIDES = {"plus": "$P^+$", "minus": "$P^-$"}
 _UNSEEN_MASS = 1e-3
+_PILE_UP = 1.15  # times the density beside it
 
 
 def fields_figure(results: Sequence[Fields]) -> Figure:
@@ -41,13 +42,13 @@ def draw_fields(axes: Axes, results: Sequence[Fields], t: float) -> list[Any]:
     keys: list[Any] = [key(_SIDES[side], color=colour(index)) for index, side in enumerate(sides)]
     theories = 0
     for fields, k in shown:
-        edges, simulated = fields.edges[k], is_simulated(fields.curve)
+        (edges, densities), simulated = _drawn_bins(fields, k), is_simulated(fields.curve)
         for index, side in enumerate(sides):
-            density = getattr(fields, side)[k]
+            density = densities[side]
             if simulated:
                 axes.stairs(density, edges, fill=True, color=colour(index), alpha=0.28, linewidth=0)
             else:
-                axes.plot(fields.x[k], density, color=colour(index), ls=dashes(theories))
+                axes.plot((edges[:-1] + edges[1:]) / 2, density, color=colour(index), ls=dashes(theories))
         name = source(fields.curve)
         keys.append(
             Patch(color=INK, alpha=0.28, lw=0, label=name) if simulated else key(name, ls=dashes(theories))
@@ -60,11 +61,36 @@ def draw_fields(axes: Axes, results: Sequence[Fields], t: float) -> list[Any]:
     return keys
 
 
+def _drawn_bins(fields: Fields, k: int) -> tuple[Array, dict[str, Array]]:
+    """The edges and densities, with the narrow bins at x = 0 joined unless fields pile up there.
+
+    Without a pile-up those bins hold so few samples that their noise would look like a spike.
+    """
+    edges, widths = fields.edges[k], np.diff(fields.edges[k])
+    densities = {side: getattr(fields, side)[k] for side in _SIDES}
+    narrow = np.flatnonzero(widths < 0.9 * widths.max())
+    if not len(narrow) or narrow[0] == 0:
+        return edges, densities
+    total = fields.plus[k] + fields.minus[k]
+    if (
+        np.average(total[narrow], weights=widths[narrow])
+        > _PILE_UP * total[[narrow[0] - 1, narrow[-1] + 1]].mean()
+    ):
+        return edges, densities
+    starts = np.delete(np.arange(len(widths)), narrow[1:])
+    joined = np.append(edges[starts], edges[-1])
+    return joined, {
+        side: np.add.reduceat(d * widths, starts) / np.diff(joined) for side, d in densities.items()
+    }
+
+
 def _frame(axes: Axes, shown: Sequence[tuple[Fields, int]]) -> None:
     """Leave out the empty tails, and the tip of a pile-up that would flatten all the rest."""
-    ends, heights = [], []
+    ends, heights, peaks = [], [], {}
     for fields, k in shown:
-        edges, density = fields.edges[k], np.maximum(fields.plus[k], fields.minus[k])
+        edges, densities = _drawn_bins(fields, k)
+        density = np.maximum(densities["plus"], densities["minus"])
+        peaks[fields.curve.method] = density.max()
         mass = np.concatenate([[0], np.cumsum(density * np.diff(edges))])
         if mass[-1] > 0:
             ends += list(np.interp([_UNSEEN_MASS / 2, 1 - _UNSEEN_MASS / 2], mass / mass[-1], edges))
@@ -74,7 +100,6 @@ def _frame(axes: Axes, shown: Sequence[tuple[Fields, int]]) -> None:
             )
     if ends:
         axes.set(xlim=(min(ends), max(ends)), ylim=(0, 1.08 * max(heights)))
-    peaks = {fields.curve.method: fields.plus[k].max() for fields, k in shown}
     cut = [f"peak {peak:.3g}\n({name})" for name, peak in peaks.items() if peak > axes.get_ylim()[1]]
     axes.text(0.97, 0.96, "\n".join(cut), transform=axes.transAxes, ha="right", va="top", fontsize=7)
 

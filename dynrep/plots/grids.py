@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from dynrep.theory import Curve
 
-from .curves import AXIS_LABELS, draw_values, spans_decades
+from .curves import AXIS_LABELS, draw_values, level_keys, spans_decades
 from .labels import Settings, symbol, text, title_and_labels
 from .style import caption, colour, dashes, is_simulated, key, marker, panels
 
@@ -57,14 +57,16 @@ def draw_against(axes: Axes, points: Sequence[Point], name: str, quantity: str =
         as_markers = not numeric or all(is_simulated(point.curve) for point in members)
         if not numeric:
             look["marker"] = marker(style)
+        elif not as_markers:
+            look["marker"] = "."
         draw_values(axes, x, y, bars if as_markers else None, **look)
-        keys.append(key(label, **look | ({"linestyle": ""} if as_markers else {"marker": ""})))
+        keys.append(key(label, **look | ({"linestyle": ""} if as_markers else {})))
     axes.set(xlabel=symbol(name), ylabel=AXIS_LABELS[quantity])
     if not numeric:
         axes.set_xticks(range(len(values)), map(text, values))
     elif spans_decades(np.array(values, dtype=float)):
         axes.set_xscale("log")
-    return keys if len(keys) > 1 else []
+    return (keys if len(keys) > 1 else []) + level_keys(name, np.array([*place.values()], dtype=float))
 
 
 def heat_map_figure(points: Sequence[Point], across: str, up: str) -> Figure:
