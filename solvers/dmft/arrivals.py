@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array
+from dynrep.theory import Array, kernel
 
 from .replica import Indices
 from .sobol import random_net, uniforms
@@ -33,73 +33,128 @@ class Timing(NamedTuple):
 
 
 class Arrivals(NamedTuple):
-    """Presentations, sorted by block and then by time."""
-
-    block: Indices
-    time: Array
+    phase: Array  # [block, presentation]: its time in epochs
+    counts: Indices  # [block]: how many presentations there are
     weight: Array  # [block]: the share of all examples that it stands for
 
 
+class _Queue(NamedTuple):
+    """The blocks that may be presented again, ranked by their last presentation."""
+
+    ranked: Indices
+    clock: Array  # [block]
+    unranked: Indices
+    buckets: Indices
+
+
 def draw_arrivals(timing: Timing, end: float, blocks: int, rng: np.random.Generator) -> Arrivals:
-    """Presentation times before `end`, for `blocks` blocks and any extra ones."""
+    """Presentations before `end`, for `blocks` blocks and any extra ones."""
     seen, epochs = timing.seen_share(end), end / timing.epoch
     # Neighbouring blocks start together, and so fill the field's distribution evenly at that time.
     opening = (np.arange(blocks) + rng.random()) / blocks * seen
     if timing.order == "random":
-        phase, weight = _poisson(opening, epochs, timing.long_waits, rng)
+        phase, counts, weight = _poisson(opening, epochs, timing.long_waits, rng)
     else:
         count = int(np.ceil(epochs))
         later = (
             uniforms(random_net(blocks, count, rng).points()[1:]) if timing.order == "shuffled" else opening
         )
-        phase, weight = np.vstack([opening, np.arange(1, count)[:, None] + later]), np.ones(blocks)
-    time = phase.T * timing.epoch
-    inside = time < end
-    return Arrivals(
-        np.arange(len(weight)).repeat(inside.sum(axis=1)), time[inside], weight * seen / weight.sum()
-    )
+        phase = np.vstack([opening, np.arange(1, count)[:, None] + later]).T.copy()
+        counts, weight = (phase < epochs).sum(axis=1), np.ones(blocks)
+    return Arrivals(phase, counts, weight * seen / weight.sum())
 
 
-def _poisson(opening: Array, end: float, long_waits: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """A process of unit rate, as [presentation, block] with infinity past `end`, and the blocks' weights.
+def _poisson(opening: Array, end: float, long_waits: int, rng: np.random.Generator) -> Arrivals:
+    """A process of unit rate, whose first waits have the quantiles `opening`."""
+    extra = int(np.ceil(EXTRA_SHARE * len(opening)))
+    room, most = len(opening) + long_waits * extra, int(end + 7 * np.sqrt(end) + 7)
+    arrivals = Arrivals(np.empty((room, most)), np.zeros(room, np.int64), np.ones(room))
+    queue = _Queue(np.arange(room), np.zeros(room), np.empty(room, np.int64), np.empty(room + 2, np.int64))
+    count = _renew(arrivals, queue, opening, end, long_waits, extra, rng.random((most, 3)))
+    return Arrivals(arrivals.phase[:count], arrivals.counts[:count], arrivals.weight[:count])
 
-    The blocks, ranked by their last presentation, take their next waits from a randomly shifted lattice. Each
-    wait is exponential whatever the past, but at any time the long ones come in their exact proportion.
+
+@kernel
+def _renew(
+    arrivals: Arrivals, queue: _Queue, opening: Array, end: float, long_waits: int, extra: int, shifts: Array
+) -> int:
+    """Fill in `arrivals`, and return the number of blocks.
+
+    The ranked blocks take their next waits from a randomly shifted lattice. Each wait is exponential whatever
+    the past, but at any time the long ones come in their exact proportion.
     """
-    count, extra = len(opening), int(np.ceil(EXTRA_SHARE * len(opening)))
-    room = count + long_waits * extra
-    lattice, weight, rows = np.arange(room) * _GOLDEN % 1, np.ones(room), list[Array]()
-    ranked, clock, quantile = np.arange(count), np.zeros(count), opening
-    while len(ranked):
-        splitting = int(np.searchsorted(clock, end - LONG_WAIT)) if len(rows) < long_waits else 0
-        quantile[:splitting] *= -np.expm1(-LONG_WAIT)
-        following = clock - np.log1p(-quantile)
-        if splitting:  # copies of some blocks take over the weight of all their long waits
-            parents, wait, weight[count : count + extra] = _long_waits(weight[ranked[:splitting]], extra, rng)
-            weight[ranked[:splitting]] *= -np.expm1(-LONG_WAIT)
-            for row in rows:
-                row[count : count + extra] = row[ranked[parents]]
-            ranked = np.concatenate([ranked, count + np.arange(extra)])
-            following = np.concatenate([following, clock[parents] + wait])
-            count += extra
-        order = np.argsort(following)[: np.count_nonzero(following < end)]
-        ranked, clock = ranked[order], following[order]
-        rows.append(np.full(room, np.inf))
-        rows[-1][ranked] = clock
-        quantile = lattice[: len(ranked)] + rng.random()
-        quantile -= quantile >= 1
-    return np.array(rows)[:, :count], weight[:count]
+    phase, counts, weight = arrivals
+    ranked, clock, unranked, _ = queue
+    count = active = len(opening)
+    short = -np.expm1(-LONG_WAIT)
+    for turn in range(len(shifts)):
+        split_before = end - LONG_WAIT if turn < long_waits else 0.0
+        first_extra = count
+        count = _split(arrivals, queue, active, split_before, count, extra, shifts[turn])
+        waiting = 0
+        for rank in range(active + count - first_extra):
+            block = ranked[rank] if rank < active else first_extra + rank - active
+            if rank < active:
+                quantile = _lattice(rank, shifts[turn, 0]) if turn else opening[rank]
+                if clock[block] < split_before:
+                    quantile *= short
+                    weight[block] *= short
+                clock[block] -= np.log(1 - quantile)
+            if clock[block] < end:
+                phase[block, turn], counts[block], unranked[waiting] = clock[block], turn + 1, block
+                waiting += 1
+        active = waiting
+        _rank(queue, active)
+    return count
 
 
-def _long_waits(weight: Array, count: int, rng: np.random.Generator) -> tuple[Indices, Array, Array]:
-    """Parents chosen by weight, waits beyond LONG_WAIT with a stretched tail, and weights that undo both."""
-    beyond = -_TAIL_MEAN * np.log1p(-((np.arange(count) * _GOLDEN + rng.random()) % 1))
-    likelihood = _TAIL_MEAN * np.exp(beyond / _TAIL_MEAN - beyond)
-    share = weight.sum() * np.exp(-LONG_WAIT) * likelihood / count
-    return choose_by_weight(weight, count, rng), LONG_WAIT + beyond, share
+@kernel
+def _split(
+    arrivals: Arrivals, queue: _Queue, active: int, before: float, count: int, extra: int, shifts: Array
+) -> int:
+    """Add `extra` copies of blocks last presented `before` a time. They take over the weight of all long waits.
+
+    Parents are chosen by weight, and the waits have a stretched tail. Returns the new number of blocks.
+    """
+    phase, counts, weight = arrivals
+    ranked, clock = queue.ranked, queue.clock
+    total = running = 0.0
+    for rank in range(active):
+        total += weight[ranked[rank]] * (clock[ranked[rank]] < before)
+    made = 0
+    for rank in range(active if total else 0):
+        parent = ranked[rank]
+        running += weight[parent] * (clock[parent] < before)
+        while made < extra and (made + shifts[1]) * total < running * extra:
+            child, beyond = count + made, -_TAIL_MEAN * np.log(1 - _lattice(made, shifts[2]))
+            weight[child] = total / extra * _TAIL_MEAN * np.exp(beyond / _TAIL_MEAN - beyond - LONG_WAIT)
+            clock[child], counts[child] = clock[parent] + LONG_WAIT + beyond, counts[parent]
+            for turn in range(counts[parent]):
+                phase[child, turn] = phase[parent, turn]
+            made += 1
+    return count + made
 
 
-def choose_by_weight(weight: Array, count: int, rng: np.random.Generator) -> Indices:
-    """Systematic sampling: each index comes up in proportion to its weight, to within one."""
-    running = np.cumsum(weight)
-    return np.searchsorted(running[:-1], (np.arange(count) + rng.random()) / count * running[-1])
+@kernel
+def _rank(queue: _Queue, active: int) -> None:
+    """Rank the unranked blocks by their clocks, nearly: a counting sort with one bucket for each."""
+    ranked, clock, unranked, buckets = queue
+    low, high = np.inf, 0.0
+    for place in range(active):
+        low, high = min(low, clock[unranked[place]]), max(high, clock[unranked[place]])
+        buckets[place] = 0
+    scale = (active - 1) / (high - low) if high > low else 0.0
+    for place in range(active):
+        buckets[int((clock[unranked[place]] - low) * scale)] += 1
+    for place in range(1, active):
+        buckets[place] += buckets[place - 1]
+    for place in range(active):
+        bucket = int((clock[unranked[place]] - low) * scale)
+        buckets[bucket] -= 1
+        ranked[buckets[bucket]] = unranked[place]
+
+
+@kernel
+def _lattice(index: int, shift: float) -> float:
+    point = index * _GOLDEN + shift
+    return point - int(point)

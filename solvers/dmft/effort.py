@@ -17,7 +17,7 @@ MAX_COST = 60.0  # of the smallest useful ensemble
 MEMORY = 700e6  # bytes, for all threads together
 FEWEST_REPLICAS = 6
 FIRST_REPLICAS = 12
-PAIRED_SHARE = 3  # one replica in so many is repeated on the coarse grid
+PAIRED_SHARE = 4  # one replica in so many is repeated on the coarse grid
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 1 << 12, 1 << 22
 _WORST_BIAS = 0.1
@@ -77,7 +77,7 @@ def replica_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> C
 
 def choose_samples(cost: Cost, tol: float) -> int:
     """Examples per replica: enough to make their bias negligible, if time and memory allow."""
-    samples = min(_power_of_two(max(16 / tol, cost.crowding / (_WANTED_BIAS * tol))), _MOST_SAMPLES)
+    samples = min(_power_of_two(max(32 / tol, cost.crowding / (_WANTED_BIAS * tol))), _MOST_SAMPLES)
     while samples > cost.fewest_samples and (
         cost.memory(samples) > MEMORY / 2 or cost.ensemble_time(FIRST_REPLICAS, samples) > budget(tol)
     ):

@@ -3,6 +3,7 @@
 LLVM keeps it in registers and splits it into whatever vectors the machine has.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NewType, cast
 
@@ -82,8 +83,14 @@ dot = cast(Callable[[Lanes, Lanes], float], intrinsic(_dot))
 
 
 def zero_rows(*shape: int) -> Rows:
-    """Zeros of shape (*shape, LANES), aligned so that no vector straddles a cache line."""
-    size = int(np.prod(shape)) * LANES
-    padded = np.zeros(size + 16, np.float32)
+    rows = empty_rows(*shape)
+    rows[:] = 0
+    return rows
+
+
+def empty_rows(*shape: int) -> Rows:
+    """An array of shape (*shape, LANES), aligned so that no vector straddles a cache line."""
+    size = math.prod(shape) * LANES
+    padded = np.empty(size + 16, np.float32)
     start = -padded.ctypes.data % 64 // 4
     return padded[start : start + size].reshape(*shape, LANES)

@@ -8,17 +8,16 @@ redone. This is the N → ∞ limit of an algorithm that could be run, so all co
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import zeta
 
 from dynrep.theory import Q_LIMIT, Array, Model, Progress, kernel, rule_over
 
-from .arrivals import Timing, choose_by_weight, draw_arrivals
+from .arrivals import Timing, draw_arrivals
 from .blocks import CHUNK, Blocks, Scratch, draw_fields, present, tally
-from .lanes import LANES, Rows, zero_rows
+from .lanes import LANES, zero_rows
 from .readout import Readout, condition, count_errors, start_readout
 from .replica import Q_FLOOR, Examples, Indices, Job, Replica, Stop, streams
-from .sobol import normal_index, normal_table, random_net, uniforms
+from .sampling import draw_blocks
 from .visits import Visits, half_steps, plan_visits
 from .weights import Weights, advance_weights, start_weights
 
@@ -32,7 +31,6 @@ integral over ages by ζ(−½)·a·dt^1.5. The provisional kick, whose age is d
 # Each reading of a field gets private noise, as a share of the last step's kicks and of Δ. That is of
 # second order in the step, and keeps the Cholesky factors well conditioned where the paths are smooth.
 _KICK_JITTER, _ROUNDING_JITTER = 3e-3, 1e-13
-_LANE_LEVELS = LANES.bit_length() - 1
 _STRETCH = 2e7  # about this many operations between reports of progress
 
 
@@ -49,8 +47,8 @@ def run_online(model: Model, long_waits: int, job: Job, seed: tuple[int, ...], r
     ordering, sampling, reading = streams(seed, 3)
     arrivals = draw_arrivals(timing, float(job.nodes[-1]), job.samples // LANES, ordering)
     seen, count = timing.seen_share(float(job.nodes[-1])), len(arrivals.weight)
-    visits = plan_visits(arrivals, job.nodes)
-    blocks = _draw_blocks(model, visits, arrivals.weight, len(job.nodes), sampling)
+    visits = plan_visits(arrivals, job.nodes / model.alpha)
+    blocks = draw_blocks(model, visits, arrivals.weight, len(job.nodes), sampling)
     weights = start_weights(model.q0, model.r0, len(job.nodes))
     drive = _drive(model, job.nodes)
     reached = _learn(blocks, visits, weights, drive, lambda done: report(0.8 * done))
@@ -91,53 +89,6 @@ def _drive(model: Model, nodes: Array) -> Drive:
     rates = np.r_[0, model.schedule((halves[1:] + halves[:-1]) / 2), 0, 0]
     decay = np.exp(-np.minimum(model.gamma * np.diff(clock[::2], append=clock[-1]), 10))
     return Drive(model.rule.vector_address, rates, decay, model.alpha, np.zeros(len(nodes)))
-
-
-def _draw_blocks(model: Model, visits: Visits, weight: Array, steps: int, rng: np.random.Generator) -> Blocks:
-    """A presentation keeps its Sobol coordinate on any grid, which correlates the grids' errors."""
-    count = len(weight)
-    draws = int(visits.draw.max(initial=0)) + 1
-    main = random_net(LANES << (count - 1).bit_length(), 5 + draws // 2, rng.spawn(1)[0])
-    y, z = model.teacher.sample(
-        uniforms(main.part(slice(0, 5, 2)).points()[:, : count * LANES]), model.rule.odd
-    )
-    # The coordinates are y, e₀, the teacher's second, e₁, its third, e₂, e₃, …, then the lesser draws.
-    presentation = visits.draw // 2
-    coordinate = presentation + np.minimum(presentation, 2) + 1
-    starts, offsets = normal_index(main.points(_LANE_LEVELS)), normal_index(main.offsets(_LANE_LEVELS))
-    lesser = np.flatnonzero(visits.draw & 1)
-    start = starts[coordinate, visits.block]
-    start[lesser] = rng.integers(len(normal_table()), size=len(lesser), dtype=np.uint16)
-    coordinate[lesser] = len(offsets) + presentation[lesser] % 16
-    strata = normal_index(random_net(LANES, 64, rng).part(slice(48, 64)).points())
-    innovations = zero_rows(len(coordinate))
-    _look_up(normal_table(), start, np.vstack([offsets, strata]), coordinate, innovations)
-
-    sizes = np.diff(visits.first)
-    factor_start = np.r_[0, np.cumsum(sizes * (sizes + 1) // 2)]
-    y_rows = zero_rows(count)
-    y_rows[:] = y.reshape(count, LANES)
-    return Blocks(
-        weight / LANES,
-        y_rows,
-        np.ascontiguousarray(z).reshape(count, LANES),
-        zero_rows(count),
-        innovations,
-        zero_rows(len(coordinate)),
-        np.ones(steps),
-        np.empty(factor_start[-1]),
-        factor_start,
-    )
-
-
-@kernel
-def _look_up(
-    table: Rows, start: NDArray[np.uint16], offsets: NDArray[np.uint16], coordinate: Indices, out: Rows
-) -> None:
-    for visit in range(len(out)):
-        bits, row = start[visit], coordinate[visit]
-        for lane in range(LANES):
-            out[visit, lane] = table[bits ^ offsets[row, lane]]
 
 
 def _learn(blocks: Blocks, visits: Visits, weights: Weights, drive: Drive, report: Progress) -> int:
@@ -197,7 +148,8 @@ def _examples(
 ) -> Examples:
     """Fields drawn from their law. A share 1 − `seen` of the blocks stands for unseen examples."""
     count = -(-kept // LANES)
-    chosen = choose_by_weight(blocks.mass, count, rng)
+    running = np.cumsum(blocks.mass)
+    chosen = np.searchsorted(running[:-1], (np.arange(count) + rng.random()) / count * running[-1])
     x = rng.standard_normal((len(readout.watched), count, LANES))
     is_seen = np.diff(np.floor(np.arange(count + 1) * seen + rng.random())) > 0
     for place, block in enumerate(chosen):

@@ -54,7 +54,9 @@ def random_net(count: int, dimensions: int, rng: np.random.Generator) -> Net:
 
 def uniforms(bits: Bits) -> Array:
     """The points, strictly inside (0, 1)."""
-    return (bits + 0.5) / (1 << BITS)
+    points = bits.view(np.int32) * 2.0**-BITS
+    points += 2.0 ** -(BITS + 1)
+    return points
 
 
 def normal_index(bits: Bits) -> NDArray[np.uint16]:
