@@ -103,7 +103,8 @@ class BatchFlow:
         """
         rule, x, probe = self._model.rule, self._x[:, ::4], 1e-6 * self._order.spread
         G = rule(x, self._z)
-        slope = np.minimum(np.abs(rule(x + probe, self._z) - G), np.abs(rule(x - probe, self._z) - G)) / probe
+        above, below = np.abs(rule(x + probe, self._z) - G), np.abs(rule(x - probe, self._z) - G)
+        slope = (np.minimum(above, below) if rule.jumps else np.maximum(above, below)) / probe
         typical = 4 * np.vdot(self._share[:, ::4], slope)
         stiffness = (math.sqrt(typical) + math.sqrt(slope.max() / self._model.alpha)) ** 2
         return 1 / (self._eta * stiffness / self._stride + 1.6 * self._settling + 1e-300)

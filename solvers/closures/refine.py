@@ -52,9 +52,7 @@ def solve_with(closure: ClosureFactory, model: Model, request: Request, cost: in
             resolution = _fit_for_snapshots(model, resolution)
         fine = solve_once(closure, model, request, resolution, _part_of(request.progress, left, 0.75 * left))
         times = request.times[request.times <= _end_of(fine)]
-        errors = _errors(coarse, fine, times, resolution.step_error)
-        exact = _is_normal(model, fine, times) & _is_normal(model, coarse, times)
-        errors = {name: np.where(exact, 0.0, error) for name, error in errors.items()}
+        errors = _errors(coarse, fine, model, times, resolution.step_error)
         if _is_within(request.tol, errors, fine.at(times)) or cost * fine.effort > _MOST_EFFORT:
             return _estimate(fine, errors, model, request, resolution)
         coarse, left = fine, left / 4
@@ -99,7 +97,7 @@ def _end_of(track: Track) -> float:
     return math.inf if track.diverged_at is None else track.diverged_at
 
 
-def _errors(coarse: Track, fine: Track, times: Array, step_error: float) -> dict[str, Array]:
+def _errors(coarse: Track, fine: Track, model: Model, times: Array, step_error: float) -> dict[str, Array]:
     """The change from the coarser solution.
 
     It may vanish by chance, so look a little earlier too, and add what a single step is allowed.
@@ -113,12 +111,23 @@ def _errors(coarse: Track, fine: Track, times: Array, step_error: float) -> dict
         )
 
     now, log_change = fine.at(times), np.minimum(change("log_norm"), 10.0)
-    return {
+    errors = {
         "Q": now.Q * np.expm1(2 * log_change),
         "R": np.abs(now.R) * np.expm1(log_change) + np.exp(now.log_norm) * math.pi * change("Eg"),
         "Eg": change("Eg"),
         "Et": change("Et") + fine.coast.doubt * (times > fine.times[-1]),
         "q": change("q"),
+    }
+    # Near the time at which J reaches 0, the two may disagree on whether it has.
+    normal, also_normal = _is_normal(model, fine, times), _is_normal(model, coarse, times)
+    at_zero = {"Q": 0.0, "R": 0.0, "Eg": 0.5, "Et": 0.5, "q": 1.0}
+    return {
+        name: np.select(
+            [normal & also_normal, normal | also_normal],
+            [0.0, abs(getattr(now, name) - at_zero[name])],
+            error,
+        )
+        for name, error in errors.items()
     }
 
 
