@@ -13,11 +13,9 @@ from .endings import Motion, Rest, collapse_time, divergence_time
 from .flow import Flow
 from .order import Order
 from .rosenbrock import DIAGONAL, rosenbrock_step
-from .track import Coast, Row, Track
+from .track import COLLAPSED, ROOTLESS, Coast, Row, Track
 
-ROOTLESS = "the saddle point has no root, so q minimises its residual"
-COLLAPSED = "the weights have shrunk to zero"
-MOST_STEPS = 500_000
+_MOST_EFFORT = 2e9  # minutes
 
 
 class March:
@@ -120,8 +118,10 @@ class March:
 
     def _record(self) -> None:
         track, closed = self._track, self._flow.closed
-        if len(track.times) > MOST_STEPS:
-            raise ComputationError(f"the field equation needs over {MOST_STEPS} steps by t = {self._t:.4g}")
+        if track.effort > _MOST_EFFORT:
+            raise ComputationError(
+                f"the field equation is too stiff to follow past t = {self._t:.4g}; stop earlier or use method dmft"
+            )
         track.times.append(self._t)
         log_norm, tilt = self._state[:2].tolist()
         track.rows.append(Row(log_norm, tilt, self._flow.training_error(), closed.rho2, closed.residual))

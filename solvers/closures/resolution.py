@@ -26,5 +26,8 @@ class Resolution:
         """A guess at the coarsest resolution that meets `tol`."""
         return cls.at(min(max(0.3 * (tol / 1e-3) ** 0.25, 0.15), 0.4))
 
+    def coarsened(self) -> "Resolution":
+        return self.at(self.spacing / _REFINEMENT, self.layer)
+
     def refined(self, layer: float) -> "Resolution":
         return self.at(_REFINEMENT * self.spacing, layer)

@@ -8,6 +8,9 @@ import numpy as np
 
 from dynrep.theory import Array, Snapshot
 
+ROOTLESS = "the saddle point has no root, so q minimises its residual"
+COLLAPSED = "J = 0, which counts as an error of ½"
+
 
 class Row(NamedTuple):
     """What is recorded after a step."""
@@ -91,6 +94,11 @@ class Track:
         log_norm, tilt, Et, rho2, residual = np.einsum("tk,tkc->ct", weights, rows[used])
         Et *= np.exp(-self.coast.fade * beyond)
         return Observables(log_norm + self.coast.growth * beyond, tilt, Et, rho2, residual)
+
+    @property
+    def end(self) -> float:
+        """The last time at which the curve exists."""
+        return math.inf if self.diverged_at is None else self.diverged_at
 
     @property
     def most_signal(self) -> float:

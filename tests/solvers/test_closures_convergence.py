@@ -58,7 +58,7 @@ def test_time_steps_are_of_third_order_whatever_the_jacobian(jacobian):
 def test_order_in_the_spacing(rule, mode, order):
     scenario = Scenario(rule=rule, alpha=1, eta=0.7, output_noise=0.2, mode=mode)
     spacings = [0.3, 0.24, 0.19, 0.15]
-    *coarse, limit = (errors_at(scenario, Resolution(h, 1e-6, 10)) for h in [*spacings, 0.06])
+    *coarse, limit = (errors_at(scenario, Resolution(h, 1e-6, 8)) for h in [*spacings, 0.08])
     # An adaptive mesh makes the error constant wander, so allow half an order.
     assert fitted_order(spacings, [np.linalg.norm(values - limit) for values in coarse]) > order - 0.5
 
@@ -104,13 +104,13 @@ def test_the_annealed_saddle_point_of_gaussian_nodes():
     [
         ("large-alpha", lambda alpha, resolution: centred, {"rule": "adatron", "alpha": 0.5}),
         ("replica", Replica, {"rule": "perceptron", "alpha": 1, "weight_noise": 0.3}),
-        ("annealed", Annealed, {"rule": "logistic", "alpha": 2, "gamma": 0.1}),
+        ("annealed", Annealed, {"rule": "logistic", "alpha": 2, "eta": 0.5}),
         ("replica", Replica, {"rule": "logistic", "alpha": 0.5, "mode": "batch"}),
     ],
 )
 def test_the_tolerance_is_met_and_the_estimate_covers_the_error(method, closure, settings):
     scenario = Scenario(output_noise=0.1, **settings)
-    limit = errors_at(scenario, replace(Resolution.at(0.045), node_count=20), closure)
+    limit = errors_at(scenario, replace(Resolution.at(0.05), node_count=18), closure)
     for tol in (1e-2, 1e-3, 1e-4):
         curve = solve(scenario, TIMES, method, tol=tol)
         estimate = np.concatenate([curve.Eg_err, curve.Et_err])

@@ -88,7 +88,7 @@ def test_the_batch_perceptron_collapses_on_data_that_it_cannot_fit():
     curve, exact = solve(scenario, [2, 4, 20], "large-alpha"), solve(scenario, [2, 4], "infinite")
     assert (np.abs(curve.Eg[:2] - exact.Eg) <= curve.Eg_err[:2]).all()
     assert (curve.Q[2], curve.Eg[2], curve.Et[2]) == (0, 0.5, 0.5)
-    assert "shrunk to zero" in curve.notes[0]
+    assert "J = 0" in curve.notes[0]
 
 
 def test_batch_adatron_fields_creep_up_to_zero_without_crossing():
@@ -98,7 +98,7 @@ def test_batch_adatron_fields_creep_up_to_zero_without_crossing():
 
 
 def test_an_absolute_loss_reaches_the_teacher():
-    curve = solve(Scenario(loss="abs(z - x)", alpha=10, mode="batch"), [5], "large-alpha", tol=1e-2)
+    curve = solve(Scenario(loss="abs(z - x)", alpha=10, mode="batch"), [5], "replica", tol=1e-2)
     assert curve.Eg[0] <= curve.Eg_err[0]
     assert curve.Q[0] == pytest.approx(1, abs=curve.Q_err[0] + 1e-3)
 

@@ -1,0 +1,89 @@
+"""An engine's answer, with its errors, from two solutions of different resolution."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array, Estimate, Model, Nodes, Request, generalisation_error
+
+from ..normal_fields import normal_snapshot
+from .resolution import Resolution
+from .track import COLLAPSED, Track
+
+
+def estimate_from(
+    fine: Track, coarse: Track, model: Model, request: Request, resolution: Resolution, nodes: Nodes
+) -> Estimate:
+    times = request.times[request.times <= fine.end]
+    values = fine.at(times)
+    # Two solutions may cross at any one time, so look a little earlier too, and add what one step may err.
+    nearby = np.minimum(np.outer([1.0, 0.9, 0.8], times), coarse.end).ravel()
+    before, after = coarse.at(nearby), fine.at(nearby)
+
+    def change(name: str) -> Array:
+        gaps = np.abs(getattr(after, name) - getattr(before, name)).reshape(3, -1)
+        return np.asarray(gaps.max(axis=0) + resolution.step_error)
+
+    log_change = np.minimum(change("log_norm"), 10.0)
+    estimate = Estimate(
+        Q=values.Q,
+        R=values.R,
+        Eg=values.Eg,
+        Et=values.Et.clip(0.0, 1.0),
+        Q_err=values.Q * np.expm1(2 * log_change),
+        R_err=np.abs(values.R) * np.expm1(log_change) + np.exp(values.log_norm) * math.pi * change("Eg"),
+        Eg_err=change("Eg"),
+        Et_err=change("Et") + fine.coast.doubt * (times > fine.times[-1]),
+        q=values.q,
+        series={"residual": values.residual, "q_err": change("q")},
+        details={"spacing": resolution.spacing, "nodes": nodes.y.size, "steps": len(fine.times) - 1},
+        events=fine.events,
+        snapshots=(fine.snapshots + fine.snapshots[-1:] * times.size)[: times.size],
+        diverged_at=fine.diverged_at,
+    )
+    unmoved = model.schedule.integral(times) == 0
+    collapsed, also_collapsed = (times > track.events.get(COLLAPSED, math.inf) for track in (fine, coarse))
+    estimate = _with_normal_fields(estimate, unmoved, model.q0, model.r0, model, nodes)
+    at_zero = _with_normal_fields(estimate, collapsed | also_collapsed, 0.0, 0.0, model, nodes)
+    if (collapsed == also_collapsed).all():
+        return at_zero
+    # One solution has reached J = 0 at a time when the other has not, so either may be right.
+    errors = {
+        f"{name}_err": getattr(at_zero, f"{name}_err")
+        + (collapsed != also_collapsed) * np.abs(getattr(estimate, name) - getattr(at_zero, name))
+        for name in ("Q", "R", "Eg", "Et")
+    }
+    return replace(at_zero, **errors)
+
+
+def is_within(tol: float, estimate: Estimate) -> bool:
+    """Eg and Et must meet `tol`. q may err ten times as much, and so may ln Q for each 10 in it."""
+    Q = np.maximum(estimate.Q, 1e-300)
+    log_error = estimate.Q_err / Q / np.maximum(np.abs(np.log(Q)) / 10, 1.0)
+    errors = estimate.Eg_err, estimate.Et_err, estimate.series["q_err"] / 10, log_error / 10
+    return not any((error > tol).any() for error in errors)
+
+
+def _with_normal_fields(
+    estimate: Estimate, when: NDArray[np.bool_], Q: float, R: float, model: Model, nodes: Nodes
+) -> Estimate:
+    """`estimate`, with the exact values of a student that knows nothing of the data at the times `when`."""
+    if not when.any():
+        return estimate
+    overlap, Delta = np.array(R), np.array(max(Q - R * R, 0.0))
+    exact = {
+        "Q": Q,
+        "R": R,
+        "Eg": generalisation_error(np.array(Q), overlap),
+        "Et": model.teacher.fresh_error(overlap, Delta),
+        "q": min(R * R / Q, 1.0) if Q else 1.0,
+    } | dict.fromkeys(("Q_err", "R_err", "Eg_err", "Et_err"), 0.0)
+    snapshot = normal_snapshot(nodes, R * nodes.y, np.full(nodes.y.size, np.sqrt(Delta)))
+    return replace(
+        estimate,
+        **{name: np.where(when, value, getattr(estimate, name)) for name, value in exact.items()},
+        series={name: np.where(when, 0.0, values) for name, values in estimate.series.items()},
+        snapshots=[snapshot if when[k] else kept for k, kept in enumerate(estimate.snapshots)],
+    )
