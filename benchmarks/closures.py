@@ -31,7 +31,9 @@ NEVER_AT_REST = Scenario(rule="perceptron", alpha=4, eta="1 + sin(t/10)/2", outp
 def cost(scenario: Scenario, method: str, end: float = 10, repeats: int = 3) -> float:
     """In Y."""
     solve(scenario, [0.1], method)
-    return best_of(partial(solve, scenario, np.linspace(0, end, 21), method, threads=1), repeats) / yardstick()
+    return (
+        best_of(partial(solve, scenario, np.linspace(0, end, 21), method, threads=1), repeats) / yardstick()
+    )
 
 
 def main() -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, Model
+from dynrep.theory import Q_LIMIT, Model
 
 from .sticking import breaks_at_zero
 from .track import Coast, Track

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,17 +74,19 @@ def _with_normal_fields(
     if not when.any():
         return estimate
     overlap, Delta = np.array(R), np.array(max(Q - R * R, 0.0))
-    exact = {
+    exact: dict[str, Array | float] = {
         "Q": Q,
         "R": R,
         "Eg": generalisation_error(np.array(Q), overlap),
         "Et": model.teacher.fresh_error(overlap, Delta),
         "q": min(R * R / Q, 1.0) if Q else 1.0,
-    } | dict.fromkeys(("Q_err", "R_err", "Eg_err", "Et_err"), 0.0)
+        **dict.fromkeys(("Q_err", "R_err", "Eg_err", "Et_err"), 0.0),
+    }
     snapshot = normal_snapshot(nodes, R * nodes.y, np.full(nodes.y.size, np.sqrt(Delta)))
+    columns: dict[str, Any] = {name: np.where(when, exact[name], getattr(estimate, name)) for name in exact}
     return replace(
         estimate,
-        **{name: np.where(when, value, getattr(estimate, name)) for name, value in exact.items()},
+        **columns,
         series={name: np.where(when, 0.0, values) for name, values in estimate.series.items()},
         snapshots=[snapshot if when[k] else kept for k, kept in enumerate(estimate.snapshots)],
     )

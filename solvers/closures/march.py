@@ -120,7 +120,7 @@ class March:
         track, closed = self._track, self._flow.closed
         if track.effort > _MOST_EFFORT:
             raise ComputationError(
-                f"the field equation is too stiff to follow past t = {self._t:.4g}; stop earlier or use method dmft"
+                f"the fields are too stiff to follow past t = {self._t:.4g}; stop earlier, or use dmft"
             )
         track.times.append(self._t)
         log_norm, tilt = self._state[:2].tolist()

@@ -41,10 +41,16 @@ def solve_with(closure: ClosureFactory, model: Model, request: Request, cost: fl
     left = 1.0
 
     def solve_at(resolution: Resolution, share: float) -> Track:
-        """The number of solutions is not known, so each claims only a `share` of the progress that is left."""
+        """How many solutions it takes is not known, so each claims a `share` of the progress left."""
         nonlocal left
         before, left = left, left * (1 - share)
-        return solve_once(closure, model, request, resolution, lambda done: request.progress(1 - before * (1 - share * done)))
+        return solve_once(
+            closure,
+            model,
+            request,
+            resolution,
+            lambda done: request.progress(1 - before * (1 - share * done)),
+        )
 
     resolution = Resolution.first_for(request.tol)
     coarse = solve_at(resolution, 0.15)
@@ -69,7 +75,9 @@ def solve_once(
     closure: ClosureFactory, model: Model, request: Request, resolution: Resolution, progress: Progress
 ) -> Track:
     nodes = nodes_for(model, resolution)
-    flow = (BatchFlow if model.batch else OnlineFlow)(model, nodes, closure(model.alpha, resolution), resolution)
+    flow = (BatchFlow if model.batch else OnlineFlow)(
+        model, nodes, closure(model.alpha, resolution), resolution
+    )
     start = starting_order(model, nodes, request.times, resolution.spacing)
     return March(flow, model, request, resolution.step_error, progress).run(start)
 

@@ -57,8 +57,10 @@ def test_time_steps_are_of_third_order_whatever_the_jacobian(jacobian):
 )
 def test_order_in_the_spacing(rule, mode, order):
     scenario = Scenario(rule=rule, alpha=1, eta=0.7, output_noise=0.2, mode=mode)
-    spacings = [0.3, 0.24, 0.19, 0.15]
-    *coarse, limit = (errors_at(scenario, Resolution(h, 1e-6, 8)) for h in [*spacings, 0.08])
+    *spacings, finest = [0.3, 0.24, 0.19, 0.15, 0.08] if mode == "batch" else [0.24, 0.17, 0.12, 0.085, 0.04]
+    *coarse, limit = (
+        errors_at(scenario, Resolution(h, 1e-6 if mode == "batch" else 1e-7, 8)) for h in [*spacings, finest]
+    )
     # An adaptive mesh makes the error constant wander, so allow half an order.
     assert fitted_order(spacings, [np.linalg.norm(values - limit) for values in coarse]) > order - 0.5
 
