@@ -94,7 +94,9 @@ def outcome(scenario: Scenario, times: np.ndarray, method: str) -> tuple[str, st
     seconds, reached = time.process_time() - start, max(curve.Eg_err.max(), curve.Et_err.max())
     if not np.isfinite(reached):
         return "FAULT", "no error estimate"
-    if curve.exact:
+    if curve.exact and not (
+        scenario.mode == "batch" and np.isinf(scenario.alpha)
+    ):  # that cannot be simulated
         # A gap that shrinks at a larger size is the simulator's own, from its finite N.
         n = int(
             np.clip(

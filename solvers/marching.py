@@ -78,7 +78,9 @@ def march(model: Model, request: Request, rates: Rates, further: Array, tol: flo
         # Time counts from each jump of the schedule, so that the first steps can be as small as they need.
         derivative = _derivative(model, rates, start, stop)
         longest = np.inf if model.schedule.constant is not None else (stop - start) / 16
-        solver = LSODA(derivative, 0.0, state, stop - start, rtol=tol, atol=tol, max_step=longest)
+        # From Δ = 0 a rate that starts at 0 shows no slope, from which LSODA would guess a huge first step.
+        first = 1e-30 * (stop - start) if overlaps(state)[1] < 1e-14 else None
+        solver = LSODA(derivative, 0.0, state, stop - start, first, max_step=longest, rtol=tol, atol=tol)
         while solver.status == "running":
             solver.step()
             path.steps += 1

@@ -22,6 +22,7 @@ def test_reference_rows(case):
     [
         Scenario(rule="perceptron", alpha=2, output_noise=0.2, mode="batch"),
         Scenario(rule="perceptron", alpha=30, q0=0),
+        Scenario(rule="perceptron", alpha=5, q0=0, eta="min(1, t)/2", output_noise=0.25),
         Scenario(rule="tanh(z - x)", alpha=1, weight_noise=0.4, eta="1 if t < 3 else 0.2"),
         Scenario(loss="max(0, 1 - x*z)", alpha=0.3, output_noise=0.1, gamma=0.2),
     ],
