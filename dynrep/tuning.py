@@ -67,9 +67,10 @@ class Tuning:
         if self.avoided is None:
             lines.append("Untuned, the scenario has no result at the last time to compare with.")
         else:
-            gain = f"tuning avoids {self.avoided:.5f} of overfitting"
+            cause = "overfitting and a poor rate" if "eta" in self.best else "overfitting"
+            gain = f"tuning avoids {self.avoided:.5f} of {cause}"
             if self.avoided <= _error(self.curve):
-                gain = "tuning within these bounds avoids no overfitting"
+                gain = "within the error, tuning in these bounds avoids no overfitting"
             lines.append(f"Untuned, Eg is {self.baseline:.5f} at the last time: {gain}.")
         for name in self.on_bound:
             low, high = self.bounds[name]

@@ -1,5 +1,6 @@
 """`fields`."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -38,6 +39,12 @@ def fields(bins: int, joint: bool, **typed: Any) -> None:
     if typed["times"] is None and typed["points"] is None:
         typed["points"] = 1
     work, output = read_work(typed, _METHODS), Output.read(typed)
+    if typed["method"] is None and math.isinf(work.request.times[-1]):
+        work = replace(work, methods=["auto"])  # no simulation gets there
+    if output.plot:
+        from ..plots import panel_grid
+
+        panel_grid(len(work.scenarios) * len(work.request.times))  # refuses too many before the work
     with computed(replace(work, request=replace(work.request, fields=True))) as curves:
         results = [Fields.from_curve(curve, bins) for curve in curves]
         if joint and output.format != "json":

@@ -1,9 +1,10 @@
 """`sweep`."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +12,6 @@ from dynrep.theory import ComputationError, InputError
 
 from ..extras import import_extra
 from ..formats import heading
-from ..settings import request_from
 from .options import settings
 from .output import PLOT_SUFFIXES, Destination
 from .process import progress_bar, tell
@@ -61,7 +61,8 @@ def sweep(
     """
     from .. import sweeps
 
-    study, cores = sweeps.Study.read(study_file), request_from({"threads": threads}).threads
+    study = sweeps.Study.read(study_file)
+    cores = study.cores(threads)
     axes = sweeps.plot_axes(study, against or ())
     if plot:
         if Path(plot).parent.resolve() == folder.resolve():
@@ -95,14 +96,9 @@ def sweep(
 def _executor(scheduler: str | None, cores: int, points: int) -> Iterator["Executor | None"]:
     """A cluster, or a process per core; or None, for threads, where there are cores to spare."""
     if scheduler:
-        distributed = import_extra("distributed", "cluster")
-        try:
-            client = distributed.Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-        except ValueError as error:
-            raise InputError(f"--scheduler takes an address such as tcp://host:8786: {error}") from None
-        except OSError:
-            raise ComputationError(f"no Dask scheduler answers at {scheduler}") from None
-        with client:
+        with _connect(scheduler) as client:
+            if not client.nthreads():
+                tell(f"Note: waiting for workers to join {scheduler}")
             yield client.get_executor(pure=False)
     elif 1 < cores <= points:
         from ..workers import process_pool
@@ -111,3 +107,18 @@ def _executor(scheduler: str | None, cores: int, points: int) -> Iterator["Execu
             yield pool
     else:
         yield None
+
+
+def _connect(scheduler: str) -> Any:
+    distributed = import_extra("distributed", "cluster")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures reach the table as reasons
+    try:
+        distributed.comm.get_address_host_port(scheduler)
+    except ValueError:
+        raise InputError(
+            f"--scheduler: expected an address such as tcp://host:8786, got {scheduler}"
+        ) from None
+    try:
+        return distributed.Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except OSError:
+        raise ComputationError(f"no Dask scheduler answers at {scheduler}") from None

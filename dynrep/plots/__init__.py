@@ -4,7 +4,7 @@ from .choice import plot
 from .curves import curves_figure, draw_curves, smooth_times
 from .fields import draw_fields, fields_figure
 from .grids import Point, against_figure, draw_against, draw_heat_map, heat_map_figure
-from .style import caption, colour, dashes, key, marker, panels, render, save_figure
+from .style import caption, colour, dashes, key, marker, panel_grid, panels, render, save_figure
 from .trajectories import draw_landscape, draw_trajectory, trajectories_figure
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "heat_map_figure",
     "key",
     "marker",
+    "panel_grid",
     "panels",
     "plot",
     "render",

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from dynrep.theory import Array, Fields
 
 from .labels import label, title_and_labels
-from .style import INK, caption, colour, dashes, is_simulated, key, panels, source
+from .style import INK, caption, colour, dashes, hide, is_simulated, key, panel_grid, panels, source
 
 _SIDES = {"plus": "$P^+$", "minus": "$P^-$"}
 _UNSEEN_MASS = 1e-3
@@ -23,14 +23,16 @@ def fields_figure(results: Sequence[Fields]) -> Figure:
     scenarios = list(dict.fromkeys(fields.curve.scenario for fields in results))
     times = sorted({t for fields in results for t in fields.curve.t.tolist()})
     title, labels = title_and_labels([scenario.as_dict() for scenario in scenarios])
-    shape = (len(scenarios), len(times)) if len(times) > 1 else (1, len(scenarios))
+    count = len(scenarios) * len(times)
+    shape = (len(scenarios), len(times)) if min(len(scenarios), len(times)) > 1 else panel_grid(count)
     keys: dict[str, Any] = {}
     with panels(*shape, size=(3.3, 2.8)) as (figure, axes):
-        for index, panel in enumerate(axes):
+        for index, panel in enumerate(axes[:count]):
             row, t = index // len(times), times[index % len(times)]
             overlaid = [fields for fields in results if fields.curve.scenario == scenarios[row]]
             keys |= {entry.get_label(): entry for entry in draw_fields(panel, overlaid, t)}
             panel.set_title(", ".join(filter(None, [labels[row], label({"t": t})])))
+        hide(axes[count:])
         caption(figure, title, list(keys.values()))
     return figure
 

@@ -13,7 +13,7 @@ from dynrep.theory import Curve
 
 from .curves import AXIS_LABELS, draw_values, level_keys, spans_decades
 from .labels import Settings, symbol, text, title_and_labels
-from .style import caption, colour, dashes, is_simulated, key, marker, panels
+from .style import caption, colour, dashes, hide, is_simulated, key, marker, panel_grid, panels
 
 
 class Point(NamedTuple):
@@ -74,13 +74,11 @@ def heat_map_figure(points: Sequence[Point], across: str, up: str) -> Figure:
     groups = _grouped(points, [across, up])
     title, labels = title_and_labels([dict(rest) for rest in groups])
     errors = [point.value("Eg") for point in points]
-    columns = min(len(groups), 3)
-    with panels(math.ceil(len(groups) / columns), columns) as (figure, axes):
+    with panels(*panel_grid(len(groups))) as (figure, axes):
         for panel, label, members in zip(axes, labels, groups.values(), strict=False):
             image = draw_heat_map(panel, members, across, up, vmin=min(errors), vmax=max(errors))
             panel.set_title(label)
-        for panel in axes[len(groups) :]:
-            panel.set_axis_off()
+        hide(axes[len(groups) :])
         figure.colorbar(image, ax=axes, label=AXIS_LABELS["Eg"])
         caption(figure, title)
     return figure

@@ -1,6 +1,7 @@
 """One look for every figure, applied without touching pyplot or the user's Matplotlib settings."""
 
 import io
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,16 +46,27 @@ _STYLE: Any = {
 }
 
 
+def panel_grid(count: int) -> tuple[int, int]:
+    """The rows and columns for `count` panels: one row while that is readable."""
+    if count > MOST_PANELS:
+        raise InputError(f"the plot would have {count} panels; the limit is {MOST_PANELS}")
+    columns = count if count <= 4 else max(3, math.isqrt(count))
+    return math.ceil(count / columns), columns
+
+
 @contextmanager
 def panels(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.4, 3.5), **shared: Any
 ) -> Iterator[tuple[Figure, list[Axes]]]:
     """A figure and its axes, row by row, each of `size` inches. Draw inside the block to get the style."""
-    if rows * columns > MOST_PANELS:
-        raise InputError(f"the plot would have {rows * columns} panels; the limit is {MOST_PANELS}")
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
         yield figure, list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+
+
+def hide(unused: Sequence[Axes]) -> None:
+    for axes in unused:
+        axes.set_axis_off()
 
 
 def render(figure: Figure, kind: str) -> bytes:

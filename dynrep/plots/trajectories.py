@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .labels import title_and_labels
-from .style import INK, caption, colour, key, panels
+from .style import INK, caption, colour, hide, key, panel_grid, panels
 
 _CONTOURS = 12
 _MOST_EPOCH_MARKS = 400
@@ -21,15 +21,13 @@ _MOST_EPOCH_MARKS = 400
 def trajectories_figure(trajectories: Sequence[Any]) -> Figure:
     """One panel per trajectory, all in the same plane."""
     title, labels = title_and_labels([one.scenario.as_dict() | {"n": one.n} for one in trajectories])
-    columns = len(trajectories) if len(trajectories) <= 4 else 3
-    shape = (math.ceil(len(trajectories) / columns), columns)
+    shape = panel_grid(len(trajectories))
     with panels(*shape, size=(3.3, 3.5), sharex=True, sharey=True) as (figure, axes):
         for panel, trajectory, label in zip(axes, trajectories, labels, strict=False):
             keys = draw_trajectory(panel, trajectory)
             panel.set_title(f"{label}\n{_ending(trajectory)}".strip())
             panel.label_outer()
-        for panel in axes[len(trajectories) :]:
-            panel.set_axis_off()
+        hide(axes[len(trajectories) :])
         caption(figure, title, keys)
     return figure
 

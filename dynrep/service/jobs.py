@@ -22,7 +22,7 @@ from dynrep.theory import (
 from .. import engines
 from ..formats import Document, curves_document, derivation_document, fields_document, to_json
 from ..settings import BINS, REQUEST_SETTINGS, TIME_SETTINGS, check_names, request_from, scenario_from
-from .limits import Limits
+from .limits import Limits, at_most
 
 _SHARED_KEYS = ("scenario", *TIME_SETTINGS, *REQUEST_SETTINGS)
 KEYS = {
@@ -50,6 +50,7 @@ class Job:
     request: Request
     bins: int
     joint: bool
+    limits: Limits
 
     @property
     def compiled(self) -> set[object]:
@@ -62,19 +63,25 @@ class Job:
             if self.kind == "derive":
                 derivation = dynrep.derive(rule=self.scenario.rule, loss=self.scenario.loss)
                 return Answer(200, to_json(derivation_document(derivation)))
-            curve = engines.run(self.scenario, self.method, replace(self.request, progress=progress))
-            return Answer(200, to_json(self._document(curve)))
-        except Diverged as error:
-            return refusal(
-                422, str(error), partial=self._document(error.curve) if len(error.curve.t) else None
-            )
+            return self._curve_answer(progress)
         except DynrepError as error:
             return refusal(422, str(error))
+
+    def _curve_answer(self, progress: Progress) -> Answer:
+        try:
+            curve = engines.run(self.scenario, self.method, replace(self.request, progress=progress))
+        except Diverged as error:
+            partial = self._document(error.curve) if len(error.curve.t) else None
+            return refusal(422, str(error), partial=partial)
+        return Answer(200, to_json(self._document(curve)))
 
     def _document(self, curve: Curve) -> Document:
         if self.kind != "fields":
             return curves_document([curve])
-        return fields_document([Fields.from_curve(curve, self.bins)], self.joint)
+        fields = Fields.from_curve(curve, self.bins)
+        if self.joint:
+            at_most("unless joint is false, times × nodes × bins", fields.joint.size, self.limits.joint_cells)
+        return fields_document([fields], self.joint)
 
 
 def read_job(kind: str, body: Any, limits: Limits) -> Job:
@@ -94,4 +101,4 @@ def read_job(kind: str, body: Any, limits: Limits) -> Job:
     bins, joint = parse_count("bins", body.get("bins", BINS), 2, limits.bins), body.get("joint", True)
     if not isinstance(joint, bool):
         raise InputError(f"joint: expected true or false, got {quote(joint)}")
-    return Job(kind, scenario, method, request, bins, joint)
+    return Job(kind, scenario, method, request, bins, joint, limits)

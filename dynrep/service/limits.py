@@ -19,6 +19,7 @@ class Limits:
     times: int = 1001
     field_times: int = 51
     bins: int = 400
+    joint_cells: int = 2_000_000
     last_time: float = 1000.0
     tol: float = 1e-5
     runs: int = 256

@@ -1,12 +1,12 @@
 """Running a study's points, and saving each as it finishes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, as_completed
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dynrep.theory import Diverged, DynrepError, Progress, Request, in_parallel, write_atomically
+from dynrep.theory import Diverged, DynrepError, Progress, in_parallel, write_atomically
 
 from .. import engines
 from ..formats import to_csv
@@ -14,7 +14,7 @@ from .folder import Folder
 from .result import Outcome, Sweep
 from .study import Point, Study
 
-_LOST = "a worker was lost; run the sweep again to resume"
+_LOST = "a worker or the scheduler was lost; run the sweep again to resume"
 
 
 def sweep(
@@ -34,7 +34,7 @@ def sweep(
     """
     if not isinstance(study, Study):
         study = Study(study) if isinstance(study, Mapping) else Study.read(study)
-    cores = Request(threads=threads).threads
+    cores = study.cores(threads)
     store = None if folder is None else Folder(Path(folder), study, overwrite)
     distinct = {point.key: point for point in study.points}
     outcomes = {
@@ -91,7 +91,7 @@ def _on_executor(
 def _outcome(future: Future[Outcome]) -> Outcome:
     try:
         return future.result()
-    except BrokenExecutor:
+    except (BrokenExecutor, CancelledError):
         return Outcome(None, _LOST)
     except Exception as error:  # whatever a cluster does to one point must not cost the others
         return Outcome(None, " ".join(f"{type(error).__name__}: {error}".split()))

@@ -23,7 +23,7 @@ from ..settings import (
     scenario_from,
 )
 
-KEYS = (*SCENARIO_FIELDS, *TIME_SETTINGS, "method", *REQUEST_SETTINGS)
+KEYS = (*SCENARIO_FIELDS, *TIME_SETTINGS, "method", *REQUEST_SETTINGS, "threads")
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Study:
         if len(named) < len(settings):
             raise InputError("a key is given twice, with - and with _")
         check_names(named, KEYS)
+        self._threads = request_from({"threads": named.pop("threads", None)}).threads
         self.axes: dict[str, list[Any]] = {
             name: _axis(name, value)
             for name, value in named.items()
@@ -74,6 +75,10 @@ class Study:
             raise InputError(f"in {path}: {error}; {forms}") from None
         except (InputError, OSError) as error:
             raise InputError(f"in {path}: {getattr(error, 'strerror', error)}") from None
+
+    def cores(self, threads: int | str | None) -> int:
+        """The local cores to use: `threads`, or else the study's own setting, or else all."""
+        return self._threads if threads is None else request_from({"threads": threads}).threads
 
     def _point(self, settings: Mapping[str, Any], place: dict[str, Any]) -> Point:
         method = str(settings.get("method", "auto")).strip().lower().replace("_", "-")

@@ -115,6 +115,11 @@ def test_fields_gives_the_joint_law(rows):
     assert len({(row["y"], row["z"]) for row in printed}) > 10
 
 
+def test_fields_of_the_end_state_need_no_simulation(rows, refusal):
+    assert {row["method"] for row in rows(f"fields {HEBB} --gamma 0.5 --times inf")} == {"hebbian"}
+    assert "50 panels" in refusal(f"fields {HEBB} --points 50 --plot a.png")
+
+
 def test_fields_reports_atoms(cli, rows):
     line = "fields --rule perceptron --alpha 1 --q0 0 --times 0 --n 100 --method simulation"
     (atom,) = (row for row in rows(f"{line} --plot a.png") if row["P_plus"] == "")

@@ -21,6 +21,7 @@ from dynrep.service.limits import Limits
 
 HEBB = {"rule": "hebbian", "alpha": 2, "output_noise": 0.2}
 OPTIONS = "--rule hebbian --alpha 2 --output-noise 0.2"
+WIDE = {"rule": "z - x", "alpha": "inf", "weight_noise": 0.5}  # so that z has many nodes
 LONG_JOB = {"scenario": HEBB, "n": 1000, "runs": 256, "times": [1000]}
 
 
@@ -74,6 +75,7 @@ def test_bad_input_gets_the_message_of_the_command_line(refusal, client, name, v
         ("curve", {"method": "simulation", "n": 100_000}, "at most"),
         ("simulate", {"t_max": 1000}, "the work"),
         ("fields", {"bins": 10**9}, "bins"),
+        ("fields", {"scenario": WIDE, "bins": 400, "points": 20}, "joint"),
     ],
 )
 def test_refusals(client, kind, body, words):

@@ -78,6 +78,7 @@ def test_a_scheduler_that_does_not_answer(cli, study, monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         result = cli(f"{LOCAL} --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}", code=1)
     assert "no Dask scheduler answers" in result.stderr
+    assert "tcp://host:8786" in cli(f"{LOCAL} --scheduler foo://x", code=2).stderr
 
 
 def test_a_lost_worker_and_kill_9_lose_no_finished_point(cli, study, start, wait_until):
@@ -92,7 +93,7 @@ def test_a_lost_worker_and_kill_9_lose_no_finished_point(cli, study, start, wait
     process, workers = start_and_wait()
     workers[0].kill()
     assert process.wait() == 1
-    assert "worker was lost" in table()[-1]["error"]
+    assert "was lost" in table()[-1]["error"]
 
     process, workers = start_and_wait()
     process.kill()
