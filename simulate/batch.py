@@ -32,15 +32,18 @@ class BatchLearner:
         self.task, self.n = task, len(task.start)
         self.point = self._with_fields(task.start)
         self.hidden = 0
-        self._peak = self._largest_G = 0.0
+        self._peak = self.largest_G = 0.0
+
+    def student(self) -> Student:
+        return Student(self.point[: self.n], hidden=self.hidden, fields=self.point[self.n :])
 
     def rule_on(self, point: Array) -> Array:
         return self.task.model.rule(point[self.n :], self.task.examples.z)
 
     def pull(self, G: Array) -> Array:
         """The mean of ξG, with its fields."""
-        self._largest_G = float(np.abs(G).max())
-        if self._largest_G == 0:
+        self.largest_G = float(np.abs(G).max())
+        if self.largest_G == 0:
             return np.zeros_like(self.point)
         return self._with_fields(self.task.examples.mean_input(G))
 
@@ -58,9 +61,9 @@ class BatchLearner:
             self.point, self._peak = self._with_fields(factor * self.point[: self.n]), factor * size
             return factor
         self._peak = max(self._peak, size)
-        if 0 < self._largest_G * DEEPEST < size:
+        if 0 < self.largest_G * DEEPEST < size:
             self.point = np.concatenate(
-                [self.point[: self.n], lift(self.point[self.n :], self._largest_G, 1e3)]
+                [self.point[: self.n], lift(self.point[self.n :], self.largest_G, 1e3)]
             )
             return 1.0
         return None
@@ -87,9 +90,6 @@ class Descent(BatchLearner):
                 )
                 self.keep_in_range(self._epochs * self._step)
             tick(self._epochs * self._step)
-
-    def student(self) -> Student:
-        return Student(self.point[: self.n], hidden=self.hidden, fields=self.point[self.n :])
 
 
 class Flow(BatchLearner, ABC):
@@ -133,7 +133,7 @@ class Flow(BatchLearner, ABC):
         self.t = t
 
     def student(self) -> Student:
-        return self.interpolate(self._wanted_tau)
+        return self.interpolate(self._wanted_tau) if self.tau else super().student()
 
     def _check_pace(self) -> None:
         self._steps += 1

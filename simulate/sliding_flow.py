@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dynrep.theory import Array, Rule
 
 from .batch import Flow
-from .examples import Task, inner
+from .examples import Task, inner, length
 from .learner import Student
 
 TOLERANCE = 1e-4
@@ -23,10 +23,13 @@ COLLAPSE = "the weights fall to J = 0, where Eg and Et are ½ by convention"
 
 _REFUSAL = 10  # tolerances; refusing more readily would only unsettle the multipliers
 _MAX_GROWTH = 1.2
+_ERROR_MEMORY = 0.95
+_RESPONSIVENESS = 0.05
 _MAX_SHRINKAGE = 0.05  # of |J| in one step, so that no step jumps over J = 0
 _FIRST_MOVE = 1e-3  # of |J|
 _FIRST_STEP_FROM_ZERO = 1e-6
 _COLLAPSED = 1e-4
+_UNRESOLVED = 1e-5  # of the values of G that cancel in the float32 sum
 
 
 class _Drops:
@@ -51,6 +54,7 @@ class _Drops:
         drop = np.where(real, drop, 0.0)[used]
         self.high = np.where(np.abs(above) <= np.abs(below), 1.0, 0.0)[used] * drop
         self.low = self.high - drop
+        self.can_hold_zero = bool(np.any((self.points == 0) & (drop > 0)))
         self._rule, self._z = rule, z
 
     def values(self, x: Array) -> Array:
@@ -77,7 +81,9 @@ class SlidingFlow(Flow):
         self._before = self.point, 0.0
         size, speed = self.norm(self.point), self.norm(self._pull)
         self._next_step = _FIRST_MOVE * size / max(speed, size) if size else _FIRST_STEP_FROM_ZERO
-        self._largest, self._changed, self._collapsed_at = size, 0, math.inf
+        self._largest, self._collapsed_at = size, math.inf
+        self._change, self._caution = np.zeros(self._multipliers.size), 1.0
+        self._recent_error = 0.0
 
     def step(self) -> None:
         gamma = self.task.model.gamma
@@ -91,9 +97,9 @@ class SlidingFlow(Flow):
             if not error <= _REFUSAL:
                 self._next_step /= 2
                 return
-            self._changed = int(np.count_nonzero(multipliers != self._multipliers))
+            self._note_change((multipliers - self._multipliers).ravel())
             self._multipliers, self._pull = multipliers, pull
-            self._next_step *= min(_MAX_GROWTH, error**-0.1) if error else _MAX_GROWTH
+            self._choose_next_step(error)
         self._before = self.point, self.tau
         self.point, self.tau = self._moved(self.point, step), self.tau + step
         self._watch_shrinkage()
@@ -116,6 +122,11 @@ class SlidingFlow(Flow):
             above[stuck] = (high - self._multipliers[index, stuck]) / (high - low)
         return Student(point[: self.n], hidden=self.hidden, fields=x, above=above)
 
+    def _choose_next_step(self, error: float) -> None:
+        """Stuck fields ring around their points. A step that grew at each lull would pump that oscillation."""
+        self._recent_error = max(error, _ERROR_MEMORY * self._recent_error, 1e-9)
+        self._next_step *= min(_MAX_GROWTH, self._recent_error**-_RESPONSIVENESS)
+
     def _moved(self, point: Array, span: float) -> Array:
         """The point after `span` under the latest pull, with the decay exact."""
         decay = self.task.model.gamma * span
@@ -128,18 +139,25 @@ class SlidingFlow(Flow):
         which for k of them is N(1 + √(k/N))², by Marchenko and Pastur.
         """
         end = self._moved(self.point, step)[self.n :]
-        response = step * (math.sqrt(self.n) + math.sqrt(self._changed)) ** 2 / len(end)
+        eigenvalue = (math.sqrt(self.n) + math.sqrt(np.count_nonzero(self._change))) ** 2
+        response = self._caution * step * eigenvalue / len(end)
         wanted = self._multipliers + (self._drops.points - end) / response
         return np.clip(wanted, self._drops.low, self._drops.high)
 
+    def _note_change(self, change: Array) -> None:
+        """Corrections that undo each other are too large: at small N, equal inputs exceed that eigenvalue."""
+        undone = inner(change, self._change) < -0.5 * length(change) * length(self._change)
+        self._caution = min(self.n, 1.5 * self._caution) if undone else max(1.0, 0.95 * self._caution)
+        self._change = change
+
     def _watch_shrinkage(self) -> None:
-        """Approach J = 0 with care. Beyond its capacity the Perceptron gets there in a finite time, and stays."""
-        J = self.point[: self.n]
+        """Approach J = 0 with care. Beyond its capacity the Perceptron gets there in a finite time."""
+        J, gamma = self.point[: self.n], self.task.model.gamma
         size, shrinkage = self.norm(J), -inner(J, self._pull[: self.n])
         self._largest = max(self._largest, size)
-        if shrinkage <= 0:
-            return
-        lifetime = size * size / shrinkage
+        lifetime = size * size / shrinkage if shrinkage > 0 else math.inf
         self._next_step = min(self._next_step, _MAX_SHRINKAGE * lifetime)
-        if size < _COLLAPSED * self._largest and lifetime < _COLLAPSED * self.tau:
-            self._collapsed_at, self.tau = self.t, math.inf
+        if self._drops.can_hold_zero and size < _COLLAPSED * self._largest:
+            unresolved = _UNRESOLVED * self.largest_G * self.tau / (1 + gamma * self.tau)
+            if lifetime < _COLLAPSED * self.tau or size < unresolved:
+                self._collapsed_at, self.tau = self.t, math.inf

@@ -6,13 +6,14 @@ from dynrep.theory import Array
 
 from .batch import Flow
 from .examples import Task, length
-from .learner import Student
+from .learner import OutOfRange, Student
 
 TOLERANCE = 1e-3
 """On the second-order result of a step, relative to the distance moved. The third-order one is kept.
 Measuring against the distance, not against J, keeps slow final approaches accurate."""
 
-_ROUNDING = 1e-6  # of the float32 products, relative to the terms that they add
+_PRODUCT_ROUNDING = 1e-6  # in float32, relative to the terms that are added
+_FIELD_ROUNDING = 1e-12  # what is left of G = z − x, say, once x has all but reached z
 _FIRST_STEP = 0.02
 
 
@@ -28,13 +29,15 @@ class SmoothFlow(Flow):
 
     def step(self) -> None:
         step, start, first = self._next_step, self.point, self._velocity
+        if not math.isfinite(self.norm(first)):
+            raise OutOfRange(self.t)
         second = self._velocity_of(start + step / 2 * first)
         third = self._velocity_of(start + 3 / 4 * step * second)
         slope = 2 / 9 * first + 1 / 3 * second + 4 / 9 * third
         end = start + step * slope
         last = self._velocity_of(end)
         error = self.norm(-5 / 72 * first + 1 / 12 * second + 1 / 9 * third - 1 / 8 * last)
-        allowed = TOLERANCE * self.norm(slope) + _ROUNDING * self._typical_term
+        allowed = TOLERANCE * self.norm(slope) + self._rounding
         if error <= allowed < math.inf:
             self._before, self.point, self._velocity = (start, first), end, last
             self.tau += step
@@ -59,5 +62,6 @@ class SmoothFlow(Flow):
 
     def _velocity_of(self, point: Array) -> Array:
         G = self.rule_on(point)
-        self._typical_term = length(G) / math.sqrt(len(G)) * (1 + math.sqrt(self.n / len(G)))
+        noise = _PRODUCT_ROUNDING * length(G) + _FIELD_ROUNDING * length(point[self.n :] * (G != 0))
+        self._rounding = noise / math.sqrt(len(G)) * (1 + math.sqrt(self.n / len(G)))
         return self.pull(G) - self._gamma * point
