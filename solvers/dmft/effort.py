@@ -75,11 +75,11 @@ def replica_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> C
     )
 
 
-def choose_samples(cost: Cost, tol: float) -> int:
-    """Examples per replica: enough to make their bias negligible, if time and memory allow."""
+def choose_samples(cost: Cost, tol: float, allowance: float) -> int:
+    """Examples per replica: enough to make their bias negligible, if the first wave may cost `allowance`."""
     samples = min(_power_of_two(max(32 / tol, cost.crowding / (_WANTED_BIAS * tol))), _MOST_SAMPLES)
     while samples > cost.fewest_samples and (
-        cost.memory(samples) > MEMORY / 2 or cost.ensemble_time(FIRST_REPLICAS, samples) > budget(tol)
+        cost.memory(samples) > MEMORY / 2 or cost.ensemble_time(FIRST_REPLICAS, samples) > allowance
     ):
         samples //= 2
     return max(samples, cost.fewest_samples)

@@ -30,7 +30,11 @@ class Ensemble:
     def __post_init__(self) -> None:
         self.grid: Grid = self.plan.grid(self.step)
         self.cost = self.plan.cost(self.grid)
-        self.samples = effort.choose_samples(self.cost, self.request.tol)
+        # The first grid may prove too coarse, so its first wave leaves most of the budget.
+        budget = effort.budget(self.request.tol)
+        self.samples = effort.choose_samples(
+            self.cost, self.request.tol, budget - self.spent if self.spent else budget / 3
+        )
 
     def affordable(self) -> int:
         """How many more replicas the budget allows."""

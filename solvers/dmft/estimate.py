@@ -72,6 +72,8 @@ def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], or
         _sample_size_error(value, np.mean([replica.bias[:reached] for replica in fine], axis=0)) * started
     )
 
+    # Grids that disagree on the size of J are not yet in the range where the step's error follows its law.
+    step *= 1 + np.minimum(6 * step[LOG_Q], 8)
     step[ET] += np.abs(np.mean([replica.unresolved[:reached] for replica in fine], axis=0))
     sample_size += _curvature_error(value, values.var(axis=0, ddof=1)) * started
 
