@@ -28,6 +28,7 @@ _NAMES = {
     "plots": "plot",
     "sweeps": "sweep Study Sweep",
     "tuning": "tune Tuning",
+    "validation": "validate figure",
 }
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ if TYPE_CHECKING:
     from dynrep.theory import NotCovered as NotCovered
     from dynrep.theory import Scenario as Scenario
     from dynrep.theory import derive as derive
+    from dynrep.validation import figure as figure
+    from dynrep.validation import validate as validate
 
     from .engines import fields as fields
     from .formats import load as load

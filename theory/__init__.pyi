@@ -17,6 +17,7 @@ from .running import as_curve, check_schedule, require_covered, run_engine
 from .scenario import MODES, ORDERS, RULES, SCENARIO_FIELDS, Scenario
 from .schedule import Schedule
 from .snapshot import Snapshot
+from .symbolic.expressions import hebbian_expressions, infinite_expressions
 from .syntax import parse_count, parse_number, quote, suggestion
 from .teacher import Nodes, Teacher
 
@@ -61,8 +62,10 @@ __all__ = [
     "fast_kernel",
     "gaussian_moments",
     "generalisation_error",
+    "hebbian_expressions",
     "hebbian_solution",
     "in_parallel",
+    "infinite_expressions",
     "kernel",
     "laws",
     "normal_density",

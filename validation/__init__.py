@@ -1,6 +1,5 @@
-"""Checks of every method against exact results and the simulator."""
+"""Checks of every method against exact results and the simulator, and the sources' figures."""
 
-from .spectral import batch_linear
-from .tables import ReferenceCase, reference_cases
+import lazy_loader
 
-__all__ = ["ReferenceCase", "batch_linear", "reference_cases"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,7 +3,7 @@
 import click
 
 from .. import __version__
-from . import curves, derive, fields, serve, sweep, trajectory, tune
+from . import curves, derive, fields, figure, serve, sweep, trajectory, tune, validate
 from .process import Program
 
 COMMANDS = [
@@ -13,6 +13,8 @@ COMMANDS = [
     fields.fields,
     trajectory.trajectory,
     derive.derive,
+    validate.validate,
+    figure.figure,
     tune.tune,
     sweep.sweep,
     serve.serve,

@@ -1,0 +1,53 @@
+"""`figure`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import dynrep
+from dynrep.theory import InputError
+from dynrep.validation import FIGURES
+
+from ..formats import document, to_csv, to_json
+from .options import settings
+from .output import PLOT_SUFFIXES, Destination, Output
+from .process import progress_bar, tell
+
+_FORMATS = ("csv", "json")
+_LIST = "\b\nFigures:\n" + "\n".join(f"  {name:<19}{entry.summary}" for name, entry in FIGURES.items())
+
+
+@click.command(epilog=_LIST)
+@click.argument("name", type=click.Choice(list(FIGURES), case_sensitive=False), metavar="NAME")
+@click.option("--plot", type=Destination(PLOT_SUFFIXES), help="A .png, .pdf or .svg.  [default: NAME.png]")
+@click.option("-o", "--output", type=Destination(), help="The data; - for stdout.  [default: NAME.csv]")
+@click.option(
+    "--format",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    help="[default: by the extension of -o, else csv]",
+)
+@settings("seed", "threads")
+def figure(name: str, seed: Any, threads: Any, **typed: Any) -> None:
+    """Redraw a figure of the sources, and write its data.
+
+    \b
+    Examples:
+      dynrep figure figure2
+      dynrep figure limit-cycle --plot cycle.pdf -o cycle.json
+    """
+    if typed["output"] and typed["output"].suffix.lower() in PLOT_SUFFIXES:
+        raise InputError(f"-o names the file for the data; for the picture, use --plot {typed['output']}")
+    defaults = {"plot": f"{name}.png", "output": f"{name}.{typed['format'] or 'csv'}"}
+    paths: dict[str, Path] = {
+        option: typed[option] or Destination()(path) for option, path in defaults.items()
+    }
+    output = Output.read(typed | paths, _FORMATS)
+    with progress_bar("computing") as progress:
+        drawing = dynrep.figure(name, seed=seed or 0, threads=threads, progress=progress)
+    as_json = output.format == "json"
+    output.write(
+        to_json(document("figure", name=name, rows=drawing.rows)) if as_json else to_csv(drawing.rows)
+    )
+    output.draw(lambda: drawing.figure)
+    tell(f"Wrote {' and '.join(str(path) for path in (output.plot, output.path) if path)}")

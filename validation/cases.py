@@ -1,0 +1,32 @@
+"""The scenarios of the paper's figures, and short names for any scenario."""
+
+from dynrep.solvers import METHODS
+from dynrep.theory import Scenario
+
+TIMES = (1.0, 2.0, 5.0, 10.0)
+"""The times of the reference tables. Other checks use them too, and so share their curves."""
+
+APPROXIMATIONS = tuple(name for name, method in METHODS.items() if not method.exact)
+
+FIGURE_1 = {
+    gamma: [Scenario(rule="hebbian", alpha=alpha, gamma=gamma, output_noise=0.2) for alpha in (0.5, 1, 2, 4)]
+    for gamma in (0.1, 0.5)
+}
+# The learning rates are illegible in our copy of the paper.
+FIGURE_2 = {
+    rule: [Scenario(rule=rule, alpha=alpha, eta=eta, output_noise=0.2) for alpha in (0.5, 1, 2)]
+    for rule, eta in [("perceptron", 0.5), ("adatron", 1.5)]
+}
+
+_SYMBOLS = {"alpha": "α", "eta": "η", "gamma": "γ", "output_noise": "λ", "weight_noise": "Σ"}
+
+
+def describe(scenario: Scenario) -> str:
+    """The settings that are not defaults, as in "perceptron, α = 1, cyclic"."""
+    phrases = []
+    for name, value in scenario.as_dict().items():
+        if value != getattr(Scenario, name):
+            text = f"{value:g}" if isinstance(value, float) else str(value)
+            plain = name in ("rule", "mode", "order")
+            phrases.append(text if plain else f"{_SYMBOLS.get(name, name)} = {text}")
+    return ", ".join(phrases)

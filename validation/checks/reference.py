@@ -1,0 +1,135 @@
+"""Every engine against the tables in `reference/`, which were computed with independent code."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dynrep.theory import OBSERVABLES, Curve, Scenario
+
+from ..cases import APPROXIMATIONS
+from ..check import Check, Evidence, check
+from ..evidence import Comparison
+from ..lab import Lab
+from ..observables import ERRORS, bound, subject, values
+from ..sampling import noise_of, numerical_error
+from ..tables import ReferenceCase, reference_cases
+
+HEBBIAN_ACCURACY = 1e-5
+_EULER_BIAS = {"Eg": 0.001, "Et": 0.001}
+_DMFT_MARGIN = {"Eg": 0.001, "Et": 0.0025}
+_STICKING_EULER_BIAS = {"Eg": 0.001, "Et": 0.005}
+_STICKING_DMFT_MARGIN = {"Eg": 0.003, "Et": 0.01}
+
+
+def against_table(case: ReferenceCase, curve: Curve, name: str, allowance: ArrayLike) -> Comparison:
+    """Cells that the table leaves empty are not compared."""
+    filled = np.isfinite(case[name])
+    allowed = np.broadcast_to(allowance, filled.shape)[filled]
+    return Comparison(
+        subject(curve), name, case[name][filled], values(curve, name)[filled], allowed, case["t"][filled]
+    )
+
+
+def _sticks(scenario: Scenario) -> bool:
+    """The batch Perceptron, whose fields stick at x = 0. It is slow for every engine."""
+    return scenario.mode == "batch" and scenario.rule == "perceptron"
+
+
+def _simulated_cases(lab: Lab) -> list[ReferenceCase]:
+    return [case for case in reference_cases("simulation") if not (lab.quick and _sticks(case.scenario))]
+
+
+@check(
+    "table/hebbian",
+    "The hebbian method gives the table of exact Hebbian learning, in every order and in batch mode.",
+    "10⁻⁵, relative in Q: ten times the table's own accuracy.",
+)
+def hebbian(lab: Lab) -> Evidence:
+    for case in reference_cases("hebbian"):
+        curve = lab.solve(case.scenario, "hebbian", case["t"])
+        for name in OBSERVABLES:
+            yield against_table(case, curve, name, HEBBIAN_ACCURACY * (case["Q"] if name == "Q" else 1))
+
+
+@check(
+    "table/dmft-hebbian",
+    "Forced onto the Hebbian rule, dmft gives the exact table, and its error bounds are honest.",
+    "Twice the error that dmft reports, which is itself an estimate from samples, plus the table's 10⁻⁶.",
+)
+def dmft_on_hebbian(lab: Lab) -> Evidence:
+    cases = reference_cases("hebbian")
+    for case in cases[:4] if lab.quick else cases:
+        curve = lab.solve(case.scenario, "dmft", case["t"])
+        for name in OBSERVABLES:
+            yield against_table(case, curve, name, 2 * bound(curve, name) + 1e-6 * np.maximum(case[name], 1))
+
+
+def _closure(method: str, lab: Lab) -> Evidence:
+    for case in reference_cases("closures"):
+        if case.method == method:
+            curve = lab.solve(case.scenario, method, case["t"])
+            allowances = dict.fromkeys(ERRORS, lab.request.tol + case["err"])
+            allowances |= {name: 0.01 * np.abs(case[name]) for name in ("Q", "R")}
+            allowances |= {"q": np.array(0.01)} if np.isfinite(case["q"]).any() else {}
+            for name, allowance in allowances.items():
+                yield against_table(case, curve, name, allowance)
+
+
+@check(
+    "table/dmft",
+    "dmft gives the table of independent simulations.",
+    "Three of the table's standard errors, plus 0.001 in Eg and 0.0025 in Et for the solver's tolerance and "
+    "the table's finite N. For the batch Perceptron, 0.003 and 0.01, since the table's steps chatter.",
+)
+def dmft(lab: Lab) -> Evidence:
+    for case in _simulated_cases(lab):
+        if not (lab.quick and case.scenario.rule == "hebbian"):  # which has its exact table
+            curve = lab.solve(case.scenario, "dmft", case["t"])
+            for name, margin in (_STICKING_DMFT_MARGIN if _sticks(case.scenario) else _DMFT_MARGIN).items():
+                yield against_table(case, curve, name, 3 * case[f"{name}_se"] + margin)
+
+
+@check(
+    "table/simulation",
+    "At the table's own N, the simulator gives the table of independent simulations.",
+    "Student's t for two samples with the table's spread, at this check's share of the false-alarm rate. "
+    "Batch rows add the bias of the table's Euler steps, 0.001 (0.005 in the Perceptron's Et), "
+    "which is known only for Eg and Et.",
+)
+def simulation(lab: Lab) -> Evidence:
+    runs = lab.request.runs // 8
+    for case in _simulated_cases(lab):
+        n, table_runs = int(case["N"][0]), int(case["runs"][0])
+        curve = lab.measure(case.scenario, case["t"], n, runs)
+        step_bias = _STICKING_EULER_BIAS if _sticks(case.scenario) else _EULER_BIAS
+        for name, bias in (
+            step_bias if case.scenario.mode == "batch" else dict.fromkeys(OBSERVABLES, 0)
+        ).items():
+            standard_error = case[f"{name}_se"] * np.sqrt(1 + table_runs / runs)
+            yield Comparison(
+                subject(curve),
+                name,
+                expected=case[name],
+                observed=values(curve, name),
+                allowance=bias + numerical_error(curve, name),
+                at=case["t"],
+                noise=noise_of(curve, name, standard_error, table_runs - 1),
+            )
+
+
+CHECKS = [
+    hebbian,
+    *(
+        Check(
+            f"table/{method}",
+            f"The {method} method gives an independent solution of the same equations.",
+            "In Eg and Et, the solver's tolerance plus the table's own error. 1% in Q and R, and 0.01 in q.",
+            partial(_closure, method),
+        )
+        for method in APPROXIMATIONS
+    ),
+    dmft_on_hebbian,
+    dmft,
+    simulation,
+]

@@ -1,0 +1,79 @@
+"""The checks for a user's own scenarios: every method that applies, against simulation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from dynrep.simulate import engine as simulator
+from dynrep.solvers import AUTO, METHODS, plan
+from dynrep.theory import (
+    SIMULATION,
+    InputError,
+    NotCovered,
+    Request,
+    Scenario,
+    compile_model,
+    require_covered,
+)
+
+from ..cases import describe
+from ..check import Check, Evidence
+from ..lab import Lab
+from ..observables import ERRORS
+from ..sampling import STATISTICAL_TEST, Simulations
+from .approximations import CONVERGENCE, converged
+
+
+def scenario_checks(scenarios: Sequence[Scenario], request: Request) -> list[Check]:
+    """Raises `NotCovered` if the simulator, or every theory, cannot do one of the jobs."""
+    if not scenarios:
+        raise InputError("expected at least one scenario, got none")
+    checks = []
+    for scenario in scenarios:
+        require_covered(simulator, SIMULATION, compile_model(scenario), request)
+        methods = [method for method in METHODS if _applies(scenario, method, request)]
+        if not methods:
+            plan(scenario, AUTO, request)  # which says why
+        suffix = f" ({describe(scenario)})" if len(scenarios) > 1 else ""
+        for method in methods:
+            checks += [replace(check, name=check.name + suffix) for check in _checks(scenario, method)]
+    return checks
+
+
+def _applies(scenario: Scenario, method: str, request: Request) -> bool:
+    try:
+        plan(scenario, method, request)
+    except NotCovered:
+        return False
+    return True
+
+
+def _checks(scenario: Scenario, method: str) -> Iterator[Check]:
+    case = f"For {describe(scenario)}"
+    if METHODS[method].exact:
+        claim = f"{case}, {method} agrees with simulation in Q, R, Eg and Et."
+        yield Check(f"exact/{method}", claim, STATISTICAL_TEST, partial(_agreement, scenario, method))
+        return
+    yield Check(
+        f"converged/{method}",
+        f"{case}, {method} is within its reported error of its own converged solution.",
+        CONVERGENCE,
+        lambda lab: converged(lab, scenario, method, lab.request.times),
+    )
+    yield Check(
+        f"distance/{method}",
+        f"{case}, this is how far {method} is from simulation.",
+        "None: an approximation promises no distance for an arbitrary scenario, so this is only measured.",
+        partial(_distance, scenario, method),
+    )
+
+
+def _agreement(scenario: Scenario, method: str, lab: Lab) -> Evidence:
+    theory = lab.solve(scenario, method, lab.request.times)
+    return Simulations.run(lab, scenario, theory.t).compare(theory)
+
+
+def _distance(scenario: Scenario, method: str, lab: Lab) -> Evidence:
+    theory = lab.solve(scenario, method, lab.request.times)
+    for comparison in Simulations.run(lab, scenario, theory.t).compare(theory, ERRORS):
+        yield replace(comparison, relation="measured")

@@ -1,0 +1,45 @@
+"""The table of figures. A figure's module, and Matplotlib with it, is imported only to draw it."""
+
+import importlib
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dynrep.theory import InputError, Progress, Request, quote, suggestion
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Drawing(NamedTuple):
+    figure: "Figure"
+    rows: list[dict[str, Any]]
+    """What it shows, as tidy records. Their `kind` says what each is."""
+
+
+class Entry(NamedTuple):
+    module: str
+    summary: str
+
+
+# The function that draws a figure has its name, with underscores.
+FIGURES = {
+    "figure1": Entry("paper", "Hebbian learning: Gaussian approximation and exact"),
+    "figure2": Entry("paper", "Perceptron and AdaTron: large alpha, exact, simulated"),
+    "batch-descent": Entry("descent", "batch learning follows the gradient"),
+    "example-gradients": Entry("descent", "single-example gradients around the true one"),
+    "jitter": Entry("descent", "on-line learning jitters about the minimum"),
+    "limit-cycle": Entry("descent", "cyclic order ends in a limit cycle"),
+    "error-map": Entry("error_map", "the approximations' error over alpha, rule and mode"),
+}
+
+
+def figure(
+    name: str, *, seed: int = 0, threads: int | None = None, progress: Progress | None = None
+) -> Drawing:
+    """Compute and draw one of `FIGURES`."""
+    if name not in FIGURES:
+        advice = suggestion(str(name), FIGURES) or f"; expected one of {', '.join(FIGURES)}"
+        raise InputError(f"unknown figure {quote(name)}{advice}")
+    request = Request(seed=seed, threads=threads, progress=progress)
+    module = importlib.import_module(f".{FIGURES[name].module}", __package__)
+    drawing: Drawing = getattr(module, name.replace("-", "_"))(request)
+    return drawing

@@ -1,0 +1,107 @@
+"""Figures 1 and 2 of Coolen and Mace (1999), with the exact curves added to the second."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from dynrep.plots import caption, colour, dashes, draw_fields, key, panels, smooth_times
+from dynrep.simulate import engine as simulator
+from dynrep.solvers import plan
+from dynrep.theory import SIMULATION, Curve, Fields, Request, Scenario, Times, compile_model, run_engine
+
+from ..cases import FIGURE_1, FIGURE_2
+from . import Drawing
+
+_END = 10.0
+_SMOOTH = smooth_times(np.array([0.0, _END]), 61)
+_MARKED = np.arange(_END + 1)
+_MARKERS: dict[str, dict[str, Any]] = {
+    "Eg": {"marker": "s"},
+    "Et": {"marker": "o", "markerfacecolor": "white"},
+}
+_NAMES = {"perceptron": "Perceptron, η = ½", "adatron": "AdaTron, η = 3/2"}
+
+
+def figure1(request: Request) -> Drawing:
+    methods, rows = ("hebbian", "gaussian"), []
+    with panels(columns=2, size=(3.8, 3.3), sharey=True) as (figure, axes):
+        for panel, (gamma, scenarios) in zip(axes, FIGURE_1.items(), strict=True):
+            curves = [_run(one, method, _SMOOTH, request) for one in scenarios for method in methods]
+            _draw_errors(panel, curves)
+            panel.set_title(f"γ = {gamma:g}")
+            panel.label_outer()
+            rows += _curve_rows(curves)
+        keys = _keys(scenarios, "exact", "conditionally Gaussian")
+        caption(figure, "On-line Hebbian learning, η = 1, λ = 0.2", keys)
+    return Drawing(figure, rows)
+
+
+def figure2(request: Request) -> Drawing:
+    methods, rows = ("dmft", "large-alpha", SIMULATION), []
+    with panels(2, 2, size=(3.9, 3.1)) as (figure, axes):
+        for row, (rule, scenarios) in enumerate(FIGURE_2.items()):
+            left, right = axes[2 * row : 2 * row + 2]
+            curves = [
+                _run(scenario, method, _MARKED if method == SIMULATION else _SMOOTH, request)
+                for scenario in scenarios
+                for method in methods
+            ]
+            fields = [
+                Fields.from_curve(_run(scenarios[-1], method, _END, request, True)) for method in methods
+            ]
+            _draw_errors(left, curves)
+            field_keys = draw_fields(right, fields, _END)
+            right.legend(handles=field_keys[:2], loc="upper left")
+            left.set_title(_NAMES[rule])
+            right.set_title(f"{_NAMES[rule]}, α = {scenarios[-1].alpha:g}, t = {_END:g}")
+            rows += _curve_rows(curves) + [record for one in fields for record in _field_rows(one)]
+            request.progress((row + 1) / len(FIGURE_2))
+        keys = _keys(scenarios, "exact (dmft)", "large-α approximation")
+        keys += [key(f"simulated $E_{name[1]}$", linestyle="", **look) for name, look in _MARKERS.items()]
+        field_keys[-1].set_label("simulated $P^\\pm$")
+        caption(
+            figure, f"On-line learning, λ = 0.2: theory against N = {request.n:,}", [*keys, field_keys[-1]]
+        )
+    return Drawing(figure, rows)
+
+
+def _run(scenario: Scenario, method: str, times: Times, like: Request, fields: bool = False) -> Curve:
+    request = Request(times, n=like.n, seed=like.seed, threads=like.threads, fields=fields)
+    if method == SIMULATION:
+        return run_engine(simulator, SIMULATION, True, compile_model(scenario), request)
+    return plan(scenario, method, request).run()
+
+
+def _draw_errors(axes: Axes, curves: Sequence[Curve]) -> None:
+    """A colour for each α; exact theory solid, approximations dashed, simulations as markers."""
+    alphas = sorted({curve.scenario.alpha for curve in curves})
+    for curve in curves:
+        tint = colour(alphas.index(curve.scenario.alpha))
+        for name, look in _MARKERS.items():
+            if curve.method == SIMULATION:
+                axes.plot(curve.t, getattr(curve, name), color=tint, linestyle="", zorder=3, **look)
+            else:
+                axes.plot(curve.t, getattr(curve, name), color=tint, linestyle=dashes(not curve.exact), lw=1)
+    for text, curve_ends in ("$E_g$", [c.Eg[-1] for c in curves]), ("$E_t$", [c.Et[-1] for c in curves]):
+        low, high = min(curve_ends), max(curve_ends)
+        axes.plot([1.025 * _END] * 2, [low, high], color="0.4", linewidth=0.7)
+        axes.text(1.04 * _END, (low + high) / 2, text, va="center")
+    axes.set(xlabel="$t$", ylabel="error", xlim=(0, 1.12 * _END), ylim=(-0.012, 0.52))
+
+
+def _keys(scenarios: Sequence[Scenario], exact: str, approximate: str) -> list[Any]:
+    keys = [key(f"α = {scenario.alpha:g}", color=colour(index)) for index, scenario in enumerate(scenarios)]
+    return [*keys, key(exact), key(approximate, linestyle=dashes(1))]
+
+
+def _curve_rows(curves: Sequence[Curve]) -> list[dict[str, Any]]:
+    return [{"kind": "curve"} | row for curve in curves for row in curve.rows()]
+
+
+def _field_rows(fields: Fields) -> list[dict[str, Any]]:
+    curve, names = fields.curve, ("x", "width", "P_plus", "P_minus")
+    shared = {"kind": "fields", **curve.scenario.as_dict(), "method": curve.method, "exact": curve.exact}
+    bins = np.column_stack([fields.x[0], np.diff(fields.edges[0]), fields.plus[0], fields.minus[0]])
+    return [shared | {"t": _END} | dict(zip(names, values, strict=True)) for values in bins.tolist()]

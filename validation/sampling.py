@@ -1,0 +1,83 @@
+"""The statistical test of a theory against simulation, with its allowance for a finite N.
+
+The simulation is repeated at N/4 and N/16, and a line in 1/∛N is fitted through the three means. If the bias
+falls as 1/∛N or faster, the limit N → ∞ lies between the mean at N and that line's intercept. The distance
+between those two is the allowance.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dynrep.theory import OBSERVABLES, Array, Curve, Scenario
+
+from .evidence import Comparison, Noise
+from .lab import Lab
+from .observables import bound, errors, natural_size, subject, values
+
+SIZES = 3
+SMALLEST_N = 64 * 4 ** (SIZES - 1)
+SLOWEST_POWER = 1 / 3
+"""Most biases fall as 1/N. That of AdaTron's late Et falls a little more slowly than 1/√N for N < 1000."""
+FLOAT32_ERROR = 1e-6
+FLOW_ERROR = 1e-3
+"""The simulator's relative errors in J: from rounding on-line, and from the batch flow's step control."""
+
+STATISTICAL_TEST = (
+    "The sum of three parts. Sampling: Student's t, at this check's share of the false-alarm rate. "
+    "Finite N: the distance from the mean at N to a line in 1/∛N through N, N/4 and N/16, at N = ∞. "
+    "Numerics: the solver's own error bound, and the simulator's (10⁻⁶ of |J| on-line, 10⁻³ in batch mode)."
+)
+
+
+@dataclass(frozen=True)
+class Simulations:
+    """Independent simulations of one scenario, the largest N first."""
+
+    curves: Sequence[Curve]
+
+    @classmethod
+    def run(cls, lab: Lab, scenario: Scenario, times: Iterable[float], runs: int = 0) -> "Simulations":
+        """Each smaller size has three times the runs, since they are noisier and cost far less."""
+        n, runs, times = lab.request.n, runs or lab.request.runs, tuple(times)
+        return cls([lab.measure(scenario, times, n // 4**k, runs * 3**k, k) for k in range(SIZES)])
+
+    def compare(
+        self, theory: Curve, names: Iterable[str] = OBSERVABLES, distance: ArrayLike = 0.0
+    ) -> Iterator[Comparison]:
+        """Test that the simulation's limit N → ∞ is within `distance` of the theory."""
+        largest = self.curves[0]
+        for name in names:
+            limit, limit_error = self._intercept(name)
+            yield Comparison(
+                subject(theory),
+                name,
+                expected=values(largest, name),
+                observed=values(theory, name),
+                allowance=np.asarray(distance) + bound(theory, name) + numerical_error(largest, name),
+                at=largest.t,
+                finite_n=np.abs(limit - values(largest, name)),
+                noise=noise_of(largest, name, np.maximum(errors(largest, name), limit_error)),
+            )
+
+    def _intercept(self, name: str) -> tuple[Array, Array]:
+        """The line's value at N = ∞, and its standard error. A mean's variance goes as 1/(N · runs)."""
+        n, runs = (np.array([curve.settings[key] for curve in self.curves], float) for key in ("n", "runs"))
+        weights = np.polyfit(n**-SLOWEST_POWER, np.eye(len(n)), 1, w=np.sqrt(n * runs))[1]
+        means = np.array([values(curve, name) for curve in self.curves])
+        spreads = np.array([errors(curve, name) for curve in self.curves])
+        return weights @ means, np.hypot.reduce(weights[:, None] * spreads)
+
+
+def noise_of(simulation: Curve, name: str, standard_error: ArrayLike, degrees: int = 0) -> Noise:
+    runs = int(simulation.settings["runs"])
+    trials = runs * simulation.details.get("examples", math.inf) if name == "Et" else math.inf
+    return Noise(standard_error, degrees or runs - 1, 1 / trials)
+
+
+def numerical_error(simulation: Curve, name: str) -> Array:
+    relative = FLOW_ERROR if simulation.scenario.mode == "batch" else FLOAT32_ERROR
+    return relative * natural_size(simulation.Q, name)

@@ -1,0 +1,78 @@
+"""`validate`: choose the checks, share out the false-alarm rate, and run them."""
+
+from collections.abc import Iterable, Sequence
+
+from dynrep.theory import InputError, Progress, Request, Scenario, Times, parse_count, quote, suggestion
+
+from .cases import TIMES
+from .check import Check
+from .checks import SUITE, scenario_checks
+from .lab import Lab
+from .report import Report
+from .sampling import SMALLEST_N
+
+FALSE_ALARM_RATE = 1e-3
+"""The chance that the simulator's sampling fails any check of a correct program."""
+FULL_N, FULL_RUNS = 10_000, 128
+QUICK_N, QUICK_RUNS = 4096, 64
+FEWEST_RUNS = 8
+"""With fewer, Student's interval is so wide that nothing could fail."""
+
+
+def validate(
+    scenario: Scenario | Iterable[Scenario] | None = None,
+    times: Times = None,
+    *,
+    quick: bool = False,
+    only: str | Iterable[str] = (),
+    tol: float | None = None,
+    n: int | None = None,
+    runs: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Run the suite or, given scenarios, test every method that applies to them against simulation.
+
+    `quick` takes fewer cases and a smaller N. `only` names checks, or groups such as "limit"; a check's
+    verdict does not depend on which others run. `times`, `tol`, `n` and `runs` are for scenarios alone.
+    """
+    for name, value in {"times": times, "tol": tol, "n": n, "runs": runs}.items():
+        if scenario is None and value is not None:
+            raise InputError(
+                f"{name}: the suite sets its own; to choose it, give a scenario (a rule and alpha)"
+            )
+    default_n, default_runs = (QUICK_N, QUICK_RUNS) if quick else (FULL_N, FULL_RUNS)
+    request = Request(
+        TIMES if times is None else times,
+        tol=1e-3 if tol is None else tol,
+        n=parse_count("n", default_n if n is None else n, SMALLEST_N, 10**9),
+        runs=parse_count("runs", default_runs if runs is None else runs, FEWEST_RUNS, 10**5),
+        seed=seed,
+        threads=threads,
+    )
+    if scenario is None:
+        checks = SUITE
+    else:
+        checks = scenario_checks([scenario] if isinstance(scenario, Scenario) else list(scenario), request)
+    chosen = _chosen(checks, [only] if isinstance(only, str) else list(only))
+    lab, results = Lab(request, quick), []
+    for check in chosen:
+        results.append(check.run(lab, FALSE_ALARM_RATE / len(checks)))
+        if progress:
+            progress(len(results) / len(chosen))
+    kind = "scenario" if scenario is not None else "quick" if quick else "full"
+    return Report(kind, results, request, FALSE_ALARM_RATE)
+
+
+def _chosen(checks: Sequence[Check], only: Sequence[str]) -> Sequence[Check]:
+    def answers_to(check: Check) -> tuple[str, str]:
+        return check.name, check.name.partition("/")[0]
+
+    known = {name for check in checks for name in answers_to(check)}
+    for name in only:
+        if name not in known:
+            groups = ", ".join(dict.fromkeys(answers_to(check)[1] for check in checks))
+            advice = suggestion(name, known) or f"; expected the name of a check, or one of {groups}"
+            raise InputError(f"only: unknown check {quote(name)}{advice}")
+    return [check for check in checks if not only or set(only) & set(answers_to(check))]
