@@ -10,7 +10,7 @@ from dynrep.theory import SCENARIO_FIELDS, Curve, Fields, InputError
 from .curves import curves_figure
 from .fields import fields_figure
 from .grids import Point, against_figure
-from .style import source
+from .style import is_simulated, source
 from .trajectories import trajectories_figure
 
 
@@ -29,7 +29,7 @@ def plot(results: Any) -> Figure:
     if len({t for curve in listed for t in curve.t}) > 1:
         return curves_figure(listed)
     # `auto` may choose different methods along one line.
-    names = ["exact theory" if source(curve).endswith("(exact)") else source(curve) for curve in listed]
+    names = ["exact theory" if curve.exact and not is_simulated(curve) else source(curve) for curve in listed]
     return against_figure(
         [
             Point(curve.scenario.as_dict() | {"t": float(curve.t[0]), "method": method}, curve, 0)

@@ -74,7 +74,7 @@ def draw_values(axes: Axes, x: Array, y: Array, bars: Array | None, **look: Any)
     for level in y[~finite]:
         axes.axhline(level, color=look["color"], linestyle=":", linewidth=0.9)
     if bars is not None:
-        look |= {"linestyle": "", "elinewidth": 0.6, "capsize": 2.6, "zorder": 3}
+        look |= {"linestyle": "", "elinewidth": 0.8, "barsabove": True, "zorder": 3}
         axes.errorbar(x[finite], y[finite], np.nan_to_num(bars[finite]), **look)
     else:
         axes.plot(x[finite], y[finite], **look)

@@ -1,4 +1,5 @@
 import csv
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -85,6 +86,7 @@ def test_a_lost_worker_and_kill_9_lose_no_finished_point(cli, study, start, wait
     def start_and_wait():
         process, before = start("sweep study.toml -o out --threads 2"), len(saved_points())
         wait_until(lambda: len(saved_points()) > before)
+        process.send_signal(signal.SIGSTOP)  # so that it cannot finish before the test strikes
         children = psutil.Process(process.pid).children()
         return process, [child for child in children if "spawn_main" in " ".join(child.cmdline())]
 
@@ -92,6 +94,7 @@ def test_a_lost_worker_and_kill_9_lose_no_finished_point(cli, study, start, wait
     dynrep.sweep("study.toml", "uninterrupted")
     process, workers = start_and_wait()
     workers[0].kill()
+    process.send_signal(signal.SIGCONT)
     assert process.wait() == 1
     assert "was lost" in table()[-1]["error"]
 
@@ -139,6 +142,15 @@ def test_failed_points_stay_in_the_table(cli, study):
     assert [bool(row["Eg"]) for row in table()] == [True] * 3 + [False] * 5
     assert [bool(row["error"]) for row in table()] == [False] * 3 + [True] * 5
     assert "diverges" in table()[3]["error"]
+
+
+def test_a_rule_is_compiled_once_for_the_whole_grid(monkeypatch, tmp_path):
+    fixed = {"rule": "sign(z) - x/7", "method": "simulation", "n": 20, "times": [1]}
+    dynrep.sweep(fixed | {"alpha": 1})
+    monkeypatch.setenv("DYNREP_CACHE_DIR", str(tmp_path))  # where anything compiled from now on would go
+    axes = {"alpha": [2, 3], "eta": [0.1, 0.2], "gamma": [0, 1], "output_noise": [0, 0.1]}
+    assert not dynrep.sweep(fixed | axes).failures
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_study_saved_on_windows(cli, study):
