@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from dynrep.theory import Array
+
 Relation = Literal["within", "above", "measured"]
 """The observed value is within the tolerance of the expected one; is above it by more; or is only shown."""
 
@@ -22,10 +24,10 @@ class Noise(NamedTuple):
     grain: float = 0.0
     """For a frequency, one over the number of trials."""
 
-    def half_width(self, false_alarm_rate: float) -> ArrayLike:
+    def half_width(self, false_alarm_rate: float) -> Array:
         """Student's two-sided interval. A rare event may not occur at all, hence Wilson's term t²/trials."""
         quantile = -float(stdtrit(self.degrees, false_alarm_rate / 2))
-        return quantile * np.asarray(self.standard_error) + quantile**2 * self.grain
+        return np.asarray(np.multiply(quantile, self.standard_error) + quantile**2 * self.grain)
 
 
 @dataclass(frozen=True)

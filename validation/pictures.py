@@ -45,9 +45,9 @@ def _draw_trends(axes: Axes, trends: Sequence[Trend]) -> None:
         axes.yaxis.set_major_locator(
             LogLocator(subs=(1, 3) if np.ptp(np.log10(axes.get_ylim())) < 3 else (1,))
         )
-    ticks = np.asarray(trends[0].at)
+    ticks = np.unique([trend.at for trend in trends])
     axes.set(xscale="log", xlabel=trends[0].axis, ylabel=f"relative gap in {quantities}")
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xticks(ticks, [f"{tick:g}" if tick >= 1 else f"{tick:.2g}" for tick in ticks])
     for axis in axes.xaxis, axes.yaxis:
         axis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_formatter("{x:g}")

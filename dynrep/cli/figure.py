@@ -1,6 +1,5 @@
 """`figure`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -19,7 +18,7 @@ _LIST = "\b\nFigures:\n" + "\n".join(f"  {name:<19}{entry.summary}" for name, en
 
 
 @click.command(epilog=_LIST)
-@click.argument("name", type=click.Choice(list(FIGURES), case_sensitive=False), metavar="NAME")
+@click.argument("name")
 @click.option("--plot", type=Destination(PLOT_SUFFIXES), help="A .png, .pdf or .svg.  [default: NAME.png]")
 @click.option("-o", "--output", type=Destination(), help="The data; - for stdout.  [default: NAME.csv]")
 @click.option(
@@ -39,9 +38,7 @@ def figure(name: str, seed: Any, threads: Any, **typed: Any) -> None:
     if typed["output"] and typed["output"].suffix.lower() in PLOT_SUFFIXES:
         raise InputError(f"-o names the file for the data; for the picture, use --plot {typed['output']}")
     defaults = {"plot": f"{name}.png", "output": f"{name}.{typed['format'] or 'csv'}"}
-    paths: dict[str, Path] = {
-        option: typed[option] or Destination()(path) for option, path in defaults.items()
-    }
+    paths = {option: typed[option] or Destination()(path) for option, path in defaults.items()}
     output = Output.read(typed | paths, _FORMATS)
     with progress_bar("computing") as progress:
         drawing = dynrep.figure(name, seed=seed or 0, threads=threads, progress=progress)

@@ -207,10 +207,10 @@ def end_states(lab: Lab) -> Evidence:
 )
 def replica_exact(lab: Lab) -> Evidence:
     hebbian = Scenario(rule="hebbian", mode="batch", alpha=0.5, gamma=0.5, output_noise=0.2)
-    pairs = [(lab.solve(hebbian, "hebbian"), lab.solve(hebbian, "replica"), (*OBSERVABLES, "q"))]
+    pairs = [(lab.solve(hebbian, "hebbian"), lab.solve(hebbian, "replica"), [*OBSERVABLES, "q"])]
     for scenario in _END_STATES:
         late = lab.solve(scenario, "replica", [200.0])
-        pairs.append((lab.solve(scenario, "stationary", _END), late, OBSERVABLES))
+        pairs.append((lab.solve(scenario, "stationary", _END), late, [*OBSERVABLES]))
     for exact, curve, names in pairs:
         for name in names:
             allowance = 0.005 * values(exact, name) if name in ("Q", "R") else lab.request.tol

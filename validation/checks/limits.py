@@ -24,6 +24,9 @@ _QUADRATIC = np.array([1.0, -6.0, 8.0]) / 3
 _LINEAR = np.array([0.0, -1.0, 2.0])
 """Weights that extrapolate from `_STEPS` to 0."""
 
+_PRECISE = ("hebbian", "infinite", "stationary")
+"""These are good to 10⁻⁶, so they go closer to the limit, where the test is sharper."""
+
 _BASE = Scenario(rule="logistic", alpha=2, gamma=0.1, output_noise=0.1)
 _TIMES = (1.0, 2.0)
 _RUNS = 32
@@ -51,13 +54,14 @@ class Limit:
 
     def gather(self, lab: Lab) -> Evidence:
         for engine, base in self._engines(lab):
-            curves = [self._run(lab, engine, base, h) for h in [*(self.distance * _STEPS), 0.0]]
+            distances = self.distance * _STEPS / (8 if engine in _PRECISE else 1)
+            curves = [self._run(lab, engine, base, h) for h in [*distances, 0.0]]
             subject = f"{engine}: {describe(self.at(base, 0.0))}"
             # An end state at α = ∞ lies along the teacher, so its errors close as √Δ, which is as 1/√α.
             for name in ("Q", "R") if (engine, self.name) == ("stationary", "alpha") else OBSERVABLES:
                 yield extrapolated(subject, name, curves)
             means = np.array([np.mean([run.R[-1] for run in runs]) for runs in curves])
-            yield Trend(subject, "R", self.axis, self.distance * _STEPS, np.abs(means[:-1] / means[-1] - 1))
+            yield Trend(subject, "R", self.axis, distances, np.abs(means[:-1] / means[-1] - 1))
 
     def _engines(self, lab: Lab) -> Iterator[tuple[str, Scenario]]:
         yield "hebbian", _BASE.replace(rule="hebbian")

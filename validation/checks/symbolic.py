@@ -3,6 +3,8 @@
 The laws come from `theory`, as the very functions that the solvers call. Only the paper's side is typed here.
 """
 
+from typing import Any
+
 import sympy as sp
 
 from dynrep.theory import hebbian_expressions, infinite_expressions, laws
@@ -11,7 +13,7 @@ from ..check import Evidence, check
 from ..evidence import Comparison
 from ..lab import Lab
 
-Expr = sp.Expr
+Expr = Any
 
 t, alpha, eta, gamma, Q, Q0, Delta, Z, phi = sp.symbols("t alpha eta gamma Q Q_0 Delta Z phi", positive=True)
 x, y, R, R0, U, V, W, flip = sp.symbols("x y R R_0 U V W flip", real=True)

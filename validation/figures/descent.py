@@ -17,7 +17,7 @@ _SETTING = f"linear rule, N = {_N}, α = 3, γ = 0.2, λ = 0.2"
 
 
 def batch_descent(request: Request) -> Drawing:
-    steps = {"small steps, ηh = 0.1": 0.5, "large steps, ηh = 0.7": 3.5}
+    steps = {"small steps, ηh = 0.1": 0.5, "large steps, ηh = 0.6": 3.0}
     scenarios = [_STUDENT.replace(mode="batch", step=step) for step in steps.values()]
     runs = trajectory(scenarios, t_max=70, n=_N, seed=request.seed)
     return _side_by_side("Batch learning descends the gradient", list(steps), runs)
@@ -25,7 +25,7 @@ def batch_descent(request: Request) -> Drawing:
 
 def jitter(request: Request) -> Drawing:
     scenarios = [_STUDENT.replace(eta=eta) for eta in (0.05, 0.2)]
-    runs = trajectory(scenarios, t_max=360, n=_N, seed=request.seed)
+    runs = trajectory(scenarios, t_max=180, n=_N, seed=request.seed)
     titles = [
         f"η = {run.scenario.eta:g}: jitter {run.jitter:.2g}, {run.uphill_share:.0%} uphill" for run in runs
     ]
@@ -47,7 +47,7 @@ def limit_cycle(request: Request) -> Drawing:
 
 def example_gradients(request: Request) -> Drawing:
     (run,) = trajectory(_STUDENT.replace(mode="batch"), t_max=70, n=_N, seed=request.seed)
-    moments, rows = {"far from the minimum": 0, "at the minimum": len(run.t) - 1}, []
+    moments, rows = {"far from the minimum they agree": 0, "at the minimum they cancel": len(run.t) - 1}, []
     with panels(columns=2, size=(3.5, 3.6)) as (figure, axes):
         for panel, (name, point) in zip(axes, moments.items(), strict=True):
             updates = run.example_updates(point)
@@ -61,7 +61,7 @@ def example_gradients(request: Request) -> Drawing:
             panel.autoscale_view()
             panel.set_aspect("equal", adjustable="datalim")
             panel.set(xlabel="first main direction", ylabel="second main direction")
-            panel.set_title(f"{name}: {np.mean(updates @ mean > 0):.0%} point downhill")
+            panel.set_title(name)
             rows += _rows("example", run, updates, t=np.full(len(updates), run.t[point]))
             rows += _rows("mean", run, mean[None], t=run.t[[point]])
         keys = [
@@ -73,8 +73,9 @@ def example_gradients(request: Request) -> Drawing:
 
 
 def _side_by_side(heading: str, titles: Sequence[str], runs: Sequence[Trajectory]) -> Drawing:
-    rows = []
-    with panels(columns=len(runs), size=(3.5, 3.6), sharex=True, sharey=True) as (figure, axes):
+    landscape, rows = runs[0].landscape, []  # the runs differ only in how they learn, so they share it
+    height = 3.0 * min(np.ptp(landscape.v) / np.ptp(landscape.u), 1.5) + 1.1
+    with panels(columns=len(runs), size=(3.5, height), sharex=True, sharey=True) as (figure, axes):
         for panel, title, run in zip(axes, titles, runs, strict=True):
             keys = draw_trajectory(panel, run)
             panel.set(title=title, aspect="equal")
@@ -82,7 +83,6 @@ def _side_by_side(heading: str, titles: Sequence[str], runs: Sequence[Trajectory
             starts = np.isin(np.arange(len(run.t)), run.epoch_starts)
             rows += _rows("path", run, run.path, t=run.t, training_loss=run.loss, epoch_start=starts)
         caption(figure, f"{heading}\n{_SETTING}", keys)
-    landscape = runs[0].landscape  # the runs differ only in how they learn, so they share it
     grid = np.stack(np.meshgrid(landscape.u, landscape.v), axis=-1).reshape(-1, 2)
     return Drawing(figure, rows + _rows("landscape", runs[0], grid, training_loss=landscape.loss.ravel()))
 
