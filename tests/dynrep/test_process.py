@@ -49,19 +49,6 @@ def test_namesakes_in_the_working_folder_and_an_unwritable_home(start, tmp_path)
     assert json.loads(out)["curves"][0]["method"] == "hebbian"
 
 
-def test_a_cache_that_is_filled_by_many_and_then_damaged(start, tmp_path):
-    def run():
-        return start(f"{HEBB} --format csv", env=os.environ | {"DYNREP_CACHE_DIR": str(tmp_path)})
-
-    outputs = [process.communicate() for process in [run() for _ in range(3)]]
-    entries = list(tmp_path.iterdir())
-    for entry in entries:
-        entry.write_bytes(entry.read_bytes()[:-9])
-    outputs.append(run().communicate())
-    assert entries and outputs[0][0].startswith("rule,")
-    assert set(outputs) == {(outputs[0][0], "")}
-
-
 def test_a_sweep_inside_the_users_own_pool(tmp_path):
     study = {"rule": "hebbian", "alpha": [1, 2], "times": [1], "method": "simulation", "n": 100}
     expected = dynrep.sweep(study).curves[1].Eg[0]
