@@ -1,8 +1,11 @@
 """What an expression says about a rule or a schedule: its breakpoints, symmetries and generated code."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import zip_longest
 
+import numpy as np
 import sympy as sp
 
 from ..errors import InputError
@@ -11,32 +14,58 @@ from ..schedule import Schedule
 from ..syntax import quote
 from . import probing
 from .averages import closed_averages
+from .budget import OverBudget, work_budget
 from .labels import LABELS, by_label, size, with_label
 from .pieces import breakpoints, vanishes, vanishes_piecewise
 from .printing import as_formula, as_text
-from .reading import read, read_rule, t, x, z
+from .reading import has_real_constants, read, read_rule, t, x, z
 from .roots import MAX_ROOTS, Unlocatable, pole_arguments, roots, switch_arguments
 from .switches import Expr
 
 
 def analyse_rule(rule: str | None, loss: str | None) -> Rule:
+    with _blaming(f"rule: {quote(rule)}" if loss is None else f"loss: {quote(loss)}", "x"):
+        return _analysed_rule(rule, loss)
+
+
+def analyse_schedule(text: str) -> Schedule:
+    with _blaming(f"eta: {quote(text)}", "t"):
+        return _analysed_schedule(text)
+
+
+@contextmanager
+def _blaming(subject: str, variable: str) -> Iterator[None]:
+    """Report an expression that defeats the analysis as bad input."""
+    try:
+        with work_budget(), np.errstate(all="ignore"):
+            yield
+    except InputError:
+        raise
+    except OverBudget:
+        raise InputError(f"{subject} is too intricate to analyse; write it more simply") from None
+    except Unlocatable:
+        raise InputError(
+            f"{subject} switches branch at more than {MAX_ROOTS} points, or at points without a formula; "
+            f"write its conditions as linear or quadratic in {variable}"
+        ) from None
+    except (ArithmeticError, NotImplementedError, RecursionError, TypeError, ValueError) as error:
+        # SymPy has no error of its own for a part that turns out complex, undefined or enormous.
+        raise InputError(f"{subject} cannot be analysed; is every part of it finite and real?") from error
+
+
+def _analysed_rule(rule: str | None, loss: str | None) -> Rule:
     expression, loss_expression = read_rule(rule, loss)
     subject = f"rule: {quote(rule)}" if loss is None else f"loss: the gradient of {quote(loss)}"
     sides = [with_label(expression, label) for label in LABELS]
-    if any(side.has(sp.zoo, sp.nan, sp.I) for side in sides):
+    if not all(map(has_real_constants, sides)):
         raise InputError(f"{subject} is not finite and real for both signs of z")
-    try:
-        points = [breakpoints(side) for side in sides]
-        z_points = _z_breakpoints(sides)
-    except Unlocatable:
-        raise _unlocatable(subject, "x") from None
     analysed = Rule(
         expression=as_text(expression),
         formula=as_formula([x, z], expression),
         loss_formula=None if loss_expression is None else as_formula([x, z], loss_expression),
-        breakpoint_formula=_points_formula(points),
+        breakpoint_formula=_points_formula([breakpoints(side) for side in sides]),
         averages_formula=None,
-        z_breakpoints=z_points,
+        z_breakpoints=_z_breakpoints(sides),
         odd=vanishes_piecewise(sides[0] + sides[1].xreplace({x: -x})),
         sign_only=not any(side.has(size) for side in sides),
         hebbian_gain=float(sides[0]) if sides[0].is_number and sides[0] + sides[1] == 0 else None,
@@ -54,16 +83,13 @@ def analyse_rule(rule: str | None, loss: str | None) -> Rule:
     return analysed
 
 
-def analyse_schedule(text: str) -> Schedule:
+def _analysed_schedule(text: str) -> Schedule:
     expression = read("eta", text, (t,))
     if expression.is_number:
         if expression.is_negative:
             raise InputError(f"eta: expected a rate of at least 0, got {quote(text)}")
         return Schedule(float(expression))
-    try:
-        points = [root for argument in switch_arguments(expression, t) for root in roots(argument, t)]
-    except Unlocatable:
-        raise _unlocatable(f"eta: {quote(text)}", "t") from None
+    points = [root for argument in switch_arguments(expression, t) for root in roots(argument, t)]
     # With the poles among the breakpoints, the check of the rate cannot step over one.
     times = {float(point) for point in points + _poles(expression, t)}
     schedule = Schedule(
@@ -100,11 +126,4 @@ def _degree(sides: list[Expr]) -> int | None:
     pairs = [(side.xreplace({x: scale * x}), side) for side in sides]
     return next(
         (d for d in range(4) if all(vanishes(scaled - scale**d * side) for scaled, side in pairs)), None
-    )
-
-
-def _unlocatable(subject: str, variable: str) -> InputError:
-    return InputError(
-        f"{subject} switches branch at more than {MAX_ROOTS} points, or at points without a formula; "
-        f"write its conditions as linear or quadratic in {variable}"
     )

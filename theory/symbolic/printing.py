@@ -13,6 +13,8 @@ class _Printer(StrPrinter):  # type: ignore[misc]
     def _print_absolute(self, call: Expr) -> str:
         return f"abs({self._print(call.args[0])})"
 
+    _print_Abs = _print_absolute
+
     def _print_Float(self, number: Expr) -> str:
         return repr(float(number))
 

@@ -11,6 +11,7 @@ import sympy as sp
 from ..errors import InputError
 from ..scenario import RULES
 from ..syntax import ARITHMETIC, parse, quote
+from .budget import hides_a_tower
 from .switches import Expr, absolute, sgn, theta, where
 
 x, z, t = sp.symbols("x z t", real=True)
@@ -125,15 +126,23 @@ def _bounded(expression: Expr, subject: str) -> Expr:
     # SymPy turns sqrt(x**2) into its own Abs.
     expression = expression.replace(sp.Abs, absolute).replace(sp.sign, sgn)
     large = [n for n in expression.atoms(sp.Rational) if max(abs(n.p), n.q) > _LARGEST_EXACT]
-    expression = expression.xreplace({number: sp.Float(number, precision=53) for number in large})
-    numbers = [expression] if expression.is_number else expression.atoms(sp.Number)
-    undefined = expression.has(sp.I, sp.zoo, sp.nan, sp.re, sp.im)
-    if undefined or not all(cmath.isfinite(n := complex(number)) and not n.imag for number in numbers):
-        raise InputError(f"{subject} is not finite and real")
+    expression = expression.xreplace({number: number.evalf() for number in large})
     for size, _ in enumerate(sp.preorder_traversal(expression)):
         if size > MAX_SIZE:
             raise InputError(f"{subject} is too intricate: written out, it has over {MAX_SIZE} parts")
+    if hides_a_tower(expression):
+        raise InputError(f"{subject} has too large a power")
+    if not has_real_constants(expression):
+        raise InputError(f"{subject} is not finite and real")
     return expression
+
+
+def has_real_constants(expression: Expr) -> bool:
+    """Whether each part that is a number is one that a float can hold."""
+    numbers = (complex(part) for part in sp.postorder_traversal(expression) if part.is_number)
+    return not expression.has(sp.zoo, sp.nan, sp.re, sp.im) and all(
+        cmath.isfinite(n) and not n.imag for n in numbers
+    )
 
 
 def _without_overflow(expression: Expr) -> Expr:

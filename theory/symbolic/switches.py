@@ -14,7 +14,7 @@ Expr = Any
 
 def _split_scale(argument: Expr) -> tuple[Expr, Expr]:
     """The argument as a positive factor times the rest."""
-    if argument.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+    if argument.has(sp.nan, sp.zoo, sp.oo, -sp.oo) or argument.is_real is False:
         return sp.S.One, argument
     terms = [sp.Mul.make_args(term) for term in sp.Add.make_args(argument)]
     common = [f for f in terms[0] if f.is_Symbol and f.is_positive and all(f in term for term in terms)]

@@ -63,7 +63,8 @@ def integrands() -> list[Expr]:
 
 def _covers_quadrants(piece: Piece) -> bool:
     ends_on_axis = all(end.is_infinite or end == 0 for end in (piece.low, piece.high))
-    return ends_on_axis and degree_bound(piece.branch, x) + degree_bound(piece.branch, size) <= 3
+    plain = not piece.branch.atoms(sp.Function)  # a constant such as exp(2) would defeat the reduction
+    return ends_on_axis and plain and degree_bound(piece.branch, x) + degree_bound(piece.branch, size) <= 3
 
 
 def _sector(x_sign: int, z_sign: int) -> tuple[Expr, Expr]:

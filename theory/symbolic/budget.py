@@ -1,0 +1,61 @@
+"""A bound on SymPy's work, which some harmless-looking expressions make endless."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+import numpy as np
+import sympy as sp
+
+from .switches import Expr, absolute, where
+
+MAX_CALLS = 12_000_000
+"""Calls and returns: about two seconds, and ten times what a rule of several pieces takes.
+
+Counting them, unlike a timer, works on any thread and gives the same verdict on a busy machine.
+"""
+
+
+class OverBudget(BaseException):
+    """Not an `Exception`, which SymPy would catch in places."""
+
+
+@contextmanager
+def work_budget() -> Iterator[None]:
+    if sys.getprofile() is not None:  # the user's profiler, or an outer budget
+        yield
+        return
+    calls = count()
+
+    def spend(frame: object, event: str, argument: object) -> None:
+        if next(calls) > MAX_CALLS:
+            raise OverBudget
+
+    sys.setprofile(spend)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+
+
+def hides_a_tower(expression: Expr) -> bool:
+    """Whether some branch holds a number like 9^9^9^9, on which one call inside SymPy would never return."""
+    exponents = [call.args[0] for call in expression.atoms(sp.exp, sp.cosh, sp.sinh, sp.sin, sp.cos)]
+    with np.errstate(all="ignore"):
+        powers = [_magnitude(power.exp) for power in expression.atoms(sp.Pow)]
+        return max(powers, default=0) > 1e3 or max(map(_magnitude, exponents), default=0) > 1e12
+
+
+def _magnitude(expression: Expr) -> float:
+    """Roughly the most that any branch can be, with the variables at 1."""
+    if expression.is_Atom:
+        return abs(float(expression)) if expression.is_number else 1.0
+    parts = np.array([_magnitude(part) for part in expression.args])
+    if expression.is_Pow:
+        return 1.0 if expression.exp.is_negative else float(parts[0] ** parts[1])
+    if isinstance(expression, sp.exp | sp.cosh | sp.sinh):
+        return float(np.exp(parts[0]))
+    if expression.is_Add or isinstance(expression, where | absolute):
+        return float(parts.sum())
+    return float(parts.prod()) if expression.is_Mul else 1.0
