@@ -21,7 +21,7 @@ MAX_GAIN = 10.0
 
 
 def least_gain(epochs: int) -> float:
-    """Lowering by a factor every epoch would stop learning after a finite distance. This floor's sum diverges."""
+    """A geometric fall would stop learning after a finite distance. This floor's sum diverges."""
     return 1 / math.sqrt(1 + epochs)
 
 

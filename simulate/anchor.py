@@ -27,7 +27,7 @@ class Anchor:
         return weights + share * self.weights, self._examples.fields(weights) + share * self.fields
 
     def absorb(self, weights: Singles, share: float, zoom: float) -> tuple[float, float]:
-        """Make the unit of `weights` smaller by up to `zoom`, leaving J alone. Returns the zoom and the share."""
+        """Shrink the unit of `weights` by up to `zoom`, keeping J. Returns the zoom and the share."""
         total, fields = self.total(weights, share)
         size = length(total)
         self._largest = max(abs(share) * self._largest, length(weights.astype(np.float64)))

@@ -55,7 +55,7 @@ def example_count(model: Model, n: int) -> int:
 
 
 def draw_task(model: Model, n: int, seed: int, run: int) -> Task:
-    """Draw from the `run`-th child of the seed. Models that differ only in how they learn get the same data."""
+    """Draw from child `run` of the seed. The data do not depend on how the model learns."""
     child = np.random.SeedSequence(seed, spawn_key=(run,))
     data_rng, order_rng = map(np.random.default_rng, child.spawn(2))
     teacher = _unit(data_rng.standard_normal(n))

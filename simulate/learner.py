@@ -67,7 +67,7 @@ class Learner(Protocol):
 
 
 def lift(fields: Array, unit: float, factor: float) -> Array:
-    """Magnify the fields that are anywhere near `unit`, a vanishing size. Only their ratios and signs matter."""
+    """Magnify the fields anywhere near `unit`, a vanishing size. Only their ratios and signs matter."""
     return np.where(np.abs(fields) < 2.0**60 * unit, factor * fields, fields)
 
 

@@ -29,8 +29,8 @@ def refusal_by_size(model: Model, request: Request, extra_bytes: float = 0.0) ->
     needed, free = _run_bytes(model, request.n) + _result_bytes(model, request) + extra_bytes, free_memory()
     if needed > free:
         return (
-            f"N = {request.n:,} at alpha = {model.alpha:g} needs {_gigabytes(needed)} of memory for this job, "
-            f"and {_gigabytes(free)} is free"
+            f"N = {request.n:,} at alpha = {model.alpha:g} needs {_gigabytes(needed)} of memory for "
+            f"this job, and {_gigabytes(free)} is free"
         )
     if model.batch_size * padded(request.n) > MAX_UPDATE_OPERATIONS:
         most = int(MAX_UPDATE_OPERATIONS / padded(request.n))
@@ -40,8 +40,8 @@ def refusal_by_size(model: Model, request: Request, extra_bytes: float = 0.0) ->
         return f"the batch flow would take about {steps:.2g} steps, and the limit is {MAX_FLOW_STEPS:.0e}"
     if not request.runs * operations <= MAX_OPERATIONS:
         return (
-            f"{request.runs * steps:.2g} steps at N = {request.n:,} would take {request.runs * operations:.2g} "
-            f"operations, and the limit is {MAX_OPERATIONS:.0e}"
+            f"{request.runs * steps:.2g} steps at N = {request.n:,} would take "
+            f"{request.runs * operations:.2g} operations, and the limit is {MAX_OPERATIONS:.0e}"
         )
     return None
 

@@ -14,7 +14,6 @@ from numpy.typing import DTypeLike, NDArray
 
 from dynrep.theory import kernel
 
-
 Bits = NDArray[np.uint32]
 Singles = NDArray[np.float32]
 Indices = NDArray[np.int64]
@@ -79,5 +78,3 @@ def unpack(bits: Bits, n: int) -> NDArray[np.int8]:
         flags = flags.reshape(len(rows), -1, BLOCK_WORDS, WORD_BITS).swapaxes(2, 3).reshape(len(rows), -1)
         inputs[start : start + 1024] = 1 - 2 * flags[:, :n]
     return inputs
-
-

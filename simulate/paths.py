@@ -60,7 +60,7 @@ class Trajectory:
     jitter: float
     """The mean of |J − settled|² over those epochs."""
     uphill_share: float
-    """Of the updates that move J, the share that raise the training loss."""
+    """Of the updates that move J, the share that raise the training loss. It is 0 for the batch flow."""
     limit_cycle: bool
     """Whether the run ends by repeating a closed path. A fixed point does not count."""
     period: int | None

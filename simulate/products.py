@@ -141,7 +141,9 @@ def _add_rows(simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, count: Va
     def add_look_ups(block: Value, word: Value, phase: int) -> None:
         sums = simd.accumulators(WORD_BITS // 4)
         with simd.loop(count, group_size) as first:
-            members = [simd.at(lines, (first, BLOCK_WORDS), row * BLOCK_WORDS, word) for row in range(group_size)]
+            members = [
+                simd.at(lines, (first, BLOCK_WORDS), row * BLOCK_WORDS, word) for row in range(group_size)
+            ]
             index = simd.interleave([simd.load(member) for member in members], phase)
             table = simd.load(simd.at(tables, (first, lanes)))
             for nibble, running in enumerate(sums):

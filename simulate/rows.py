@@ -17,7 +17,9 @@ _ROWS, _SINGLES = types.int64[::1], types.float32[::1]
 
 
 @routine(types.void(BITS_TYPE, _ROWS, types.intp, _SINGLES, types.float64[::1], types.intp))
-def dot_rows(simd: Simd, bits: Buffer, rows: Buffer, first: Value, weights: Buffer, out: Buffer, at: Value) -> None:
+def dot_rows(
+    simd: Simd, bits: Buffer, rows: Buffer, first: Value, weights: Buffer, out: Buffer, at: Value
+) -> None:
     """Put weights·ξ for four of `rows`, from `first`, into `out` from `at`. The next four are prefetched."""
     starts = _row_starts(simd, bits, rows, first, 2 * TOGETHER)
     sums = [simd.accumulators(2) for _ in range(TOGETHER)]
@@ -38,11 +40,13 @@ def dot_rows(simd: Simd, bits: Buffer, rows: Buffer, first: Value, weights: Buff
 def add_rows(
     simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, first: Value, n: Value, weights: Buffer
 ) -> Value:
-    """Add factor × ξ for four of `rows`, from `first`, to the first n weights. Returns their sum of squares."""
+    """Add factor × ξ for four of `rows`, from `first`, to n weights. Returns their sum of squares."""
     starts = _row_starts(simd, bits, rows, first, TOGETHER)
     size = TOGETHER if simd.table_bits >= TOGETHER else TOGETHER // 2
     groups = [range(start, start + size) for start in range(0, TOGETHER, size)]
-    tables = [simd.signed_sums([simd.at(factors.data, first, member) for member in group]) for group in groups]
+    tables = [
+        simd.signed_sums([simd.at(factors.data, first, member) for member in group]) for group in groups
+    ]
     squares = simd.accumulators(4)
 
     def add_block(block: Value, padding: bool) -> None:

@@ -60,7 +60,7 @@ def _round_into(weights: Singles, pair: Words, shift: int) -> tuple[float, float
         whole = np.rint(exact)
         squares += (exact - whole) * (exact - whole)
         pair[index] += np.int32(whole) << shift
-    return 1 / np.float64(factor), _DOUBT * math.sqrt(squares) + 1
+    return 1.0 / float(factor), _DOUBT * math.sqrt(squares) + 1
 
 
 @routine(types.void(BITS_TYPE, types.intp, types.intp, _WORDS_TYPE, _WORDS_TYPE))

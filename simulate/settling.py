@@ -41,7 +41,7 @@ def diameter(points: Array) -> float:
 
 
 def limit_cycle(J: Array, repeat: int) -> Cycle | None:
-    """The shortest closed path that the run ends on, if its sequence of examples repeats every `repeat` updates."""
+    """The shortest closed path that the run ends on, among multiples of `repeat` updates."""
     for lap in range(repeat, min(LONGEST_CYCLE * repeat, (len(J) - 1) // 3) + 1, repeat):
         mismatch = np.linalg.norm(J[-2 * lap :] - J[-3 * lap : -lap], axis=1).max()
         width = diameter(J[-lap:])

@@ -58,7 +58,8 @@ class _Drops:
         self._rule, self._z = rule, z
 
     def values(self, x: Array) -> Array:
-        return np.where(x < self.points, self.high, self.low)
+        values: Array = np.where(x < self.points, self.high, self.low)
+        return values
 
     def rest(self, x: Array) -> Array:
         """G without the step functions."""
@@ -69,7 +70,7 @@ class _Drops:
 
     def holding(self, multipliers: Array) -> NDArray[np.bool_]:
         """Where a field is stuck at a point."""
-        return (self.low < multipliers) & (multipliers < self.high)
+        return np.asarray((self.low < multipliers) & (multipliers < self.high))
 
 
 class SlidingFlow(Flow):
@@ -123,7 +124,7 @@ class SlidingFlow(Flow):
         return Student(point[: self.n], hidden=self.hidden, fields=x, above=above)
 
     def _choose_next_step(self, error: float) -> None:
-        """Stuck fields ring around their points. A step that grew at each lull would pump that oscillation."""
+        """Stuck fields ring around their points. A step that grew at each lull would pump the ringing."""
         self._recent_error = max(error, _ERROR_MEMORY * self._recent_error, 1e-9)
         self._next_step *= min(_MAX_GROWTH, self._recent_error**-_RESPONSIVENESS)
 
@@ -142,7 +143,7 @@ class SlidingFlow(Flow):
         eigenvalue = (math.sqrt(self.n) + math.sqrt(np.count_nonzero(self._change))) ** 2
         response = self._caution * step * eigenvalue / len(end)
         wanted = self._multipliers + (self._drops.points - end) / response
-        return np.clip(wanted, self._drops.low, self._drops.high)
+        return np.asarray(np.clip(wanted, self._drops.low, self._drops.high))
 
     def _note_change(self, change: Array) -> None:
         """Corrections that undo each other are too large: at small N, equal inputs exceed that eigenvalue."""

@@ -11,7 +11,6 @@ from dynrep.theory import Array, InputError, Model, Progress, Request, Scenario,
 
 from . import settling
 from .batch import whole_epochs
-from .examples import example_count
 from .learners import epoch_length
 from .observe import training_loss
 from .paths import Landscape, Plane, Trajectory
@@ -78,7 +77,7 @@ def trajectory(
 def _times(model: Model, n: int, t_max: float) -> Array:
     """The time of every update, or for the batch flow a grid that holds the epochs' starts."""
     if math.isinf(model.alpha):
-        raise InputError("alpha: a trajectory lies over the loss on a training set, so alpha must be finite")
+        raise InputError("alpha: expected a finite number, since a trajectory shows the training loss")
     if not model.batch:
         spacing = 1 / n
     elif model.step is not None:
@@ -89,8 +88,8 @@ def _times(model: Model, n: int, t_max: float) -> Array:
     points, examples = t_max / spacing + 1, max(1.0, model.alpha * n)
     if points > MAX_POINTS or max(points * (n + examples), examples * max(n, _GRID**2)) > MAX_NUMBERS:
         raise InputError(
-            f"a trajectory of {points:,.0f} points, {n:,} weights and {examples:,.0f} examples is past the limit "
-            f"of {MAX_POINTS:,} points and {MAX_NUMBERS:.0e} numbers; lower n, alpha or t_max"
+            f"a trajectory of {points:,.0f} points, {n:,} weights and {examples:,.0f} examples is past "
+            f"the limit of {MAX_POINTS:,} points and {MAX_NUMBERS:.0e} numbers; lower n, alpha or t_max"
         )
     if not (updates := whole_epochs(t_max, spacing)):
         raise InputError(f"t_max: expected at least {spacing:g}, the time of one update, got {t_max:g}")
@@ -113,7 +112,7 @@ def _main_plane(traces: Sequence[_Traced]) -> Plane:
 
 
 def _grid(points: Array) -> tuple[Array, Array]:
-    """A box around the points, never flatter than 3 : 5, so that contours show on both sides of a straight path."""
+    """A box around the points, wide enough for contours on both sides of a straight path."""
     low, high = points.min(axis=0), points.max(axis=0)
     longest = (high - low).max() or 1.0
     reach = np.maximum(high - low, 0.6 * longest) / 2 + _MARGIN * longest
@@ -137,7 +136,9 @@ def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> 
     x = run.J @ run.inputs.T.astype(np.float64)
     loss = training_loss(model, x, run.z, run.Q)
     settled = trace.settled_part.mean(axis=0)
-    cycle = _limit_cycle(model, run)
+    # The flow only descends. Any rise or return along it would be the error of its integration.
+    flow = model.batch and model.step is None
+    cycle = None if flow else settling.limit_cycle(run.J, _repeat(model, len(run.z)))
     starts = (
         np.unique(np.round(np.arange(0, len(run.t) - 1.5, max(1.0, epoch))).astype(np.int64)) - shown.start
     )
@@ -154,7 +155,7 @@ def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> 
         landscape=landscape,
         settled=settled,
         jitter=float(np.mean(np.sum((trace.settled_part - settled) ** 2, axis=1))),
-        uphill_share=settling.uphill_share(run.J, loss),
+        uphill_share=0.0 if flow else settling.uphill_share(run.J, loss),
         limit_cycle=cycle is not None,
         period=None if cycle is None else max(1, round(cycle.updates / epoch)),
         diameter=settling.diameter(run.J[-round(epoch) - 1 :]) if cycle is None else cycle.diameter,
@@ -163,8 +164,6 @@ def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> 
     )
 
 
-def _limit_cycle(model: Model, run: Run) -> settling.Cycle | None:
-    if model.batch:  # the flow only descends, so it cannot return
-        return None if model.step is None else settling.limit_cycle(run.J, 1)
-    examples = example_count(model, len(run.teacher))
-    return settling.limit_cycle(run.J, examples // math.gcd(examples, model.batch_size))
+def _repeat(model: Model, examples: int) -> int:
+    """The updates after which a cyclic order presents the same mini-batches again."""
+    return 1 if model.batch else examples // math.gcd(examples, model.batch_size)

@@ -79,7 +79,7 @@ def learn(
 ) -> tuple[int, float, int, float, float, int, float]:
     """Present `rows`, and return the new state.
 
-    It returns early, with an infinite scale, if Q leaves the range; and at the end of an epoch of faded steps.
+    It returns early, with an infinite scale, if Q leaves the range; and after an epoch of faded steps.
     """
     update, scale, hidden, share, squares, left_in_epoch, largest_step = state
     fields, kicks, kicked_rows, steps = scratch

@@ -64,7 +64,7 @@ def test_step_for_step(rule, n, learning, setting):
     expected = numpy_loop(run, rule, **learning)
     assert distance(run.J, expected) < ROUNDING
     Q, R = np.sum(expected**2, axis=1), expected @ run.teacher
-    assert run.Q == pytest.approx(Q, rel=2 * ROUNDING, abs=0)
+    np.testing.assert_allclose(run.Q, Q, rtol=2 * ROUNDING)
     assert np.all(np.abs(run.R - R) <= ROUNDING * np.sqrt(Q))
     assert np.cos(np.pi * run.Eg) == pytest.approx(R / np.sqrt(Q + 1e-300), abs=ROUNDING)
     assert run.y == pytest.approx(run.inputs @ run.teacher, abs=ROUNDING)

@@ -44,7 +44,7 @@ def test_cyclic_order_reaches_a_limit_cycle_that_shuffling_breaks_and_a_falling_
             cyclic,
             LINEAR.replace(order="shuffled"),
             cyclic.replace(eta="0.3/(1 + t/20)"),
-            LINEAR.replace(mode="batch"),
+            LINEAR.replace(mode="batch", step=1),
         ],
         t_max=400,
     )
