@@ -13,8 +13,6 @@ from .learners import learner_for
 from .limits import refusal_by_size, threads_that_fit
 from .observe import fields_for, readings
 
-NAME = "simulation"
-
 
 @dataclass
 class Outcome:

@@ -1,6 +1,6 @@
 """`measure`: a learning curve from simulation."""
 
-from dynrep.theory import Curve, Progress, Request, Scenario, Times, compile_model, run_engine
+from dynrep.theory import SIMULATION, Curve, Progress, Request, Scenario, Times, compile_model, run_engine
 
 from . import engine
 
@@ -20,4 +20,4 @@ def measure(
     fixed by `seed`. `threads` defaults to all cores, and does not change the result.
     """
     request = Request(times, n=n, runs=runs, seed=seed, threads=threads, progress=progress)
-    return run_engine(engine, engine.NAME, True, compile_model(scenario), request)
+    return run_engine(engine, SIMULATION, True, compile_model(scenario), request)

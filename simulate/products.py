@@ -19,7 +19,7 @@ Deliver = Callable[[int, Value, Value], None]
 
 ROW_MULTIPLE = 16
 """`fields_of` needs the number of rows to be a multiple of this."""
-FIELD_ROWS = 512
+FIELD_ROWS = 2048
 """Rows that reuse a block's tables."""
 
 _SUM_ROWS = 192  # rows summed in float32; a multiple of every target's table_bits

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynrep.theory import (
+    SIMULATION,
     Array,
     Estimate,
     Model,
@@ -71,7 +72,7 @@ def single_run(
 
 def record(model: Model, request: Request, run: int = 0) -> Run:
     recorder = _Recorder(run)
-    curve = run_engine(recorder, engine.NAME, True, model, request)
+    curve = run_engine(recorder, SIMULATION, True, model, request)
     examples, order = recorder.tape.contents()
     return Run(
         scenario=model.scenario,

@@ -4,7 +4,9 @@ Four rows share each pass over the weights, which is what limits the speed once 
 cache. Rows are picked from a list; past its end, the last one is repeated.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from itertools import cycle
 
 from numba import types
 
@@ -14,6 +16,9 @@ from .simd import Buffer, Simd, Value, routine
 TOGETHER = 4
 
 _ROWS, _SINGLES = types.int64[::1], types.float32[::1]
+_ADDITION = types.float32(BITS_TYPE, _ROWS, _SINGLES, types.intp, types.intp, _SINGLES)
+_Changes = Callable[[Value], Iterator[tuple[int, Value]]]
+"""From a position in the rows to each bit there, with the change of the weights that it stands for."""
 
 
 @routine(types.void(BITS_TYPE, _ROWS, types.intp, _SINGLES, types.float64[::1], types.intp))
@@ -22,6 +27,7 @@ def dot_rows(
 ) -> None:
     """Put weights·ξ for four of `rows`, from `first`, into `out` from `at`. The next four are prefetched."""
     starts = _row_starts(simd, bits, rows, first, 2 * TOGETHER)
+    one = simd.floats(1.0)
     sums = [simd.accumulators(2) for _ in range(TOGETHER)]
     with simd.loop(bits.shape[1], BLOCK_WORDS) as block:
         for start in starts[TOGETHER:]:
@@ -31,12 +37,12 @@ def dot_rows(
             for bit in range(WORD_BITS):
                 vector = simd.load(simd.at(weights.data, (block, WORD_BITS), bit * BLOCK_WORDS, lane))
                 for pair, word in zip(sums, words, strict=True):
-                    simd.accumulate(pair[bit % 2], vector, simd.signs(word, bit))
+                    simd.accumulate(pair[bit % 2], vector, simd.signed(one, word, bit))
     for member, pair in enumerate(sums):
         simd.store_double(simd.total(pair), simd.at(out.data, at, member))
 
 
-@routine(types.float32(BITS_TYPE, _ROWS, _SINGLES, types.intp, types.intp, _SINGLES))
+@routine(_ADDITION)
 def add_rows(
     simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, first: Value, n: Value, weights: Buffer
 ) -> Value:
@@ -47,28 +53,32 @@ def add_rows(
     tables = [
         simd.signed_sums([simd.at(factors.data, first, member) for member in group]) for group in groups
     ]
-    squares = simd.accumulators(4)
 
-    def add_block(block: Value, padding: bool) -> None:
-        with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
-            words = [simd.load(simd.at(start, block, lane)) for start in starts]
-            for phase in range(4):
-                indices = [simd.interleave([words[member] for member in group], phase) for group in groups]
-                for bit in range(phase, WORD_BITS, 4):
-                    position = simd.offset((block, WORD_BITS), bit * BLOCK_WORDS, lane)
-                    vector = simd.load(simd.at(weights.data, position))
-                    for table, index in zip(tables, indices, strict=True):
-                        vector = simd.add(vector, simd.look_up(table, simd.shift(index, bit - phase)))
-                    if padding:
-                        vector = simd.first_lanes(vector, simd.ir.sub(n, position))
-                    simd.store(vector, simd.at(weights.data, position))
-                    simd.accumulate(squares[bit // 4 % len(squares)], vector, vector)
+    def changes(word: Value) -> Iterator[tuple[int, Value]]:
+        words = [simd.load(simd.at(start, word)) for start in starts]
+        for phase in range(4):
+            indices = [simd.interleave([words[member] for member in group], phase) for group in groups]
+            for bit in range(phase, WORD_BITS, 4):
+                shifted = (simd.shift(index, bit - phase) for index in indices)
+                yield bit, reduce(simd.add, map(simd.look_up, tables, shifted))
 
-    last_block = simd.offset(bits.shape[1], -BLOCK_WORDS)
-    with simd.loop(last_block, BLOCK_WORDS) as block:
-        add_block(block, padding=False)
-    add_block(last_block, padding=True)
-    return simd.total(squares)
+    return _add_to_weights(simd, changes, bits.shape[1], n, weights)
+
+
+@routine(_ADDITION)
+def add_row(
+    simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, first: Value, n: Value, weights: Buffer
+) -> Value:
+    """The same for one row, which is the usual case for a rule that learns only from its errors."""
+    (start,) = _row_starts(simd, bits, rows, first, 1)
+    factor = simd.broadcast(simd.ir.load(simd.at(factors.data, first)))
+
+    def changes(word: Value) -> Iterator[tuple[int, Value]]:
+        words = simd.load(simd.at(start, word))
+        for bit in range(WORD_BITS):
+            yield bit, simd.signed(factor, words, bit)
+
+    return _add_to_weights(simd, changes, bits.shape[1], n, weights)
 
 
 @routine(types.int32(BITS_TYPE, types.intp, types.intp))
@@ -79,6 +89,26 @@ def differences(simd: Simd, bits: Buffer, row: Value, other: Value) -> Value:
         both = [simd.load(simd.at(bits.data, (each, width), word)) for each in (row, other)]
         simd.accumulate(counts[0], simd.count_bits(simd.ir.xor(*both)))
     return simd.total(counts)
+
+
+def _add_to_weights(simd: Simd, changes: _Changes, width: Value, n: Value, weights: Buffer) -> Value:
+    squares = simd.accumulators(8)
+
+    def add_block(block: Value, padding: bool) -> None:
+        with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
+            for running, (bit, change) in zip(cycle(squares), changes(simd.offset(block, lane))):
+                position = simd.offset((block, WORD_BITS), bit * BLOCK_WORDS, lane)
+                vector = simd.add(simd.load(simd.at(weights.data, position)), change)
+                if padding:
+                    vector = simd.first_lanes(vector, simd.ir.sub(n, position))
+                simd.store(vector, simd.at(weights.data, position))
+                simd.accumulate(running, vector, vector)
+
+    last_block = simd.offset(width, -BLOCK_WORDS)
+    with simd.loop(last_block, BLOCK_WORDS) as block:
+        add_block(block, padding=False)
+    add_block(last_block, padding=True)
+    return simd.total(squares)
 
 
 def _row_starts(simd: Simd, bits: Buffer, rows: Buffer, first: Value, count: int) -> Sequence[Value]:

@@ -19,7 +19,6 @@ Value: TypeAlias = Any
 """An LLVM value: a number, a pointer or a vector, known only at run time."""
 
 _INDEX, _WORD, _SINGLE, _DOUBLE = ir.IntType(64), ir.IntType(32), ir.FloatType(), ir.DoubleType()
-_FLOAT_ONE = 0x3F800000
 _PROBE = "define <16 x i32> @f(<16 x i32> %a) { %b = mul <16 x i32> %a, %a  ret <16 x i32> %b }"
 
 
@@ -162,6 +161,9 @@ class Simd:
         kept = self.ir.icmp_signed("<", self._words(list(range(self.lanes))), counts)
         return self.ir.select(kept, vector, self._floats(None))
 
+    def floats(self, constant: float) -> Value:
+        return self._floats([constant] * self.lanes)
+
     def words(self, constant: int) -> Value:
         return self._words([constant] * self.lanes)
 
@@ -186,13 +188,14 @@ class Simd:
             self.add, (multiply(term, self._sign_table(bit, term.type)) for bit, term in enumerate(terms))
         )
 
-    def signs(self, words: Value, bit: int) -> Value:
-        """−1.0 in the lanes whose word has `bit` set, and +1.0 in the others."""
+    def signed(self, size: Value, words: Value, bit: int) -> Value:
+        """A broadcast number, negated in the lanes whose word has `bit` set."""
         if self._permute:  # neighbouring bits share their shift
             place = bit % self.table_bits
-            return self.look_up(self._sign_table(place, self._floats), self.shift(words, bit - place))
+            table = self.ir.fmul(size, self._sign_table(place, self._floats))
+            return self.look_up(table, self.shift(words, bit - place))
         sign = self.ir.and_(self.shift(words, bit - 31), self.words(1 << 31))
-        return self.ir.bitcast(self.ir.or_(sign, self.words(_FLOAT_ONE)), self._floats)
+        return self.ir.bitcast(self.ir.xor(sign, self.ir.bitcast(size, self._words)), self._floats)
 
     def look_up(self, table: Value, words: Value) -> Value:
         """For each lane, the entry of `table` that the lowest `table_bits` of its word select."""

@@ -16,7 +16,7 @@ from dynrep.theory import Q_LIMIT, Array, fast_kernel, kernel, rate_at, rule_at
 
 from .learner import SMALLEST_EXPONENT, hide_underflow
 from .packed import Bits, Indices, Singles
-from .rows import TOGETHER, add_rows, differences, dot_rows
+from .rows import TOGETHER, add_row, add_rows, differences, dot_rows
 
 FADED = 2.0**-8
 """An epoch's steps have faded if none moved its own field by this share of the weights' length."""
@@ -117,7 +117,10 @@ def learn(
             for index in range(count + TOGETHER - 1):
                 steps[index] = _dithered(kicks[index] / scale, update + index) if index < count else 0.0
             for first in range(0, count, TOGETHER):
-                squares = add_rows(bits, kicked_rows, steps, first, n, weights)
+                if first + 1 == count:
+                    squares = add_row(bits, kicked_rows, steps, first, n, weights)
+                else:
+                    squares = add_rows(bits, kicked_rows, steps, first, n, weights)
             largest_step = max(largest_step, largest / abs(scale))
 
         if rescaled or not n / 2 <= squares < 4 * n or abs(scale) < _TINY_SCALE:

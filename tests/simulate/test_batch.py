@@ -79,6 +79,20 @@ def test_the_flow_of_a_rule_with_a_jump_is_the_limit_of_small_steps(rule, margin
     )
 
 
+@pytest.mark.parametrize(
+    ("rule", "n", "settings"),
+    [
+        ("perceptron", 2, {"alpha": 100}),
+        ("perceptron", 2, {"alpha": 10, "gamma": 0.3}),
+        ("sign(z - x)", 200, {"alpha": 0.5}),
+    ],
+)
+def test_the_flow_takes_long_steps_once_its_fields_are_stuck(rule, n, settings):
+    reports = []  # one for each step
+    measure(batch(rule, **settings), [200], n=n, runs=1, progress=reports.append)
+    assert len(reports) < 3000  # steps that stay as short as at the start would number 50,000
+
+
 def test_beyond_its_capacity_the_perceptron_collapses_and_says_so():
     curve = measure(batch("perceptron", alpha=10), [1, 100], n=100, runs=1)
     assert curve.Q[0] > 0.1

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from dynrep.simulate.examples import Examples
 from dynrep.simulate.packed import pad, random_bits, unpack
-from dynrep.simulate.rows import add_rows, differences, dot_rows
+from dynrep.simulate.rows import add_row, add_rows, differences, dot_rows
 from dynrep.simulate.screening import GROUP, rough_fields
 
 # Relative to the length of the vector. float32 rounds at 6e-8, and a sum gathers some tens of roundings.
@@ -24,7 +24,8 @@ ROUNDING = 3e-6
 def dot_then_add(bits, rows, factors, n, weights):
     fields = np.empty(4)
     dot_rows(bits, rows, 0, weights, fields, 0)
-    return fields, add_rows(bits, rows, factors, 0, n, weights), differences(bits, rows[0], rows[1])
+    add_rows(bits, rows, factors, 0, n, weights)
+    return fields, add_row(bits, rows, factors, 4, n, weights), differences(bits, rows[0], rows[1])
 
 
 def draw(n, count, rng):
@@ -57,9 +58,9 @@ def test_packed_kernels_equal_numpy(n, count, vectors, size):
         clear = np.abs(exact) > ROUNDING * np.linalg.norm(vector)
         assert np.array_equal(np.sign(rough[clear]), np.sign(exact[clear]))
 
-    weights, rows, factors = pad(singles[0]), rng.integers(count, size=4), rng.standard_normal(4, np.float32)
+    weights, rows, factors = pad(singles[0]), rng.integers(count, size=5), rng.standard_normal(5, np.float32)
     fields, squares, differing = dot_then_add(examples.bits, rows, factors, n, weights)
-    assert np.abs(fields - inputs[rows] @ singles[0]).max() < ROUNDING * np.linalg.norm(singles[0])
+    assert np.abs(fields - inputs[rows[:4]] @ singles[0]).max() < ROUNDING * np.linalg.norm(singles[0])
     assert weights == pytest.approx(pad(singles[0] + factors @ inputs[rows]), abs=ROUNDING)
     assert not weights[n:].any()
     assert squares == pytest.approx(np.sum(weights.astype(float) ** 2), rel=ROUNDING)

@@ -18,7 +18,14 @@ def table(curve):
 
 @pytest.mark.parametrize(
     "changes",
-    [{}, {"order": "shuffled", "batch_size": 3}, {"order": "cyclic"}, {"alpha": "inf"}, {"adaptive": True}],
+    [
+        {},
+        {"order": "shuffled", "batch_size": 3},
+        {"order": "cyclic"},
+        {"alpha": "inf"},
+        {"adaptive": True},
+        {"alpha": 0.1, "eta": 0.5},
+    ],
 )
 def test_runs_repeat_bit_for_bit_on_any_threads_and_with_other_times(changes):
     scenario = NOISY.replace(weight_noise=0.3, **changes)
