@@ -21,7 +21,7 @@ _MOST_ITERATIONS = 30
 
 
 def run(model: Model, request: Request) -> Estimate:
-    return solve_with(Annealed, model, request, cost=8)
+    return solve_with(Annealed, model, request, cost=5)
 
 
 class Annealed:
@@ -30,14 +30,15 @@ class Annealed:
     def __init__(self, alpha: float, resolution: Resolution) -> None:
         self._alpha, self._grid = alpha, grid_with_step(0.3 + resolution.spacing)
         self._tolerance = 0.005 * resolution.spacing**3
-        self._rho2 = LEAST_RHO2
+        self._rho2, self._rootless_calls = LEAST_RHO2, 0
 
     def __call__(self, points: Points) -> Closed:
         fields = Centred.of(points)
         if self._alpha == math.inf or not np.isfinite(fields.mean).all():
             return Closed(fields.u, 0.0, 0.0)
         closed = self._descend(fields, self._rho2)
-        if closed.rootless:  # a nearby minimum need not be the least one
+        self._rootless_calls = self._rootless_calls + 1 if closed.rootless else 0
+        if self._rootless_calls % 16 == 1:  # a nearby minimum need not be the least one
             rungs = [self._at(fields, rho2) for rho2 in _LADDER]
             best = min(rungs, key=lambda rung: max(rung.residual, 0.0))
             if best.residual < closed.residual - self._tolerance / self._alpha:

@@ -10,14 +10,12 @@ import numpy as np
 
 from dynrep.theory import Array, Model, Nodes, Rule, Snapshot
 
-from .closure import Closure, Indices, Points
+from .closure import Closure, Indices
 from .order import Averages, Order, drift_of
-from .quantiles import quantile_snapshot, share_below_zero
+from .quantiles import REACH, Quantiles, quantile_snapshot, share_below_zero
 from .resolution import Resolution
 from .sticking import Ramp, breaks_at_zero, ramp_shift, steps_of
 
-_REACH = 5.8  # in normal scores
-_GOLDEN = (math.sqrt(5) - 1) / 2
 _MEMORY = slice(2, 5)
 _QUANTILES = slice(5, None)
 
@@ -41,17 +39,9 @@ class BatchFlow:
         self._gap = gap = 0.35 * resolution.spacing**1.5 if piles_up else resolution.spacing / 3
         self._stride = 3 * resolution.spacing if piles_up else 2.0
         self._y, self._z = nodes.y[:, None], nodes.z[:, None]
-        # Staggered from node to node, so that the quadrature errors at a breakpoint do not add up.
-        stagger = (_GOLDEN * np.arange(nodes.y.size)[:, None] + 0.5) % 1 - 0.5
-        half = math.ceil(_REACH / gap)
-        self._scores = gap * (np.arange(-half, half + 1) + stagger)
-        mass = np.exp(-(self._scores**2) / 2)
-        self._mass = mass / mass.sum(axis=1, keepdims=True)
+        self._quantiles = Quantiles(nodes.weight, gap, max(int(0.65 * resolution.spacing / gap), 1))
+        self._scores, self._mass = self._quantiles.scores, self._quantiles.mass
         self._share = self._mass * nodes.weight[:, None]
-        start = (2 * half + 1) * np.arange(nodes.y.size + 1)
-        self._points = Points(
-            self._scores.ravel(), self._mass.ravel(), self._scores.ravel, start, nodes.weight
-        )
         self._greatest_fall = max((float(np.abs(step.fall).max()) for step in self._steps), default=0.0)
 
     def start(self, log_norm: float, tilt: float, eta: float) -> Array:
@@ -65,7 +55,7 @@ class BatchFlow:
         if not self._piles_up or self._model.alpha == math.inf:
             return state
         signal = Order.of(state).signal
-        pinned_y = np.where(np.abs(signal * self._y) < 2 * _REACH, self._y, 0.0)
+        pinned_y = np.where(np.abs(signal * self._y) < 2 * REACH, self._y, 0.0)
         state[_QUANTILES] += (signal * (pinned_y - self._pinned_y)).repeat(self._scores.shape[1])
         self._pinned_y = pinned_y
         return state
@@ -76,8 +66,8 @@ class BatchFlow:
         held, signal = state[_QUANTILES].reshape(self._scores.shape), self._order.signal
         self._u = u = held - signal * self._pinned_y
         self._x = spread * (held + signal * (self._y - self._pinned_y))
-        self.closed = self._closure(self._points._replace(u=u.ravel()))
-        self._phi = phi = self.closed.phi.reshape(u.shape)
+        self.closed = self._quantiles.close(self._closure, u)
+        self._phi = phi = self.closed.phi
         G = self._rule_with_ramps(state[_MEMORY])
         self._now = averages = self._averages(G, u, phi)
         drift = drift_of(self._model, self._order, Averages(*(averages / spread).tolist()), eta)

@@ -19,13 +19,17 @@ def estimate_from(
 ) -> Estimate:
     times = request.times[request.times <= fine.end]
     values = fine.at(times)
+    unmoved = model.schedule.integral(times) == 0
+    collapsed, also_collapsed = (times > track.events.get(COLLAPSED, math.inf) for track in (fine, coarse))
     # Two solutions may cross at any one time, so look a little earlier too, and add what one step may err.
     nearby = np.minimum(np.outer([1.0, 0.9, 0.8], times), coarse.end).ravel()
     before, after = coarse.at(nearby), fine.at(nearby)
 
     def change(name: str) -> Array:
-        gaps = np.abs(getattr(after, name) - getattr(before, name)).reshape(3, -1)
-        return np.asarray(gaps.max(axis=0) + resolution.step_error)
+        gaps = np.abs(getattr(after, name) - getattr(before, name)).reshape(3, -1).max(axis=0)
+        if name == "Et":  # it converges erratically at a breakpoint, so it answers for all times
+            gaps = np.maximum(gaps, 0.7 * gaps.max(initial=0.0, where=~(unmoved | collapsed | also_collapsed)))
+        return np.asarray(gaps + resolution.step_error)
 
     log_change = np.minimum(change("log_norm"), 10.0)
     estimate = Estimate(
@@ -44,8 +48,6 @@ def estimate_from(
         snapshots=(fine.snapshots + fine.snapshots[-1:] * times.size)[: times.size],
         diverged_at=fine.diverged_at,
     )
-    unmoved = model.schedule.integral(times) == 0
-    collapsed, also_collapsed = (times > track.events.get(COLLAPSED, math.inf) for track in (fine, coarse))
     estimate = _with_normal_fields(estimate, unmoved, model.q0, model.r0, model, nodes)
     at_zero = _with_normal_fields(estimate, collapsed | also_collapsed, 0.0, 0.0, model, nodes)
     if (collapsed == also_collapsed).all():
@@ -60,11 +62,11 @@ def estimate_from(
 
 
 def is_within(tol: float, estimate: Estimate) -> bool:
-    """Eg and Et must meet `tol`. q may err ten times as much, and so may ln Q for each 10 in it."""
+    """Eg and Et must meet `tol`. ln Q may err ten times as much for each 10 in it, and q by 0.005."""
     Q = np.maximum(estimate.Q, 1e-300)
     log_error = estimate.Q_err / Q / np.maximum(np.abs(np.log(Q)) / 10, 1.0)
-    errors = estimate.Eg_err, estimate.Et_err, estimate.series["q_err"] / 10, log_error / 10
-    return not any((error > tol).any() for error in errors)
+    too_large = np.maximum.reduce([estimate.Eg_err, estimate.Et_err, log_error / 10]) > tol
+    return not (too_large.any() or (estimate.series["q_err"] > max(10 * tol, 0.005)).any())
 
 
 def _with_normal_fields(

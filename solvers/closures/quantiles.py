@@ -1,5 +1,6 @@
-"""Probabilities from the fields x[node, quantile] at evenly spaced normal scores."""
+"""Fields held as x[node, quantile], at evenly spaced normal scores: their closure, and probabilities."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,7 +9,44 @@ from scipy.special import ndtr
 
 from dynrep.theory import Array, Nodes, Snapshot
 
-from .closure import Indices
+from .closure import Closed, Closure, Indices, Points
+
+REACH = 5.6
+"""In normal scores. The mass beyond is 2e-8."""
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class Quantiles:
+    """The scores and their masses. A closure sees only every `stride`-th one, since φ is smoother than G."""
+
+    def __init__(self, weight: Array, gap: float, stride: int) -> None:
+        # Staggered from node to node, so that the quadrature errors at a breakpoint do not add up.
+        stagger = (_GOLDEN * np.arange(weight.size)[:, None] + 0.5) % 1 - 0.5
+        half = stride * math.ceil(REACH / gap / stride)
+        self.scores = gap * (np.arange(-half, half + 1) + stride * stagger)
+        self.mass, self._stride = _normal_masses(self.scores), stride
+        seen = self.scores[:, ::stride].copy()
+        start = seen.shape[1] * np.arange(weight.size + 1)
+        self._points = Points(seen.ravel(), _normal_masses(seen).ravel(), seen.ravel, start, weight)
+        position = np.arange(2 * half + 1) / stride
+        self._spreading = np.maximum(1 - np.abs(position - np.arange(seen.shape[1])[:, None]), 0.0)
+
+    def close(self, closure: Closure, u: Array) -> Closed:
+        """The closure's answer, with φ at every quantile."""
+        seen = u[:, :: self._stride]
+        closed = closure(self._points._replace(u=seen.ravel()))
+        phi = closed.phi.reshape(seen.shape)
+        if self._stride > 1:
+            # φ is u − ū at ρ = 0 and the score at ρ = 1, so what is left to interpolate is exact at both.
+            own = 1.0 if math.isnan(closed.rho2) else 1 - closed.rho2
+            phi = (phi - own * seen) @ self._spreading + own * u
+            phi -= np.vecdot(self.mass, phi)[:, None]
+        return closed._replace(phi=phi)
+
+
+def _normal_masses(scores: Array) -> Array:
+    density = np.exp(-scores * scores / 2)
+    return np.asarray(density / density.sum(axis=1, keepdims=True))
 
 
 def share_below_zero(x: Array, scores: Array, speed: Callable[[Indices], Array]) -> Array:

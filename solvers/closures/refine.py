@@ -84,8 +84,8 @@ def solve_once(
 
 def nodes_for(model: Model, resolution: Resolution) -> Nodes:
     count = resolution.node_count
-    if model.batch and may_pile_up(model.rule) and not _nodes_fill_a_plane(model):
-        count *= 2  # no diffusion smooths a pile of fields that changes its side of a breakpoint as y varies
+    if model.batch and model.rule.breakpoints(1.0).size and not _nodes_fill_a_plane(model):
+        count *= 2  # no diffusion smooths what a breakpoint does as y varies
     y, z, weight, mirrored = model.teacher.nodes(count, model.rule, resolution.layer)
     kept = weight > 1e-4 * resolution.step_error / weight.size
     return Nodes(y[kept], z[kept], weight[kept] / weight[kept].sum(), mirrored)
@@ -97,7 +97,8 @@ def _nodes_fill_a_plane(model: Model) -> bool:
 
 def _fit_for_snapshots(model: Model, resolution: Resolution) -> Resolution:
     """Nodes so close that their distributions of x overlap, and sum to a smooth P±."""
-    wanted = min(math.ceil(6 / resolution.layer), 24 if _nodes_fill_a_plane(model) else 150)
+    piles = model.batch and may_pile_up(model.rule)  # narrow ones, whose position varies with y
+    wanted = min(max(math.ceil(6 / resolution.layer), 40 * piles), 24 if _nodes_fill_a_plane(model) else 150)
     return replace(resolution, node_count=max(resolution.node_count, wanted))
 
 
