@@ -37,15 +37,15 @@ class BatchFlow:
         self._steps = steps_of(model.rule, nodes.z)
         self._piles_up = piles_up = may_pile_up(model.rule)
         self._gap = gap = 0.35 * resolution.spacing**1.5 if piles_up else resolution.spacing / 3
-        self._stride = 3 * resolution.spacing if piles_up else 2.0
+        self._e_folds = 3 * resolution.spacing if piles_up else 2.0  # of the fastest decay, in one step
         self._y, self._z = nodes.y[:, None], nodes.z[:, None]
         self._quantiles = Quantiles(nodes.weight, gap, max(int(0.65 * resolution.spacing / gap), 1))
         self._scores, self._mass = self._quantiles.scores, self._quantiles.mass
         self._share = self._mass * nodes.weight[:, None]
         self._greatest_fall = max((float(np.abs(step.fall).max()) for step in self._steps), default=0.0)
 
-    def start(self, log_norm: float, tilt: float, eta: float) -> Array:
-        order, u = Order(log_norm, tilt), self._scores
+    def start(self, order: Order, eta: float) -> Array:
+        u = self._scores
         G = self._model.rule(order.spread * (u + order.signal * self._y), self._z)
         self._pinned_y, self._start = np.zeros_like(self._y), order
         return np.concatenate([order, self._averages(G, u, u), u.ravel()])
@@ -97,7 +97,7 @@ class BatchFlow:
         slope = (np.minimum(above, below) if rule.jumps else np.maximum(above, below)) / probe
         typical = 4 * np.vdot(self._share[:, ::4], slope)
         stiffness = (math.sqrt(typical) + math.sqrt(slope.max() / self._model.alpha)) ** 2
-        return 1 / (self._eta * stiffness / self._stride + 1.6 * self._settling + 1e-300)
+        return 1 / (self._eta * stiffness / self._e_folds + 1.6 * self._settling + 1e-300)
 
     def activity(self) -> float:
         return math.inf  # quantiles keep their relative precision, so G never dies out

@@ -22,6 +22,8 @@ class Points(NamedTuple):
     start: Indices
     weight: Array
     """One entry per node."""
+    finer: "Points | None" = None
+    """A quadrature of which these points are a part, if there is one."""
 
     def mean(self, values: Array) -> Array:
         """Each node's average of `values`."""

@@ -28,7 +28,9 @@ def estimate_from(
     def change(name: str) -> Array:
         gaps = np.abs(getattr(after, name) - getattr(before, name)).reshape(3, -1).max(axis=0)
         if name == "Et":  # it converges erratically at a breakpoint, so it answers for all times
-            gaps = np.maximum(gaps, 0.7 * gaps.max(initial=0.0, where=~(unmoved | collapsed | also_collapsed)))
+            gaps = np.maximum(
+                gaps, 0.7 * gaps.max(initial=0.0, where=~(unmoved | collapsed | also_collapsed))
+            )
         return np.asarray(gaps + resolution.step_error)
 
     log_change = np.minimum(change("log_norm"), 10.0)

@@ -6,6 +6,7 @@ from typing import Protocol
 from dynrep.theory import Array, Snapshot
 
 from .closure import Closed
+from .order import Order
 
 
 class Flow(Protocol):
@@ -14,7 +15,7 @@ class Flow(Protocol):
     closed: Closed
     """The closure's answer in the last call of `rate`."""
 
-    def start(self, log_norm: float, tilt: float, eta: float) -> Array:
+    def start(self, order: Order, eta: float) -> Array:
         """The state in which every p is standard normal."""
 
     def adapt(self, state: Array, eta: float) -> Array:

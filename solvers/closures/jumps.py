@@ -2,18 +2,18 @@
 
 import math
 
+import numpy as np
+
 from dynrep.theory import Array, fast_kernel
 
 from .closure import Indices
 from .profile import Profile, Samples, mass_within
 
 
-def jump_gain(
-    profile: Profile, start: Indices, samples: Samples, eta: float, area: Array, gain: Array
-) -> None:
-    """Fill `gain` with the cumulative distribution of X + ηG/√Δ, less F. `area` is scratch space."""
+def jump_gain(profile: Profile, start: Indices, samples: Samples, eta: float, gain: Array) -> None:
+    """Fill `gain` with the cumulative distribution of X + ηG/√Δ, less F."""
     gain.fill(0.0)
-    area.fill(0.0)
+    area = np.zeros(gain.size)
     _land(profile, start, samples, eta, area, gain)
     _keep_means(profile, start, area, gain)
 
@@ -42,17 +42,11 @@ def _land(profile: Profile, start: Indices, samples: Samples, eta: float, area: 
                 _land_point(edges, edge, mass, (left + 4.0 * middle + right) / 6, area, rise)
                 continue
             bend = min(max(4.0 * (middle - left) / (right - left) - 2.0, -0.99), 0.99)
-            placed, base = 0.0, (0.0 if left < right else mass)
+            placed = 0.0
             while True:
                 stop = min(edges[edge], high) if edge < highest else high
-                halfway = mass_within(
-                    profile, cell, _preimage(((low + stop) / 2 - left) / (right - left), bend)
-                )
-                total = mass
-                if stop < high:
-                    total = mass_within(profile, cell, _preimage((stop - left) / (right - left), bend))
-                    total = total if left < right else base - total
-                halfway = halfway if left < right else base - halfway
+                halfway = _landed_below((low + stop) / 2, profile, cell, left, right, bend)
+                total = _landed_below(stop, profile, cell, left, right, bend) if stop < high else mass
                 rise[edge] += total - placed
                 area[edge] += (stop - low) * (4.0 * halfway + total - 5.0 * placed) / 6
                 area[edge] += (total - placed) * (edges[edge] - stop)
@@ -76,9 +70,13 @@ def _land_point(edges: Array, edge: int, mass: float, position: float, area: Arr
 
 
 @fast_kernel
-def _preimage(linear: float, bend: float) -> float:
-    """The τ in [0, 1] at which τ + bend·τ(1 − τ) = linear."""
-    return 2.0 * linear / (1.0 + bend + math.sqrt((1.0 + bend) * (1.0 + bend) - 4.0 * bend * linear))
+def _landed_below(x: float, profile: Profile, cell: int, left: float, right: float, bend: float) -> float:
+    """The part of a cell's mass that lands below x, if its point τ goes to τ + bend·τ(1 − τ) of the way."""
+    way = (x - left) / (right - left)
+    within = mass_within(
+        profile, cell, 2.0 * way / (1.0 + bend + math.sqrt((1.0 + bend) ** 2 - 4.0 * bend * way))
+    )
+    return within if left < right else float(profile.below[cell + 1] - profile.below[cell] - within)
 
 
 @fast_kernel

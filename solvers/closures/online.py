@@ -16,10 +16,11 @@ from dynrep.theory import Array, Model, Nodes, Snapshot
 from .banded import band_solver, transport
 from .closure import Closure, Indices, Points
 from .jumps import jump_gain
-from .mesh import Needs, remeshed
+from .mesh import new_meshes
 from .order import Averages, Order, drift_of
 from .profile import Layout, Profile, below_at, differentiate, empty_samples, sample
 from .resolution import Resolution
+from .survey import Needs, survey_of
 
 
 class OnlineFlow:
@@ -32,19 +33,12 @@ class OnlineFlow:
         self._importance = np.clip(nodes.weight / (nodes.weight @ nodes.weight), 0.1, 1.0)
         self._reach = 8 + 4 / math.sqrt(model.alpha)  # in u: the bulk of the fields stays within this
 
-    def start(self, log_norm: float, tilt: float, eta: float) -> Array:
-        order, count = Order(log_norm, tilt), self._nodes.y.size
-        u = np.linspace(-8.0, 8.0, math.ceil(16 / self._spacing))
+    def start(self, order: Order, eta: float) -> Array:
+        count, u = self._nodes.y.size, np.linspace(-8.0, 8.0, math.ceil(16 / self._spacing))
         self._lay_out((order.signal * self._nodes.y[:, None] + u).ravel(), u.size * np.arange(count + 1))
-        edges = self._profile.edges
+        state = self._standard_normal(self._profile.edges, order)
         for _ in range(3):  # each pass may refine fourfold
-            state = np.concatenate([order, self._standard_normal(edges, order)])
-            self._anchor(edges, order)
-            self._read(state)
-            edges = self._adapted(eta).edges
-        self._anchor(edges, order)
-        state = np.concatenate([order, self._standard_normal(edges, order)])
-        self._read(state)
+            state = self._standard_normal(self._adapted(eta).edges, order)
         return state
 
     def adapt(self, state: Array, eta: float) -> Array:
@@ -71,7 +65,7 @@ class OnlineFlow:
             velocity += drift.log_spread * self._fixed * profile.edges
         rate = np.empty(state.size)
         rate[0], rate[1], field_rate = drift.log_norm, drift.tilt, rate[2:]
-        jump_gain(profile, layout.start, samples, eta, np.empty(field_rate.size), field_rate)
+        jump_gain(profile, layout.start, samples, eta, field_rate)
         field_rate /= self._model.alpha
         transport(profile, layout.inner, self._stencils, velocity, drift.diffusion, self._band, field_rate)
         return rate
@@ -125,8 +119,11 @@ class OnlineFlow:
         return np.asarray(ndtri(self._samples.below.clip(1e-10, 1 - 1e-10)))
 
     def _standard_normal(self, edges: Array, order: Order) -> Array:
-        below = ndtr(edges - order.signal * self._layout.y)
-        return self._with_ends(below)
+        """Make the state in which every p is standard normal, and read it."""
+        self._anchor(edges, order)
+        state = np.concatenate([order, self._with_ends(ndtr(edges - order.signal * self._layout.y))])
+        self._read(state)
+        return state
 
     def _with_ends(self, below: Array) -> Array:
         """F, made exactly 0 or 1 on the outer edges."""
@@ -182,9 +179,10 @@ class OnlineFlow:
             breakpoints=self._nearby_breakpoints(self._order),
             importance=self._importance,
         )
-        mesh = remeshed(profile, self._layout, self._stencils, self._samples, needs)
-        if mesh is None:
+        survey = survey_of(profile, start, self._stencils, self._samples, needs)
+        if not survey.stale.any():
             return profile
+        mesh = new_meshes(profile.edges, start, needs.breakpoints, survey)
         below = below_at(profile, start, *mesh)
         self._lay_out(*mesh)
         return self._profile._replace(below=self._with_ends(below))

@@ -24,29 +24,34 @@ class Quantiles:
         stagger = (_GOLDEN * np.arange(weight.size)[:, None] + 0.5) % 1 - 0.5
         half = stride * math.ceil(REACH / gap / stride)
         self.scores = gap * (np.arange(-half, half + 1) + stride * stagger)
-        self.mass, self._stride = _normal_masses(self.scores), stride
-        seen = self.scores[:, ::stride].copy()
-        start = seen.shape[1] * np.arange(weight.size + 1)
-        self._points = Points(seen.ravel(), _normal_masses(seen).ravel(), seen.ravel, start, weight)
-        position = np.arange(2 * half + 1) / stride
-        self._spreading = np.maximum(1 - np.abs(position - np.arange(seen.shape[1])[:, None]), 0.0)
+        self._all, self._seen = (_points_at(self.scores[:, ::step].copy(), weight) for step in (1, stride))
+        self.mass, self._stride = self._all.mass.reshape(self.scores.shape), stride
+        fraction = np.arange(stride) / stride
+        self._blend = np.array([1 - fraction, fraction])
 
     def close(self, closure: Closure, u: Array) -> Closed:
         """The closure's answer, with φ at every quantile."""
         seen = u[:, :: self._stride]
-        closed = closure(self._points._replace(u=seen.ravel()))
-        phi = closed.phi.reshape(seen.shape)
-        if self._stride > 1:
-            # φ is u − ū at ρ = 0 and the score at ρ = 1, so what is left to interpolate is exact at both.
-            own = 1.0 if math.isnan(closed.rho2) else 1 - closed.rho2
-            phi = (phi - own * seen) @ self._spreading + own * u
-            phi -= np.vecdot(self.mass, phi)[:, None]
+        closed = closure(self._seen._replace(u=seen.ravel(), finer=self._all._replace(u=u.ravel())))
+        if self._stride == 1:
+            return closed._replace(phi=closed.phi.reshape(u.shape))
+        # φ is u − ū at ρ = 0 and the score at ρ = 1, so what is left to interpolate is exact at both.
+        own = 1.0 if math.isnan(closed.rho2) else 1 - closed.rho2
+        rest, phi = closed.phi.reshape(seen.shape) - own * seen, own * u
+        pairs = np.stack([rest[:, :-1].ravel(), rest[:, 1:].ravel()], axis=1)
+        phi[:, :-1] += (pairs @ self._blend).reshape(len(u), -1)
+        phi[:, -1] += rest[:, -1]
+        phi -= np.vecdot(self.mass, phi)[:, None]
         return closed._replace(phi=phi)
 
 
-def _normal_masses(scores: Array) -> Array:
+def _points_at(scores: Array, weight: Array) -> Points:
+    """Standard normal distributions, by the trapezoid rule."""
     density = np.exp(-scores * scores / 2)
-    return np.asarray(density / density.sum(axis=1, keepdims=True))
+    mass = density / density.sum(axis=1, keepdims=True)
+    return Points(
+        scores.ravel(), mass.ravel(), scores.ravel, scores.shape[1] * np.arange(weight.size + 1), weight
+    )
 
 
 def share_below_zero(x: Array, scores: Array, speed: Callable[[Indices], Array]) -> Array:

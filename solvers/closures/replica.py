@@ -97,8 +97,9 @@ class Replica:
 
     def _past_ceiling(self, points: Points, fields: Centred, variance: Array) -> Closed:
         """The root above the ceiling, or the solution on the ceiling if the root is below it."""
-        score = points.scores()
-        at_one = float(points.weight @ points.mean((points.u - score) ** 2)) - 1 / self._alpha
+        score, finest = points.scores(), points.finer or points
+        squared_distance = finest.weight @ finest.mean((finest.u - finest.scores()) ** 2)  # Wasserstein's
+        at_one = float(squared_distance) - 1 / self._alpha
         if at_one >= 0:
             return Closed(score, 1.0, at_one, rootless=at_one * self._alpha > 0.05)
         # The closer the root is to 1, the less the ceiling's solution counts.
