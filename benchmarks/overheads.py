@@ -3,30 +3,24 @@
 python -m benchmarks.overheads [sweep] [service]
 """
 
-import json
-import re
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import Executor
-from http.client import HTTPConnection
+from functools import partial
 
 import numpy as np
 
 import dynrep
 from dynrep.workers import process_pool
 
+from .interfaces import service
+from .timing import best_of
+
 TIMES = np.linspace(0, 10, 21).tolist()
 SCENARIO = {"rule": "perceptron", "alpha": 1, "eta": 0.5, "output_noise": 0.2}
 ALPHAS, GAMMAS = np.linspace(0.5, 4, 20), np.linspace(0, 0.5, 10)
-
-
-def seconds(function) -> float:
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
+seconds = partial(best_of, repeats=1)
 
 
 def plain_loop() -> None:
@@ -61,26 +55,15 @@ def time_sweeps() -> None:
 
 
 def time_service(repeats: int = 40) -> None:
-    """Warm requests on one connection, alternating with the same solve in this process."""
-    command = [sys.executable, "-m", "dynrep", "serve", "--port", "0", "--workers", "1"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            connection = HTTPConnection(re.search(r"http://(\S+)", server.stderr.readline())[1])
-            for method in ("gaussian", "large-alpha"):
-
-                def request(method=method) -> None:
-                    body = json.dumps({"scenario": SCENARIO, "times": TIMES, "method": method})
-                    connection.request("POST", "/v1/curve", body, {"Content-Type": "application/json"})
-                    assert json.load(connection.getresponse())["kind"] == "curves"
-
-                def solve(method=method) -> None:
-                    dynrep.solve(dynrep.Scenario(**SCENARIO), TIMES, method=method, threads=1)
-
-                pairs = [(seconds(request), seconds(solve)) for _ in range(repeats)]
-                served, direct = (1e3 * statistics.median(column) for column in zip(*pairs, strict=True))
-                print(f"{method:12} {direct:6.1f} ms, a request adds {served - direct:4.1f} ms (target 20)")
-        finally:
-            server.terminate()
+    """Warm requests, alternating with the same solve in this process."""
+    with service() as post:
+        for method in ("gaussian", "large-alpha"):
+            request = partial(post, "curve", {"scenario": SCENARIO, "times": TIMES, "method": method})
+            solve = partial(dynrep.solve, dynrep.Scenario(**SCENARIO), TIMES, method, threads=1)
+            assert request() == 200
+            pairs = [(seconds(request), seconds(solve)) for _ in range(repeats)]
+            served, direct = (1e3 * statistics.median(column) for column in zip(*pairs, strict=True))
+            print(f"{method:12} {direct:6.1f} ms, a request adds {served - direct:4.1f} ms (target 20)")
 
 
 if __name__ == "__main__":

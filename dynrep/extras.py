@@ -11,6 +11,5 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"this needs {error.name}, which comes with: pip install 'dynrep[{extra}]'"
-        ) from None
+        how = f"in dynrep's checkout, run `uv sync --extra {extra}` or `pip install '.[{extra}]'`"
+        raise InputError(f"this needs {error.name}, from the {extra} extra: {how}") from None
