@@ -16,5 +16,5 @@ __version__ = "0.1.0"
 if not (Path(__file__).parent / "theory").is_dir():
     __path__.append(str(Path(__file__).parent.parent))
 
-# Each name in __init__.pyi is imported when first used, so that nobody waits for a library that they do not need.
+# Each name in __init__.pyi is imported on first use, so nobody waits for a library that they do not need.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
