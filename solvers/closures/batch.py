@@ -37,7 +37,7 @@ class BatchFlow:
         self._steps = steps_of(model.rule, nodes.z)
         self._piles_up = piles_up = may_pile_up(model.rule)
         self._gap = gap = 0.35 * resolution.spacing**1.5 if piles_up else resolution.spacing / 3
-        self._e_folds = 3 * resolution.spacing if piles_up else 2.0  # of the fastest decay, in one step
+        self._e_folds = 2 * resolution.spacing if piles_up else 2.0  # of the fastest decay, in one step
         self._y, self._z = nodes.y[:, None], nodes.z[:, None]
         self._quantiles = Quantiles(nodes.weight, gap, max(int(0.65 * resolution.spacing / gap), 1))
         self._scores, self._mass = self._quantiles.scores, self._quantiles.mass

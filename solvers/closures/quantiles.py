@@ -58,19 +58,24 @@ def share_below_zero(x: Array, scores: Array, speed: Callable[[Indices], Array])
     """Prob(x < 0) on each node, given the `speed` that a quantile of each would have at x = 0.
 
     A kink in G at 0 leaves a kink in x(score), downstream of 0. So the crossing is extrapolated from
-    the three quantiles upstream.
+    upstream if it can be, else from downstream, and else put midway between the two quantiles.
     """
     rows = np.arange(len(x))
     last = ((x < 0).sum(axis=1) - 1).clip(2, x.shape[1] - 4)
+    from_below = _gaps_to_zero(*(x[rows, last - k] for k in range(3)))
+    from_above = 1 - _gaps_to_zero(*(-x[rows, last + 1 + k] for k in range(3)))
     upward = speed(last) + speed(last + 1) > 0
-    nearest, ahead = np.where(upward, last, last + 1), np.where(upward, 1, -1)
-    first, second, third = (ahead * x[rows, nearest - k * ahead] for k in range(3))
-    slope, bend = 1.5 * first - 2 * second + 0.5 * third, first - 2 * second + third
-    reach = slope + np.sqrt(np.maximum(slope * slope - 2 * bend * first, 0.0))
-    distance = np.divide(-2 * first, reach, out=np.ones(len(x)), where=reach > 2 * np.abs(first)).clip(
-        0.0, 1.0
-    )
-    return np.asarray(ndtr(scores[rows, nearest] + ahead * distance * (scores[0, 1] - scores[0, 0])))
+    upstream, downstream = np.where(upward, [from_below, from_above], [from_above, from_below])
+    fraction = np.nan_to_num(np.where(np.isnan(upstream), downstream, upstream), nan=0.5)
+    return np.asarray(ndtr(scores[rows, last] + fraction * (scores[0, 1] - scores[0, 0])))
+
+
+def _gaps_to_zero(nearest: Array, second: Array, third: Array) -> Array:
+    """How many gaps ahead the parabola through three rising values meets 0. NaN unless plausibly in the next."""
+    slope, bend = 1.5 * nearest - 2 * second + 0.5 * third, nearest - 2 * second + third
+    reach = slope + np.sqrt(np.maximum(slope * slope - 2 * bend * nearest, 0.0))
+    plausible = (np.abs(bend) < 0.5 * slope) & (np.abs(2 * nearest) < 1.1 * reach)
+    return np.asarray(np.divide(-2 * nearest, reach, out=np.full(reach.size, np.nan), where=plausible))
 
 
 def quantile_snapshot(

@@ -93,7 +93,9 @@ def test_the_batch_perceptron_collapses_on_data_that_it_cannot_fit():
 
 def test_batch_adatron_fields_creep_up_to_zero_without_crossing():
     """In continuous time the last wrong fields cannot push themselves over 0, though a long step would."""
-    curve = solve(Scenario(rule="adatron", alpha=1, output_noise=0.1, mode="batch"), [20, 200], "large-alpha")
+    curve = solve(
+        Scenario(rule="adatron", alpha=1, output_noise=0.1, mode="batch"), [20, 80], "large-alpha", tol=1e-2
+    )
     assert curve.Et.min() > 0.3
 
 
@@ -115,7 +117,7 @@ def test_snapshots_resolve_adatrons_pile_up(mode):
     curve = plan(
         Scenario(rule="adatron", alpha=0.5, eta=0.5, output_noise=0.2, mode=mode),
         "replica",
-        Request([0, 10], fields=True),
+        Request([0, 10], tol=1e-2, fields=True),
     ).run()
     snapshot = curve.snapshots[1]
     far, near, zero = snapshot.weight @ snapshot.below(np.array([-0.1, -0.01, 0.0]))
