@@ -13,11 +13,12 @@ from dynrep.theory import Array, Model, Progress
 
 from .basis import Basis, root_mean_square
 from .forces import Forces
-from .replica import Examples, Job, Replica, Stop, out_of_range, streams
+from .replica import Examples, Indices, Job, Replica, Stop, out_of_range, streams
 from .sobol import normal_index, normal_table, random_net, uniforms
 
 _TRUNCATION = 0.1  # a new direction waits until it is this share of a step
 _ROUNDING = 1e-13
+_NEARLY_ZERO = 0.03
 _PROBE = 0.03  # all probes together, as a share of |J|
 
 
@@ -94,35 +95,37 @@ def length(vector: Array) -> float:
     return float(np.sqrt(np.square(vector).sum()))
 
 
-def run_batch(model: Model, job: Job, seed: tuple[int, ...], report: Progress) -> Replica:
-    replica, path = _descend(model, job, np.empty(0, np.int64), seed, report)
+def run_batch(model: Model, opening: float, job: Job, seed: tuple[int, ...], report: Progress) -> Replica:
+    replica, path = _descend(model, opening, job, np.empty(0, np.int64), seed, report)
     if not job.two_time:
         return replica
     seen = path[job.watched[job.watched < len(path)]]
     return replica._replace(C=np.einsum("ia,ja->ij", seen, seen))
 
 
-def batch_response(model: Model, job: Job, seed: tuple[int, ...], report: Progress) -> Array:
+def batch_response(model: Model, opening: float, job: Job, seed: tuple[int, ...], report: Progress) -> Array:
     """K(t, t′) at the watched nodes: J gets a small push in a spare direction at each, and we follow it."""
-    _, path = _descend(model, job, job.watched, seed, report)
+    _, path = _descend(model, opening, job, job.watched, seed, report)
     watched = job.watched[job.watched < len(path)]
     pushes = path[watched, 2 : 2 + len(watched)]
     return np.asarray(np.tril(pushes / np.diag(pushes)))
 
 
 def _descend(
-    model: Model, job: Job, probed: np.ndarray, seed: tuple[int, ...], report: Progress
+    model: Model, opening: float, job: Job, probed: Indices, seed: tuple[int, ...], report: Progress
 ) -> tuple[Replica, Array]:
     steps = np.diff(job.nodes)
     steps = np.r_[steps, steps[-1]]  # Et at the last node lies between two steps, like the others
-    flow = Flow(model, job.samples, len(steps), len(probed), seed)
+    flow = Flow(model, job.samples, len(steps) + 1, len(probed), seed)
     last = flow.fields()
     forces = Forces(model, last, flow.z)
     errors = [float(np.mean(1 - np.sign(last) * np.sign(flow.z)) / 2)]
-    path, ranks, kept = [], [], []
+    path: list[Array] = []
+    ranks, sizes, kept = [], [], []
     for k, step in enumerate(steps):
         size = length(flow.J)
-        if stop := out_of_range(size**2) or (Stop.COLLAPSED if _collapsed(model, path, flow.J) else None):
+        sizes.append(size)
+        if stop := out_of_range(size**2) or (Stop.COLLAPSED if _collapsed(model, job.nodes, sizes) else None):
             break
         x = flow.fields()
         move = (x - last) * (step / steps[k - 1])
@@ -131,9 +134,12 @@ def _descend(
             x = flow.fields()
         path.append(flow.J.copy())
         ranks.append(flow.rank)
-        errors.append(forces.update(x, move, step))
         if job.kept and k in job.watched:
             kept.append(forces.pinned(x[: job.kept]))
+        if opening and not k:
+            flow.advance(model.rule(x, flow.z), opening, 0.0)
+            forces = Forces(model, x := flow.fields(), flow.z)
+        errors.append(forces.update(x, move, step))
         flow.advance(forces.g, step, _TRUNCATION if not len(probed) else _TRUNCATION * _PROBE / len(probed))
         last = x
         report(k / len(steps))
@@ -148,9 +154,10 @@ def _descend(
     ), J
 
 
-def _collapsed(model: Model, path: list[Array], J: Array) -> bool:
-    """Whether a force that stays finite at J = 0 has driven J there, to within a step."""
-    if not (model.rule.jumps and path):
+def _collapsed(model: Model, nodes: Array, sizes: list[float]) -> bool:
+    """Whether a force that stays finite at J = 0 is about to get there: |J| falls faster than exponentially."""
+    k, peak = len(sizes) - 1, int(np.argmax(sizes))
+    if not (model.rule.jumps and 0 < sizes[k] < _NEARLY_ZERO * sizes[peak]):
         return False
-    size = length(J)
-    return length(J - path[-1]) > size and size < 0.1 * max(length(path[0]), length(path[len(path) // 2]))
+    mean_rate = np.log(sizes[peak] / sizes[k]) / (nodes[k] - nodes[peak])
+    return bool(np.log(sizes[k - 1] / sizes[k]) / (nodes[k] - nodes[k - 1]) > 3 * mean_rate)

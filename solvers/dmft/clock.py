@@ -10,11 +10,11 @@ _INSTANT = 1e-9
 
 
 def learning_times(model: Model, times: Array) -> tuple[Array, Indices]:
-    """Distinct times (τ in batch mode) that end after 0, and the place of each of `times` among them."""
+    """Distinct times (τ in batch mode) that run from 0 to later, and the place of each of `times` among them."""
     clock = np.maximum.accumulate(np.asarray(model.schedule.integral(times), float))
-    clocks, first, places = np.unique(clock, return_index=True, return_inverse=True)
-    distinct = clocks if model.batch else np.where(clocks > 0, times[first], 0.0)
-    return (distinct if distinct[-1] > 0 else np.array([0, _INSTANT])), places
+    clocks, first, places = np.unique(np.r_[0, clock], return_index=True, return_inverse=True)
+    distinct = clocks if model.batch else np.r_[0, times][first]
+    return (distinct if distinct[-1] > 0 else np.array([0, _INSTANT])), places[1:]
 
 
 def real_time(model: Model, time: float, end: float) -> float:

@@ -40,7 +40,7 @@ class Cost(NamedTuple):
         return self.fixed_bytes + self.sample_bytes * samples
 
     def ensemble_time(self, replicas: int, samples: int) -> float:
-        return replicas * (1 + 0.7 / PAIRED_SHARE) * self.time(samples)
+        return (replicas + 0.7 * replicas / PAIRED_SHARE) * self.time(samples)
 
     @property
     def fewest_samples(self) -> int:
@@ -79,7 +79,7 @@ def choose_samples(cost: Cost, tol: float, allowance: float) -> int:
     """Examples per replica: enough to make their bias negligible, if the first wave may cost `allowance`."""
     samples = min(_power_of_two(max(32 / tol, cost.crowding / (_WANTED_BIAS * tol))), _MOST_SAMPLES)
     while samples > cost.fewest_samples and (
-        cost.memory(samples) > MEMORY / 2 or cost.ensemble_time(FIRST_REPLICAS, samples) > allowance
+        cost.memory(samples) > MEMORY / 2 or cost.ensemble_time(FEWEST_REPLICAS, samples) > allowance
     ):
         samples //= 2
     return max(samples, cost.fewest_samples)

@@ -29,12 +29,12 @@ class Ensemble:
 
     def __post_init__(self) -> None:
         self.grid: Grid = self.plan.grid(self.step)
-        self.cost = self.plan.cost(self.grid)
+        self.cost = self.plan.cost(self.grid.fine, len(self.grid.watched))
         # The first grid may prove too coarse, so its first wave leaves most of the budget.
         budget = effort.budget(self.request.tol)
-        self.samples = effort.choose_samples(
-            self.cost, self.request.tol, budget - self.spent if self.spent else budget / 3
-        )
+        self.allowance = budget - self.spent if self.spent else budget / 3
+        self.samples = effort.choose_samples(self.cost, self.request.tol, self.allowance)
+        self.threads = int(np.clip(effort.MEMORY // self.cost.memory(self.samples), 1, self.request.threads))
 
     def affordable(self) -> int:
         """How many more replicas the budget allows."""
@@ -47,13 +47,12 @@ class Ensemble:
         paired = max(total // effort.PAIRED_SHARE, 4)
         tasks = [(index, False) for index in range(len(self.fine), total)]
         tasks += [(index, True) for index in range(len(self.coarse), paired)]
-        threads = int(np.clip(effort.MEMORY // self.cost.memory(self.samples), 1, self.request.threads))
         before, wave = self.spent, self.cost.ensemble_time(count, self.samples)
         expected = max(effort.budget(self.request.tol), before + wave)
         replicas = in_parallel(
             self._run,
             tasks,
-            threads,
+            self.threads,
             lambda done: self.request.progress(min((before + done * wave) / expected, 1)),
         )
         self.spent += wave
@@ -88,9 +87,8 @@ def converge(plan: Plan, request: Request) -> tuple[Ensemble, Summary]:
 
 
 def _first_wave(ensemble: Ensemble) -> Summary:
-    return ensemble.grow(
-        int(np.clip(ensemble.affordable() // 2 * 2, effort.FEWEST_REPLICAS, effort.FIRST_REPLICAS))
-    )
+    pairs = int(ensemble.allowance / ensemble.cost.ensemble_time(2, ensemble.samples))
+    return ensemble.grow(int(np.clip(2 * pairs, effort.FEWEST_REPLICAS, effort.FIRST_REPLICAS)))
 
 
 def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from dynrep.theory import Array
 
 from .grid import Grid
-from .replica import Replica
+from .replica import Indices, Replica
 
 LOG_Q, EG, ET = range(3)
 SMALLEST_Q = 1e-300
 _STANDARD_ERRORS = 3
+_NEIGHBOURHOOD = 6  # coarse steps
 
 
 class Summary(NamedTuple):
@@ -29,7 +29,7 @@ class Summary(NamedTuple):
         return self.sampling + self.step + self.sample_size
 
 
-def observe(replica: Replica, nodes: np.ndarray) -> Array:
+def observe(replica: Replica, nodes: Indices) -> Array:
     """ln Q, Eg and Et at the watched `nodes` that the replica reached."""
     nodes = nodes[: len(replica.Et)]
     R, Delta = replica.R[nodes], replica.Delta[nodes]
@@ -64,16 +64,18 @@ def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], or
     variance = (values.var(axis=0, ddof=1) + 2 * np.maximum(shared, 0)) / len(values)
     variance += corrections.var(axis=0, ddof=1) / len(rough)
     # Few replicas give a rough variance, and a correction can pass through zero: lean on the neighbours.
-    started = grid.watched[:reached] > 0
-    variance = np.maximum(variance, uniform_filter1d(variance, 3, mode="nearest") * started)
-    step = np.abs(corrections.mean(axis=0)) / (3 * gain)
-    step = np.maximum(step, maximum_filter1d(step, 3, mode="nearest") * started / 2)
-    sample_size = (
-        _sample_size_error(value, np.mean([replica.bias[:reached] for replica in fine], axis=0)) * started
-    )
-
-    # Grids that disagree on the size of J are not yet in the range where the step's error follows its law.
-    step *= 1 + np.minimum(6 * step[LOG_Q], 8)
+    nodes = grid.watched[:reached]
+    started = nodes > 0
+    nearness = np.exp(-(((nodes - nodes[:, None]) / _NEIGHBOURHOOD) ** 2)) * started * started[:, None]
+    nearness[0, 0] = 1
+    variance = (variance[:, None] * nearness).sum(axis=2) / nearness.sum(axis=1)
+    step = (np.abs(corrections.mean(axis=0))[:, None] * np.maximum(nearness / 2, np.eye(reached))).max(axis=2)
+    step /= 3 * gain
+    e_folds = _e_folds(value[LOG_Q])
+    # Grids that disagree on the growth of J are not yet in the range where the step's error follows its law.
+    step *= 1 + np.minimum(10 * step[LOG_Q] / (1 + e_folds), 4)
+    excess = np.mean([replica.bias[:reached] for replica in fine], axis=0)
+    sample_size = _sample_size_error(value, excess, e_folds) * started
     step[ET] += np.abs(np.mean([replica.unresolved[:reached] for replica in fine], axis=0))
     sample_size += _curvature_error(value, values.var(axis=0, ddof=1)) * started
 
@@ -95,9 +97,13 @@ def _curvature_error(value: Array, variance: Array) -> Array:
     return np.asarray(variance / np.maximum(room, np.sqrt(variance) + 1e-300))
 
 
-def _sample_size_error(value: Array, excess: Array) -> Array:
+def _e_folds(log_Q: Array) -> Array:
+    """How far ln Q has moved since its first finite value."""
+    real = log_Q > np.log(SMALLEST_Q) + 1
+    return np.asarray(np.abs(log_Q - log_Q[np.argmax(real)]) * real)
+
+
+def _sample_size_error(value: Array, excess: Array, e_folds: Array) -> Array:
     """The effect of a relative `excess` of Δ on each quantity. Under growth or decay it compounds in Q."""
-    real = value[LOG_Q] > np.log(SMALLEST_Q) + 1
-    e_folds = np.abs(value[LOG_Q] - value[LOG_Q, np.argmax(real)]) * real
     angles = np.abs(np.sin(2 * np.pi * value[EG])), np.abs(np.sin(np.pi * value[ET]))
     return np.asarray(excess * np.array([1 + e_folds, angles[0] / (4 * np.pi), angles[1] / (4 * np.pi)]))

@@ -48,8 +48,8 @@ def make_grid(pace: Pace, step: float, edges: Array, times: Array, gap: float) -
     coarse = np.unique(np.concatenate(pieces))
     stencil, cubic, quadratic = _interpolation(coarse, np.searchsorted(coarse, edges), times)
     stencil = np.where(cubic == 0, stencil[:, :1], stencil)
-    watched, places = np.unique(stencil, return_inverse=True)
-    return Grid(coarse, watched, places.reshape(stencil.shape), cubic, quadratic)
+    watched = np.unique(stencil)
+    return Grid(coarse, watched, np.searchsorted(watched, stencil), cubic, quadratic)
 
 
 def _thinned(times: Array, edges: Array, mesh: Array, count: Array, gap: float) -> Array:

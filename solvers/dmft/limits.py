@@ -6,6 +6,7 @@ from dynrep.theory import Model, Request
 
 from . import effort
 from .clock import learning_times
+from .direct import without_decay
 from .plan import guess_plan
 from .small_steps import lump_size, lumped
 
@@ -25,7 +26,7 @@ def refusal(model: Model, request: Request) -> str | None:
         return f"it gives fields and two-time functions at up to {MAX_OWN_NODES} times"
     model, request = lumped(model, request, lump_size(model, request))
     times, _ = learning_times(model, request.times)
-    plan, _ = guess_plan(model, request, times)
+    plan, _ = guess_plan(without_decay(model), request, times)
     if len(plan.edges) > MAX_BREAKPOINTS:
         return f"it takes schedules with up to {MAX_BREAKPOINTS} breakpoints"
     if not model.batch and times[-1] / model.alpha > MAX_EPOCHS:
@@ -33,7 +34,7 @@ def refusal(model: Model, request: Request) -> str | None:
     steps = plan.pace.stiffness[-1] / _STABLE_STEP
     if steps > effort.MAX_STEPS:
         return f"this job needs about {steps:,.0f} time steps, and its limit is {effort.MAX_STEPS:,}"
-    cost = plan.cost(plan.grid(plan.affordable_step(0.1, request.tol)))
+    cost = plan.cost(plan.grid(0.1).fine)
     samples = cost.fewest_samples
     if (
         cost.ensemble_time(effort.FEWEST_REPLICAS, samples) > effort.MAX_COST

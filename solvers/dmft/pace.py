@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from dynrep.theory import Array, Model
 
@@ -52,14 +53,19 @@ class Pacer:
         # Growth from J = 0 is self-similar, so it is followed only from well before it can matter.
         seen = np.interp(times, self._mesh, self._clock)
         epoch = model.alpha * (1.0 if model.batch else float(self._eta.max()))
-        self._earliest = 0.02 * min(float(seen[seen > 0].min(initial=np.inf)), epoch, 1.0) or 1.0
+        self._earliest = 0.02 * min(float(seen[seen > 0].min(initial=np.inf)), epoch, max(epoch / model.alpha, 1))
+        self._earliest = self._earliest or 1.0
+        # A rule without a scale may hold J at 0 in the flow, though any finite step leaves it. We take one.
+        self.opening = 0.0
+        if model.batch and model.q0 == 0 and model.rule.jumps and model.rule.degree == 0:
+            self.opening = self._earliest = self._earliest / 10
 
     def first_sketch(self) -> Sketch:
         """J grows from nothing up to the size of the rule's own kicks, or else keeps its size."""
         model = self._model
         clock = self._clocks()
         kick = float(np.mean(model.rule(np.zeros(_PROBES), self._z) ** 2))
-        early = np.minimum(clock, 1 / (1 + model.gamma))
+        early = np.minimum(clock, max(1, self._eta.max()) / (1 + model.gamma))
         growth = kick * early * (early * (1 + 1 / model.alpha) + (0 if model.batch else self._eta.max()))
         Delta = np.maximum(model.q0 - model.r0**2, growth)
         return Sketch(clock, np.full(len(clock), model.r0), Delta, np.zeros(len(clock)))
@@ -70,7 +76,7 @@ class Pacer:
         size = np.sqrt(np.maximum(replica.Delta + replica.R**2, 1e-300))
         speed = np.zeros(len(clock))
         if self._model.batch and len(size) > 1:
-            speed = np.interp(clock, reached[1:], replica.speed / np.maximum(size[1:], size[:-1]))
+            speed = np.interp(clock, reached[1:], self._batch_speed(reached, size, replica.speed))
         elif len(clock) > 1:
             speed = np.abs(np.gradient(np.interp(clock, reached, np.log(size)), clock))
         if len(size) < len(nodes):
@@ -101,6 +107,18 @@ class Pacer:
             _running(stiffness * spans),
             float(np.average(eta * np.maximum(kick, slope), weights=eta * spans + 1e-300)),
         )
+
+    def _batch_speed(self, clock: Array, size: Array, speed: Array) -> Array:
+        rule = self._model.rule
+        if rule.jumps:  # J may vanish in a finite time, which no grid can follow to the end
+            return np.asarray(speed / np.maximum(size, 0.1 * np.maximum.accumulate(size))[1:])
+        relative = speed / np.maximum(size[1:], size[:-1])
+        if self._model.gamma or not rule.breakpoints(self._z).size or len(speed) < 2:
+            return np.asarray(relative)
+        # Fields that creep up to a kink must not overshoot it, however close they are.
+        ahead = np.maximum.accumulate(relative[::-1])[::-1]
+        fading = -np.gradient(np.log(np.maximum(ahead, 1e-6 * ahead[0] + 1e-300)), clock[1:])
+        return np.asarray(relative + uniform_filter1d(fading, 5))
 
     def _clocks(self) -> Array:
         return np.geomspace(self._earliest, max(self._clock[-1], 2 * self._earliest), 24)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Q_LIMIT, Array
+from dynrep.theory import Array
 
 Indices = NDArray[np.int64]
 
-Q_FLOOR = 1e-250
-"""Below this the covariances underflow, and a run stops."""
+Q_FLOOR, Q_CEILING = 1e-250, 1e160
+"""A run stops outside this range. The ceiling is above Q_LIMIT, since a coarse grid gets there too soon."""
 
 
 class Stop(Enum):
@@ -20,6 +20,7 @@ class Stop(Enum):
     DIVERGED = auto()
     UNDERFLOWED = auto()
     COLLAPSED = auto()
+    SETTLED = auto()
 
 
 class Job(NamedTuple):
@@ -40,7 +41,7 @@ class Examples(NamedTuple):
 
 
 class Replica(NamedTuple):
-    """The arrays stop early if Q left the range from Q_FLOOR to Q_LIMIT."""
+    """The arrays stop early if Q left the range from Q_FLOOR to Q_CEILING."""
 
     R: Array  # [node]
     Delta: Array  # [node]: Q − R²
@@ -55,7 +56,7 @@ class Replica(NamedTuple):
 
 
 def out_of_range(Q: float) -> Stop | None:
-    if not Q <= Q_LIMIT:
+    if not Q <= Q_CEILING:
         return Stop.DIVERGED
     return Stop.UNDERFLOWED if 0 < Q < Q_FLOOR else None
 

@@ -1,0 +1,72 @@
+"""Choosing the time grid: small pilot runs sketch the course of learning, and the steps follow it."""
+
+import numpy as np
+
+from dynrep.theory import Array, Model, Request
+
+from .pace import Pace
+from .plan import LONGEST_STEP, Plan, guess_plan
+from .replica import Q_FLOOR, Job, Replica, Stop
+
+_SAMPLES = 2048
+_ROUNDS = 4
+_DYING_RATE = 0.25  # per epoch, of E[G²]
+_MOST_DYING_EPOCHS = 40
+_AT_REST = 2e-5  # of |J|; smaller moves would drown in the rounding of float32 fields
+_LAST_TIMES = np.array([0.3, 0.5, 0.62, 0.69, 0.76, 0.83, 0.91, 1])  # of a shortened run, to extrapolate from
+
+
+def make_plan(model: Model, request: Request, times: Array) -> Plan:
+    """Repeat pilot and grid until they agree. The plan's times stop early if learning does."""
+    plan, pacer = guess_plan(model, request, times)
+    for _ in range(_ROUNDS):
+        nodes = plan._replace(times=plan.times[-1:]).grid(LONGEST_STEP).coarse
+        samples = max(_SAMPLES, plan.cost(nodes).fewest_samples)
+        job = Job(nodes, np.empty(0, np.int64), samples)
+        pilot = plan.replica(job, (request.seed, 0), lambda _: request.progress(0.0))
+        sketch, used = pacer.sketch(nodes, pilot), plan.pace
+        plan = plan._replace(pace=pacer.pace(sketch), long_waits=_dying_epochs(model, nodes, pilot))
+        if _resolves(used, plan.pace, nodes):
+            break
+    stop, end = _ending(model, nodes, pilot)
+    if end >= times[-1]:
+        return plan
+    shorter, pacer = guess_plan(model, request, np.union1d(times[times < end], end * _LAST_TIMES))
+    return shorter._replace(pace=pacer.pace(sketch), long_waits=plan.long_waits, opening=plan.opening, stop=stop)
+
+
+def _resolves(used: Pace, found: Pace, nodes: Array) -> bool:
+    """Whether no stretch of a few steps was much longer than the pilot's own findings allow."""
+    marks = np.r_[nodes[:-1:4], nodes[-1]]
+    had, needed = (np.diff(np.interp(marks, pace.mesh, pace.progress)) for pace in (used, found))
+    return bool(np.all(needed <= 2 * np.maximum(had, 8 * LONGEST_STEP)))
+
+
+def _ending(model: Model, nodes: Array, pilot: Replica) -> tuple[Stop | None, float]:
+    """Why a full run need not reach the last node, and where it can end. It may last longer than a pilot."""
+    if pilot.stop:
+        return pilot.stop, 1.2 * float(nodes[len(pilot.R)])
+    if model.gamma and not model.batch:
+        return None, np.inf
+    steps = np.diff(nodes)
+    if model.batch:
+        ahead = np.cumsum((pilot.speed * steps)[::-1])[::-1]
+    else:
+        ahead = np.sqrt(np.cumsum(((pilot.speed * model.schedule(nodes[:-1] + steps / 2)) ** 2 * steps)[::-1]))[::-1]
+    size = np.sqrt(pilot.Delta[-1] + pilot.R[-1] ** 2)
+    resting = np.flatnonzero(ahead < min(_AT_REST * size, 1e-3 * ahead[0]))
+    if not len(resting) or nodes[resting[0]] > 0.8 * nodes[-1]:
+        return None, np.inf
+    return Stop.SETTLED, float(nodes[resting[0]]) * (1.7 if model.rule.jumps else 1.0)
+
+
+def _dying_epochs(model: Model, nodes: Array, pilot: Replica) -> int:
+    """For how many epochs the kicks die out fast enough that the longest waits come to dominate them."""
+    steps = len(pilot.speed)
+    if model.order != "random" or steps < 2:
+        return 0
+    unit = np.maximum(pilot.Delta + pilot.R**2, Q_FLOOR)[:steps] if model.rule.degree == 1 else 1.0
+    ahead = np.maximum.accumulate((pilot.speed**2 / unit)[::-1])[::-1]
+    epochs = nodes[: steps + 1] / model.alpha
+    dying = ahead < ahead[0] * np.exp(-_DYING_RATE * epochs[:-1])
+    return int(min(np.ceil(epochs[1:][dying].max(initial=0)), _MOST_DYING_EPOCHS))
