@@ -17,6 +17,7 @@ from .replica import Examples, Indices, Job, Replica, Stop, out_of_range, stream
 from .sobol import normal_index, normal_table, random_net, uniforms
 
 _TRUNCATION = 0.1  # a new direction waits until it is this share of a step
+_COORDINATES = 16  # of Sobol points; later directions are small, and get pseudo-random normals
 _ROUNDING = 1e-13
 _NEARLY_ZERO = 0.03
 _PROBE = 0.03  # all probes together, as a share of |J|
@@ -30,17 +31,17 @@ class Flow:
     """
 
     def __init__(self, model: Model, samples: int, steps: int, probes: int, seed: tuple[int, ...]) -> None:
-        sampling, self._probing = streams(seed, 2)
+        sampling, probing, self._rng = streams(seed, 3)
         self._model, self._copies, self._fixed = model, 2 if probes else 1, 2 + probes
-        self._net = random_net(samples // self._copies, steps + 5, sampling)
-        self._coordinates = iter([1, 3, *range(5, steps + 5)])
+        self._net = random_net(samples // self._copies, _COORDINATES, sampling)
+        self._coordinates = iter([1, 3, *range(5, _COORDINATES)])
         fields = model.teacher.sample(uniforms(self._net.part(slice(0, 5, 2)).points()), model.rule.odd)
         self.y, self.z = (np.tile(field, self._copies) for field in fields)
         self._normals, self._kicks = Basis(self._fixed + steps, samples), Basis(steps, samples)
         self._normals.append(self.y)
         self._add_normal()
         for _ in range(probes):
-            self._normals.append(np.outer([1, -1], self._probing.choice([-1, 1], samples // 2)).ravel())
+            self._normals.append(np.outer([1, -1], probing.choice([-1, 1], samples // 2)).ravel())
         self._waiting = np.zeros(samples)  # own kicks that have no direction yet
         self._stride = 0.0
         self.J = np.zeros(self._fixed + steps)
@@ -83,11 +84,16 @@ class Flow:
 
     def _add_normal(self) -> None:
         """A new e is independent of all that came before. Making it so in the sample removes most bias."""
-        coordinate = next(self._coordinates)
-        bits = self._net.part(slice(coordinate, coordinate + 1)).points()[0]
-        normal = np.tile(normal_table()[normal_index(bits)].astype(float), self._copies)
-        self._kicks.remove_from(normal)
+        coordinate = next(self._coordinates, None)
+        if coordinate is None:
+            places = self._rng.integers(
+                len(normal_table()), size=len(self.y) // self._copies, dtype=np.uint16
+            )
+        else:
+            places = normal_index(self._net.part(slice(coordinate, coordinate + 1)).points()[0])
+        normal = np.tile(normal_table().take(places).astype(float), self._copies)
         self._normals.remove_from(normal)
+        self._kicks.remove_from(normal)
         self._normals.append(normal / root_mean_square(normal))
 
 

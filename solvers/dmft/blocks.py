@@ -110,23 +110,28 @@ def present(
             if kind == REDONE and count:
                 flips = 0
                 for lane in range(LANES):
-                    flips += int(x[lane] * z[lane] < 0) - int(fields[place, lane] * z[lane] < 0)
-                added += flips * blocks.mass[block]
+                    flips += _sign(fields[place, lane] * z[lane]) - _sign(x[lane] * z[lane])
+                added += flips * blocks.mass[block] / 2
         for lane in range(LANES):
             provisional[block, lane] = kick[lane] * scale
             kicks[visit, lane] += kick[lane] * late_scale
     return added
 
 
+@kernel
+def _sign(value: float) -> int:
+    return int(value > 0) - int(value < 0)
+
+
 @fast_kernel
 def tally(
     blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, alpha: float, stein: Array
-) -> None:
-    """Add to αE[f_k y], to Cov(u_k, u_l) = αE[f_k f_l], and to Γ_k, from LᵀΓ_k = αE[f_k e]."""
+) -> float:
+    """Add to Cov(u_k, u_l) = αE[f_k f_l] and to Γ_k, from LᵀΓ_k = αE[f_k e]. Returns the part of αE[f_k y]."""
     step, factor, unit, feedback = visits.step, blocks.factor, blocks.unit, weights.feedback
     k = step[chunk[0]]
     covariance = weights.sources[k + 1]
-    pull = seen_noise = random_noise = 0.0
+    pull = 0.0
     for visit in chunk:
         block = visits.block[visit]
         first = visits.first[block]
@@ -139,13 +144,10 @@ def tally(
             then = np.uint64(step[np.uint64(other)])
             covariance[then + np.uint64(1)] += scale * unit[then] * dot(kick, load(blocks.kicks, other))
             stein[past] = dot(kick, load(blocks.innovations, other))
-            seen_noise += (scale * stein[past]) ** 2
-        random_noise += scale**2 * count * dot(kick, kick)
         for past in range(count - 1, -1, -1):
             row = np.uint64(blocks.factor_start[block] + past * (past + 1) // 2)
             entry = stein[np.uint64(past)] * factor[row + np.uint64(past)]
             feedback[np.uint64(step[np.uint64(first + past)])] += scale * entry
             for column in range(np.uint64(past)):
                 stein[column] -= entry * factor[row + column]
-    weights.R[k + 1] += pull
-    weights.noise[k] += min(seen_noise, random_noise)
+    return pull

@@ -20,7 +20,7 @@ FIRST_REPLICAS = 12
 PAIRED_SHARE = 4  # one replica in so many is repeated on the coarse grid
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 1 << 12, 1 << 22
-_WORST_BIAS = 0.1
+_WORST_BIAS = 0.05
 _WANTED_BIAS = 1.5  # in tolerances; Eg and Et move by under a tenth of the relative bias of Δ
 
 
@@ -71,7 +71,7 @@ def replica_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> C
         blocks * (30 + (learning + reading) / LANES) * 1e-9,
         14 * steps**2,
         blocks * (80 + 8 * visits + (4 * visits**2 + 100 * (visits + arrivals)) / LANES),
-        (1 + visits) * max(model.alpha * seen, 1),
+        (1 + visits / 2) * max(model.alpha * seen, 1),
     )
 
 

@@ -42,7 +42,10 @@ def complete(ensemble: Ensemble, summary: Summary, times: Array) -> Course:
         return course
 
     if stop is Stop.COLLAPSED:
-        value, error = np.outer([np.log(SMALLEST_Q), 0.5, 0.5], np.ones(len(later))), np.zeros((3, len(later)))
+        value, error = (
+            np.outer([np.log(SMALLEST_Q), 0.5, 0.5], np.ones(len(later))),
+            np.zeros((3, len(later))),
+        )
         error[EG:, later < _COLLAPSE_DOUBT * stop_times.max()] = 0.5
     else:
         value, error = _extrapolate(ensemble, summary, reached, later)

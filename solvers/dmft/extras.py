@@ -48,7 +48,9 @@ def _probed(ensemble: Ensemble) -> list[Array]:
     plan, request, grid = ensemble.plan, ensemble.request, ensemble.grid
     job = Job(grid.fine, 2 * grid.watched, ensemble.samples)
     return in_parallel(
-        lambda index, report: batch_response(plan.model, plan.opening, job, (request.seed, 1 + index), report),
+        lambda index, report: batch_response(
+            plan.model, plan.opening, job, (request.seed, 1 + index), report
+        ),
         range(_PROBED_REPLICAS),
         ensemble.threads,
         lambda _: request.progress(1.0),

@@ -8,7 +8,6 @@ redone. This is the N → ∞ limit of an algorithm that could be run, so all co
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 from scipy.special import zeta
 
 from dynrep.theory import Array, Model, Progress, kernel, rule_over
@@ -32,7 +31,6 @@ integral over ages by ζ(−½)·a·dt^1.5. The provisional kick, whose age is d
 # Each reading of a field gets private noise, as a share of the last step's kicks and of Δ. That is of
 # second order in the step, and keeps the Cholesky factors well conditioned where the paths are smooth.
 _KICK_JITTER, _ROUNDING_JITTER = 3e-3, 1e-13
-_UNCORRECTED = 0.5
 _STRETCH = 2e7  # about this many operations between reports of progress
 
 
@@ -64,9 +62,9 @@ def run_online(model: Model, long_waits: int, job: Job, seed: tuple[int, ...], r
         report(0.8 + 0.2 * start / count)
     wrong = readout.wrong.sum(axis=1) + REDONE_WEIGHT * drive.redone_errors[watched]
     Et = wrong + (1 - seen) * model.teacher.fresh_error(R[watched], Delta[watched])
-    # The weights correct for the noise in Γ to first order only, and for none in a step's mean force.
-    bias = _UNCORRECTED * np.maximum.accumulate(np.r_[0, uniform_filter1d(weights.noise[:reached], 9)])[watched]
-    bias += (1 + visits.step_start[watched] / count) / job.samples * _UNCORRECTED
+    # Each innovation in Stein's lemma adds a share α/samples of the kicks' variance to the weights. Over an
+    # example's history there are half as many as at its end.
+    bias = (1 + visits.step_start[watched] / count / 2) * max(model.alpha * seen, 1) / job.samples
     # Over a step of many epochs, a field that is held at a jump of G is neither as redone nor as provisional.
     epochs = np.diff(job.nodes, prepend=0)[watched] / model.alpha
     unresolved = drive.redone_errors[watched] * model.rule.jumps * epochs**2 / (8 + 2 * epochs**2)
@@ -120,14 +118,15 @@ def _march(
         rates = drive.rates[2 * k : 2 * k + 3]
         blocks.unit[k] = _unit(drive.rule, np.sqrt(Q), max(rates[0], rates[1], rates[2]), scratch)
         jitter = _ROUNDING_JITTER * Delta + (_KICK_JITTER * weights.sources[k, k] if k else 0.0)
+        pull = 0.0
         for place in range(visits.step_start[k], visits.step_start[k + 1], CHUNK):
             chunk = visits.by_step[place : min(place + CHUNK, visits.step_start[k + 1])]
             draw_fields(blocks, visits, weights, chunk, jitter, scratch.fields)
             drive.redone_errors[k] += present(
                 blocks, visits, chunk, drive.rule, rates, drive.decay[k], scratch
             )
-            tally(blocks, visits, weights, chunk, drive.alpha, scratch.stein)
-        advance_weights(weights, k, drive.decay[k])
+            pull += tally(blocks, visits, weights, chunk, drive.alpha, scratch.stein)
+        advance_weights(weights, k, pull, drive.decay[k])
     return stop
 
 

@@ -53,7 +53,9 @@ class Pacer:
         # Growth from J = 0 is self-similar, so it is followed only from well before it can matter.
         seen = np.interp(times, self._mesh, self._clock)
         epoch = model.alpha * (1.0 if model.batch else float(self._eta.max()))
-        self._earliest = 0.02 * min(float(seen[seen > 0].min(initial=np.inf)), epoch, max(epoch / model.alpha, 1))
+        self._earliest = 0.02 * min(
+            float(seen[seen > 0].min(initial=np.inf)), epoch, max(epoch / model.alpha, 1)
+        )
         self._earliest = self._earliest or 1.0
         # A rule without a scale may hold J at 0 in the flow, though any finite step leaves it. We take one.
         self.opening = 0.0
@@ -94,7 +96,9 @@ class Pacer:
         if model.batch:
             rate = slope * (1 + 1 / model.alpha) + drift + kick * (model.alpha**-0.5 + 0.5 / model.alpha)
             rate = np.minimum.accumulate(rate + model.gamma)
-            density = self._fading(rate) + speed / 2
+            # A long step lags behind the force, by a time that must stay short beside that of the motion.
+            lag = np.sqrt(slope * speed) * (1 + model.alpha**-0.5) / 2
+            density = np.maximum(self._fading(rate) + speed / 2, lag)
             return Pace(self._mesh, _running(density * spans), np.zeros(len(self._mesh)))
         stiffness = eta * slope * (1 + 2 / np.sqrt(model.alpha))
         lasting = stiffness + (eta * kick) ** 2 + eta * (model.gamma + speed)
@@ -117,8 +121,8 @@ class Pacer:
             return np.asarray(relative)
         # Fields that creep up to a kink must not overshoot it, however close they are.
         ahead = np.maximum.accumulate(relative[::-1])[::-1]
-        fading = -np.gradient(np.log(np.maximum(ahead, 1e-6 * ahead[0] + 1e-300)), clock[1:])
-        return np.asarray(relative + uniform_filter1d(fading, 5))
+        fading = -np.gradient(np.log(np.maximum(ahead, 1e-11 * ahead[0] + 1e-300)), clock[1:])
+        return np.asarray(relative + np.abs(uniform_filter1d(fading, 5)))
 
     def _clocks(self) -> Array:
         return np.geomspace(self._earliest, max(self._clock[-1], 2 * self._earliest), 24)

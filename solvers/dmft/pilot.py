@@ -13,6 +13,7 @@ _ROUNDS = 4
 _DYING_RATE = 0.25  # per epoch, of E[G²]
 _MOST_DYING_EPOCHS = 40
 _AT_REST = 2e-5  # of |J|; smaller moves would drown in the rounding of float32 fields
+_BATCH_AT_REST = 1e-10  # without decay, fields may creep up to x = 0, and Et changes until the very end
 _LAST_TIMES = np.array([0.3, 0.5, 0.62, 0.69, 0.76, 0.83, 0.91, 1])  # of a shortened run, to extrapolate from
 
 
@@ -32,7 +33,9 @@ def make_plan(model: Model, request: Request, times: Array) -> Plan:
     if end >= times[-1]:
         return plan
     shorter, pacer = guess_plan(model, request, np.union1d(times[times < end], end * _LAST_TIMES))
-    return shorter._replace(pace=pacer.pace(sketch), long_waits=plan.long_waits, opening=plan.opening, stop=stop)
+    return shorter._replace(
+        pace=pacer.pace(sketch), long_waits=plan.long_waits, opening=plan.opening, stop=stop
+    )
 
 
 def _resolves(used: Pace, found: Pace, nodes: Array) -> bool:
@@ -52,9 +55,13 @@ def _ending(model: Model, nodes: Array, pilot: Replica) -> tuple[Stop | None, fl
     if model.batch:
         ahead = np.cumsum((pilot.speed * steps)[::-1])[::-1]
     else:
-        ahead = np.sqrt(np.cumsum(((pilot.speed * model.schedule(nodes[:-1] + steps / 2)) ** 2 * steps)[::-1]))[::-1]
+        ahead = np.sqrt(
+            np.cumsum(((pilot.speed * model.schedule(nodes[:-1] + steps / 2)) ** 2 * steps)[::-1])
+        )[::-1]
     size = np.sqrt(pilot.Delta[-1] + pilot.R[-1] ** 2)
-    resting = np.flatnonzero(ahead < min(_AT_REST * size, 1e-3 * ahead[0]))
+    resting = np.flatnonzero(
+        ahead < min((_BATCH_AT_REST if model.batch and not model.gamma else _AT_REST) * size, 1e-3 * ahead[0])
+    )
     if not len(resting) or nodes[resting[0]] > 0.8 * nodes[-1]:
         return None, np.inf
     return Stop.SETTLED, float(nodes[resting[0]]) * (1.7 if model.rule.jumps else 1.0)

@@ -58,7 +58,7 @@ class Plan(NamedTuple):
 
     def affordable_step(self, step: float, tol: float) -> float:
         """`step`, stretched while it stays stable if even the smallest ensemble would be over budget."""
-        while step < _STRETCHED_STEP:
+        while step < _STRETCHED_STEP and not self.model.batch:
             cost = self.cost(self.grid(step).fine)
             if cost.ensemble_time(effort.FIRST_REPLICAS, 2 * cost.fewest_samples) <= effort.budget(tol):
                 break

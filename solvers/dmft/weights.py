@@ -15,12 +15,11 @@ class Weights(NamedTuple):
     response: Array  # K_kl is response[k, l + 1]
     sources: Array  # their covariance, lower triangle
     feedback: Array  # Γ_kl for the current k
-    noise: Array  # [step]: the variance that sampling Γ adds to j; after the step, as a share of Var(u)
     scratch: Array
 
 
 def start_weights(q0: float, r0: float, nodes: int) -> Weights:
-    weights = Weights(np.zeros(nodes + 1), *np.zeros((3, nodes + 1, nodes + 1)), *np.zeros((3, nodes + 1)))
+    weights = Weights(np.zeros(nodes + 1), *np.zeros((3, nodes + 1, nodes + 1)), *np.zeros((2, nodes + 1)))
     weights.R[0] = r0
     weights.response[0, 0] = 1
     weights.sources[0, 0] = weights.C[0, 0] = max(q0 - r0**2, 0.0)
@@ -28,17 +27,10 @@ def start_weights(q0: float, r0: float, nodes: int) -> Weights:
 
 
 @fast_kernel
-def advance_weights(weights: Weights, k: int, decay: float) -> None:
-    """j_{k+1} = decay·(j_k + u_k + Σ_l Γ_kl j_l), R_{k+1} = decay·(R_k + αE[f_k y]), and row k + 1 of C.
-
-    The sampled Γ carries a share ε of the kicks' variance, and returns the same share of its own kick to
-    each example. To undo both, u is weighted by √(1 − ε), and the response to it by 1 − ε.
-    """
-    R, C, response, sources, feedback, noise, overlap = weights
-    R[k + 1] = decay * (R[k] + R[k + 1])
-    noise[k] = min(noise[k] / sources[k + 1, k + 1], 0.5) if noise[k] > 0 else 0.0
-    for past in range(k + 1):
-        sources[k + 1, past + 1] /= np.sqrt((1 - noise[k]) * (1 - noise[past]))
+def advance_weights(weights: Weights, k: int, pull: float, decay: float) -> None:
+    """j_{k+1} = decay·(j_k + u_k + Σ_l Γ_kl j_l), R_{k+1} = decay·(R_k + pull), and row k + 1 of C."""
+    R, C, response, sources, feedback, overlap = weights
+    R[k + 1] = decay * (R[k] + pull)
     latest = response[k + 1]
     feedback[k] += 1
     for past in range(k + 1):
@@ -46,7 +38,7 @@ def advance_weights(weights: Weights, k: int, decay: float) -> None:
         feedback[past] = 0
         for source in range(past + 1):
             latest[source] += share * row[source]
-    latest[k + 1] = decay * (1 - noise[k])
+    latest[k + 1] = decay
 
     for source in range(k + 2):  # overlap = sources @ latest, from one triangle
         row, share, total = sources[source], latest[source], 0.0
