@@ -26,20 +26,29 @@ def dot_rows(
     simd: Simd, bits: Buffer, rows: Buffer, first: Value, weights: Buffer, out: Buffer, at: Value
 ) -> None:
     """Put weights·ξ for four of `rows`, from `first`, into `out` from `at`. The next four are prefetched."""
-    starts = _row_starts(simd, bits, rows, first, 2 * TOGETHER)
-    one = simd.floats(1.0)
-    sums = [simd.accumulators(2) for _ in range(TOGETHER)]
-    with simd.loop(bits.shape[1], BLOCK_WORDS) as block:
-        for start in starts[TOGETHER:]:
-            simd.prefetch(simd.at(start, block))
+    upcoming = _row_starts(simd, bits, rows, simd.offset(first, TOGETHER), TOGETHER)
+    # Where the registers cannot hold the sums of four rows, two take their turn on each block.
+    at_once, per_row = (TOGETHER, 2) if simd.registers >= 32 else (2, 3)
+    one, sums = simd.floats(1.0), simd.accumulator_array(TOGETHER * per_row)
+
+    def add_block(block: Value, member: Value) -> None:
+        starts = _row_starts(simd, bits, rows, simd.offset(first, member), at_once)
         with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
-            words = [simd.load(simd.at(start, block, lane)) for start in starts[:TOGETHER]]
+            words = [simd.load(simd.at(start, block, lane)) for start in starts]
             for bit in range(WORD_BITS):
                 vector = simd.load(simd.at(weights.data, (block, WORD_BITS), bit * BLOCK_WORDS, lane))
-                for pair, word in zip(sums, words, strict=True):
-                    simd.accumulate(pair[bit % 2], vector, simd.signed(one, word, bit))
-    for member, pair in enumerate(sums):
-        simd.store_double(simd.total(pair), simd.at(out.data, at, member))
+                for index, word in enumerate(words):
+                    running = simd.at(sums, (member, per_row), index * per_row + bit % per_row)
+                    simd.accumulate(running, vector, simd.signed(one, word, bit))
+
+    with simd.loop(bits.shape[1], BLOCK_WORDS) as block:
+        for start in upcoming:
+            simd.prefetch(simd.at(start, block))
+        with simd.loop(TOGETHER, at_once) as member:
+            add_block(block, member)
+    for member in range(TOGETHER):
+        total = simd.total([simd.at(sums, member * per_row + index) for index in range(per_row)])
+        simd.store_double(total, simd.at(out.data, at, member))
 
 
 @routine(_ADDITION)
@@ -92,7 +101,7 @@ def differences(simd: Simd, bits: Buffer, row: Value, other: Value) -> Value:
 
 
 def _add_to_weights(simd: Simd, changes: _Changes, width: Value, n: Value, weights: Buffer) -> Value:
-    squares = simd.accumulators(8)
+    squares = simd.accumulators(simd.registers // 4)
 
     def add_block(block: Value, padding: bool) -> None:
         with simd.loop(BLOCK_WORDS, simd.lanes) as lane:

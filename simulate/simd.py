@@ -25,15 +25,16 @@ _PROBE = "define <16 x i32> @f(<16 x i32> %a) { %b = mul <16 x i32> %a, %a  ret 
 class Target(NamedTuple):
     lanes: int
     """32-bit numbers in a vector register."""
+    registers: int
     table_bits: int
     """Bits of an index that one look-up in a register can use."""
     permute: str | None
     """The instruction for that look-up."""
 
 
-_AVX512 = Target(16, 4, "llvm.x86.avx512.permvar.sf.512")
-_AVX2 = Target(8, 3, "llvm.x86.avx2.permps")
-_PORTABLE = Target(4, 2, None)
+_AVX512 = Target(16, 32, 4, "llvm.x86.avx512.permvar.sf.512")
+_AVX2 = Target(8, 16, 3, "llvm.x86.avx2.permps")
+_PORTABLE = Target(4, 16, 2, None)
 
 
 class Buffer(NamedTuple):
@@ -79,7 +80,7 @@ class Simd:
 
     def __init__(self, builder: Any, target: Target) -> None:
         self.ir = builder
-        self.lanes, self.table_bits, self._permute = target
+        self.lanes, self.registers, self.table_bits, self._permute = target
         self._floats, self._words = ir.VectorType(_SINGLE, self.lanes), ir.VectorType(_WORD, self.lanes)
 
     @contextmanager
@@ -132,6 +133,12 @@ class Simd:
         for running in sums:
             self.ir.store(kind(None), running)
         return sums
+
+    def accumulator_array(self, count: int) -> Value:
+        """The same for float32, side by side, so that one can be chosen at run time."""
+        sums = cgutils.alloca_once(self.ir, ir.ArrayType(self._floats, count))
+        self.ir.store(sums.type.pointee(None), sums)
+        return self.ir.bitcast(sums, self._floats.as_pointer())
 
     def accumulate(self, running: Value, vector: Value, factor: Value = None) -> None:
         before = self.ir.load(running)
