@@ -60,8 +60,8 @@ class Limit:
             # An end state at α = ∞ lies along the teacher, so its errors close as √Δ, which is as 1/√α.
             for name in ("Q", "R") if (engine, self.name) == ("stationary", "alpha") else OBSERVABLES:
                 yield extrapolated(subject, name, curves)
-            means = np.array([np.mean([run.R[-1] for run in runs]) for runs in curves])
-            yield Trend(subject, "R", self.axis, distances, np.abs(means[:-1] / means[-1] - 1))
+            means = np.array([np.mean([run.Q[-1] for run in runs]) for runs in curves])
+            yield Trend(subject, "Q", self.axis, distances, np.abs(means[:-1] / means[-1] - 1))
 
     def _engines(self, lab: Lab) -> Iterator[tuple[str, Scenario]]:
         yield "hebbian", _BASE.replace(rule="hebbian")
