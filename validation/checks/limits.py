@@ -28,6 +28,7 @@ _PRECISE = ("hebbian", "infinite", "stationary")
 """These are good to 10⁻⁶, so they go closer to the limit, where the test is sharper."""
 
 _BASE = Scenario(rule="logistic", alpha=2, gamma=0.1, output_noise=0.1)
+_PERCEPTRON = _BASE.replace(rule="perceptron")
 _TIMES = (1.0, 2.0)
 _RUNS = 32
 _QUICK_TOL, _FULL_TOL = 4e-4, 2e-4
@@ -49,8 +50,8 @@ class Limit:
     """The largest h."""
     at: Callable[[Scenario, float], Scenario]
     """The scenario at a distance h, which is 0 for the limit itself."""
-    other_rule: str = "perceptron"
-    """The full suite takes this rule as well."""
+    second_case: Scenario = _PERCEPTRON
+    """The full suite takes this as well."""
 
     def gather(self, lab: Lab) -> Evidence:
         for engine, base in self._engines(lab):
@@ -67,7 +68,7 @@ class Limit:
         yield "hebbian", _BASE.replace(rule="hebbian")
         if self.name != "eta":  # an end state does not depend on the rate
             yield "stationary", _BASE.replace(rule="linear", mode="batch", alpha=8, gamma=1)
-        for base in lab.cases([_BASE], [_BASE.replace(rule=self.other_rule)]):
+        for base in lab.cases([_BASE], [self.second_case]):
             if self.name != "alpha":
                 yield "infinite", base.replace(alpha=math.inf)
             yield from ((engine, base) for engine in ("dmft", *APPROXIMATIONS, SIMULATION))
@@ -129,7 +130,9 @@ LIMITS = [
         "η",
         0.5,
         lambda base, h: base.replace(eta=h) if h else base.replace(mode="batch"),
-        other_rule="linear",
+        # The series in η needs fields that are wider than a kick. Batch learning squeezes those of the
+        # Perceptron onto x = 0, and those of the linear rule together at a rate 1/α.
+        _BASE.replace(rule="linear", alpha=8),
     ),
     Limit(
         "gamma",
