@@ -29,7 +29,7 @@ class Annealed:
 
     def __init__(self, alpha: float, resolution: Resolution) -> None:
         self._alpha, self._grid = alpha, grid_with_step(0.3 + resolution.spacing)
-        self._tolerance = 0.005 * resolution.spacing**3
+        self._tolerance = resolution.saddle_tolerance
         self._rho2, self._rootless_calls = LEAST_RHO2, 0
 
     def __call__(self, points: Points) -> Closed:

@@ -14,10 +14,11 @@ from .closure import Closure, Indices
 from .order import Averages, Order, drift_of
 from .quantiles import REACH, Quantiles, quantile_snapshot, share_below_zero
 from .resolution import Resolution
-from .sticking import Ramp, breaks_at_zero, ramp_shift, steps_of
+from .sticking import Ramp, ShareOnTheLeft, breaks_at_zero, ramp_shift, steps_of
 
 _MEMORY = slice(2, 5)
-_QUANTILES = slice(5, None)
+_AGE = 5
+_QUANTILES = slice(6, None)
 
 
 def may_pile_up(rule: Rule) -> bool:
@@ -30,11 +31,13 @@ class BatchFlow:
 
     Before them come ⟨uG⟩, ⟨yG⟩ and ⟨φG⟩ as they were a moment ago. These place the ramps of `sticking`,
     which would otherwise need an iteration, since a stuck field's G enters the drift that it resists.
+    Then comes the ramps' age, in units of the time that a field takes to settle on one.
     """
 
     def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
         self._model, self._nodes, self._closure = model, nodes, closure
         self._steps = steps_of(model.rule, nodes.z)
+        self._at_zero = [ShareOnTheLeft(step) for step in self._steps]
         self._piles_up = piles_up = may_pile_up(model.rule)
         self._gap = gap = 0.35 * resolution.spacing**1.5 if piles_up else resolution.spacing / 3
         self._e_folds = 2 * resolution.spacing if piles_up else 2.0  # of the fastest decay, in one step
@@ -47,8 +50,8 @@ class BatchFlow:
     def start(self, order: Order, eta: float) -> Array:
         u = self._scores
         G = self._model.rule(order.spread * (u + order.signal * self._y), self._z)
-        self._pinned_y, self._start = np.zeros_like(self._y), order
-        return np.concatenate([order, self._averages(G, u, u), u.ravel()])
+        self._pinned_y = np.zeros_like(self._y)
+        return np.concatenate([order, self._averages(G, u, u), [0.0], u.ravel()])
 
     def adapt(self, state: Array, eta: float) -> Array:
         """Hold x/√Δ in place of u on nodes that reach x = 0, so that a field keeps its sign however small."""
@@ -76,12 +79,13 @@ class BatchFlow:
         rate = np.empty(state.size)
         rate[:2] = drift.log_norm, drift.tilt
         rate[_MEMORY] = self._settling * (averages - state[_MEMORY])
+        rate[_AGE], self._age = self._settling, float(state[_AGE])
         u_rate = eta / (alpha * spread) * G - drift.relaxation * (u - phi)
         rate[_QUANTILES] = (u_rate + drift.signal * self._pinned_y).ravel()
         return rate
 
     def size(self, change: Array) -> float:
-        return float(self._share.ravel() @ np.abs(change[3:]))
+        return float(self._share.ravel() @ np.abs(change[4:]))
 
     def implicit(self) -> Callable[[float], Callable[[Array], Array]]:
         return lambda scale: lambda vector: vector
@@ -109,11 +113,8 @@ class BatchFlow:
         negative = share_below_zero(
             self._x, self._scores, lambda at: own + self._pull_of_others(self._now, rows, at)
         )
-        for step, ramp in zip(self._steps, self._ramps, strict=True):
-            shares = (self._x < 0).astype(np.float64)
-            shares[ramp.node, ramp.quantile] = ramp.left_share
-            at_zero = (step.x[:, 0] == 0) & (step.fall[:, 0] != 0) & (self._order != self._start)
-            negative = np.where(at_zero, np.vecdot(self._mass, shares), negative)
+        for at_zero, ramp in zip(self._at_zero, self._ramps, strict=True):
+            negative = at_zero(negative, ramp, self._x, self._mass, self._age)
         return float(nodes.weight @ np.where(nodes.z > 0, negative, 1 - negative))
 
     def snapshot(self) -> Snapshot:

@@ -18,7 +18,7 @@ from .closure import Closure, Indices, Points
 from .jumps import jump_gain
 from .mesh import new_meshes
 from .order import Averages, Order, drift_of
-from .profile import Layout, Profile, below_at, differentiate, empty_samples, sample
+from .profile import Layout, Profile, Reading, below_at, differentiate, empty_samples, sample
 from .resolution import Resolution
 from .survey import Needs, survey_of
 
@@ -28,7 +28,7 @@ class OnlineFlow:
 
     def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
         self._model, self._nodes, self._closure, self._spacing = model, nodes, closure, resolution.spacing
-        self._rule = model.rule.scalar_address
+        self._rule, self._limit = model.rule.scalar_address, math.inf
         self._breakpoints = model.rule.breakpoints(nodes.z)
         self._importance = np.clip(nodes.weight / (nodes.weight @ nodes.weight), 0.1, 1.0)
         self._reach = 8 + 4 / math.sqrt(model.alpha)  # in u: the bulk of the fields stays within this
@@ -166,7 +166,8 @@ class OnlineFlow:
             edges += (self._base_order.spread / spread - 1) * self._fixed * self._base
         self._profile = profile = Profile(edges, state[2:], self._profile.density)
         differentiate(profile, self._layout.inner, self._stencils)
-        self._mean_square = max(sample(profile, self._layout, self._rule, signal, spread, self._samples), 0.0)
+        reading = Reading(self._rule, signal, spread, self._limit)
+        self._mean_square = max(sample(profile, self._layout, reading, self._samples), 0.0)
 
     def _adapted(self, eta: float) -> Profile:
         """The edges and F last read, with new meshes where the old ones no longer fit."""
@@ -180,6 +181,7 @@ class OnlineFlow:
             importance=self._importance,
         )
         survey = survey_of(profile, start, self._stencils, self._samples, needs)
+        self._limit = 10 * float(survey.strongest.max()) or math.inf
         if not survey.stale.any():
             return profile
         mesh = new_meshes(profile.edges, start, needs.breakpoints, survey)

@@ -34,6 +34,16 @@ class Profile(NamedTuple):
     density: Array
 
 
+class Reading(NamedTuple):
+    """How to evaluate the rule."""
+
+    address: int
+    signal: float
+    spread: float
+    limit: float
+    """A bound on |G|/√Δ. Without it, a rule such as exp(−x) would amplify the ripple in empty cells."""
+
+
 class Samples(NamedTuple):
     """Simpson's rule on each cell. Entry 2i is at edge i, and entry 2i + 1 is the middle of cell i."""
 
@@ -83,9 +93,10 @@ def neighbour(k: int) -> int:
 
 
 @fast_kernel
-def sample(profile: Profile, layout: Layout, rule: int, signal: float, spread: float, out: Samples) -> float:
+def sample(profile: Profile, layout: Layout, reading: Reading, out: Samples) -> float:
     """Fill `out`, and return ⟨G²⟩/Δ. G may jump at an edge, so each cell reads it from inside."""
     edges, below, density = profile
+    address, signal, spread, limit = reading
     mean_square, carried_mass, carried_impulse = 0.0, 0.0, 0.0
     for i in range(edges.size):
         width, mass, left, right, middle_impulse = 0.0, 0.0, 0.0, 0.0, 0.0
@@ -98,7 +109,9 @@ def sample(profile: Profile, layout: Layout, rule: int, signal: float, spread: f
             for k in range(3):
                 origin = edges[i] + 0.5 * k * width + (1 - k) * inset
                 out.origin[i, k] = origin
-                out.kick[i, k] = rule_at(rule, spread * origin, layout.z[i]) / spread
+                out.kick[i, k] = min(
+                    max(rule_at(address, spread * origin, layout.z[i]) / spread, -limit), limit
+                )
             weight, kick = layout.weight[i], out.kick
             left_impulse, carried_impulse = weight * left * kick[i, 0], weight * right * kick[i, 2]
             middle_impulse = weight * (mass - left - right) * kick[i, 1]

@@ -71,7 +71,7 @@ def share_below_zero(x: Array, scores: Array, speed: Callable[[Indices], Array])
 
 
 def _gaps_to_zero(nearest: Array, second: Array, third: Array) -> Array:
-    """How many gaps ahead the parabola through three rising values meets 0. NaN unless plausibly in the next."""
+    """How many gaps ahead the parabola through three rising values is 0. NaN unless about one or less."""
     slope, bend = 1.5 * nearest - 2 * second + 0.5 * third, nearest - 2 * second + third
     reach = slope + np.sqrt(np.maximum(slope * slope - 2 * bend * nearest, 0.0))
     plausible = (np.abs(bend) < 0.5 * slope) & (np.abs(2 * nearest) < 1.1 * reach)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from dynrep.theory import Estimate, Model, Nodes, Progress, Request
 
 from .batch import BatchFlow, may_pile_up
@@ -13,7 +15,7 @@ from .march import March
 from .online import OnlineFlow
 from .resolution import Resolution
 from .start import starting_order
-from .track import Track
+from .track import Observables, Track
 
 ClosureFactory = Callable[[float, Resolution], Closure]
 """Makes the closure for one solution, given α."""
@@ -63,10 +65,11 @@ def solve_with(closure: ClosureFactory, model: Model, request: Request, cost: fl
     while True:
         resolution = resolution.refined(_layer_of(coarse, request.tol))
         if request.fields:
-            resolution = _fit_for_snapshots(model, resolution)
+            resolution = _fit_for_snapshots(model, resolution, coarse.at(request.times[request.times > 0]))
         fine = solve_at(resolution, 0.75)
         estimate = estimate_from(fine, coarse, model, request, resolution, nodes_for(model, resolution))
-        if is_within(request.tol, estimate) or fine.effort > affordable:
+        same_end = math.isclose(fine.end, coarse.end, rel_tol=0.05)
+        if (same_end and is_within(request.tol, estimate)) or fine.effort > affordable:
             return estimate
         coarse = fine
 
@@ -76,7 +79,7 @@ def solve_once(
 ) -> Track:
     nodes = nodes_for(model, resolution)
     flow = (BatchFlow if model.batch else OnlineFlow)(
-        model, nodes, closure(model.alpha, resolution), resolution
+        model, nodes, closure(resolution.resolved(model.alpha), resolution), resolution
     )
     start = starting_order(model, nodes, request.times, resolution.spacing)
     return March(flow, model, request, resolution.step_error, progress).run(start)
@@ -95,10 +98,13 @@ def _nodes_fill_a_plane(model: Model) -> bool:
     return bool(model.teacher.weight_noise) and not model.rule.sign_only
 
 
-def _fit_for_snapshots(model: Model, resolution: Resolution) -> Resolution:
+def _fit_for_snapshots(model: Model, resolution: Resolution, curve: Observables) -> Resolution:
     """Nodes so close that their distributions of x overlap, and sum to a smooth P±."""
     piles = model.batch and may_pile_up(model.rule)  # narrow ones, whose position varies with y
-    wanted = min(max(math.ceil(6 / resolution.layer), 40 * piles), 24 if _nodes_fill_a_plane(model) else 150)
+    wanted = min(
+        max(math.ceil(6 * np.sinh(np.abs(curve.tilt).max(initial=1.0))), 40 * piles),
+        24 if _nodes_fill_a_plane(model) else 150,
+    )
     return replace(resolution, node_count=max(resolution.node_count, wanted))
 
 

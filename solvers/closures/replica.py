@@ -34,7 +34,7 @@ class Replica:
     def __init__(self, alpha: float, resolution: Resolution) -> None:
         self._alpha, self._spacing = alpha, resolution.spacing
         self._ceiling = 1 - 0.12 * resolution.spacing
-        self._tolerance = 0.005 * resolution.spacing**3
+        self._tolerance = resolution.saddle_tolerance
         # From the last call: the root, the residual's slope there, and how p differed from a Gaussian.
         self._rho2, self._slope, self._excess = LEAST_RHO2, -1 / alpha, 0.0
         self._floor = 0.0

@@ -23,5 +23,7 @@ def starting_order(model: Model, nodes: Nodes, times: Array, spacing: float) -> 
     overlaps = model.r0 * np.exp(-model.gamma * np.linspace(0, clocks[-1], 9))[:, None]
     push = math.sqrt(np.max(model.rule(overlaps * nodes.y, nodes.z) ** 2 @ nodes.weight))
     sliver = 1e-3 * spacing**2 * reach * min(push, 1.0)
+    if model.batch and model.delta0 > 0:  # quantiles can start from any scale; a mesh cannot hold any jump
+        sliver = 0.0
     spread = max(math.sqrt(model.delta0), sliver, abs(model.r0) / MOST_SIGNAL) or 1e-9
     return Order(math.log(math.hypot(spread, model.r0)), math.asinh(model.r0 / spread))

@@ -42,6 +42,29 @@ class Ramp(NamedTuple):
         return np.asarray(caught & (np.abs(self.hold - 0.5) < 0.501))
 
 
+class ShareOnTheLeft:
+    """Prob(x < 0) on the nodes where a step lies at 0, with a stuck field counted by its share of the left G.
+
+    A ramp is exact in a steady flow of fields. At the start it is off by a known amount, which then fades.
+    """
+
+    def __init__(self, step: Step) -> None:
+        self._applies = (step.x[:, 0] == 0) & (step.fall[:, 0] != 0)
+        self._bias, self._fading = np.zeros(len(step.x)), np.ones(len(step.x))
+
+    def __call__(self, negative: Array, ramp: Ramp, x: Array, mass: Array, age: float) -> Array:
+        """`negative` is the plain probability, which is right on the other nodes, and at age 0."""
+        shares = (x < 0).astype(np.float64)
+        shares[ramp.node, ramp.quantile] = ramp.left_share
+        ramped = np.vecdot(mass, shares)
+        if age == 0:
+            self._bias = ramped - negative
+            self._fading[ramp.node] = np.abs(2 * ramp.hold - 1).clip(
+                1.0, 1e100
+            )  # crossing is quicker than settling
+        return np.where(self._applies, ramped - self._bias * np.exp(-self._fading * age), negative)
+
+
 def breaks_at_zero(rule: Rule) -> bool:
     return bool((rule.breakpoints([-1.0, 1.0]) == 0).any())
 

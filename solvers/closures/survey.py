@@ -34,6 +34,8 @@ class Survey(NamedTuple):
     """The width that a cell should have at each edge."""
     support: Array
     """[node, 2]: the range of X that the fields and their next jumps cover."""
+    strongest: Array
+    """Per node: the greatest |G|/√Δ where there are fields."""
     stale: NDArray[np.bool_]
     """The nodes that need a new mesh."""
     growth: float
@@ -45,10 +47,11 @@ def survey_of(profile: Profile, start: Indices, stencils: Array, samples: Sample
     survey = Survey(
         np.full(profile.edges.size, np.inf),
         np.empty((nodes, 2)),
+        np.empty(nodes),
         np.zeros(nodes, np.bool_),
         0.6 * needs.spacing,
     )
-    _find_supports(profile.below, start, samples, needs, survey.support)
+    _find_supports(profile.below, start, samples, needs, survey)
     _want_widths(profile, start, stencils, samples.kick, needs, survey.wanted)
     _attend_to_breakpoints(profile.edges, start, needs, survey)
     _grade(profile.edges, start, survey)
@@ -56,22 +59,23 @@ def survey_of(profile: Profile, start: Indices, stencils: Array, samples: Sample
 
 
 @kernel
-def _find_supports(below: Array, start: Indices, samples: Samples, needs: Needs, support: Array) -> None:
+def _find_supports(below: Array, start: Indices, samples: Samples, needs: Needs, survey: Survey) -> None:
     """A support ends where its tail first fades. What lies beyond is numerical ripple."""
     threshold = 1e-4 * needs.spacing * needs.spacing * needs.spacing * needs.spacing
     for node in range(start.size - 1):
-        low, high = math.inf, -math.inf
+        low, high, strongest = math.inf, -math.inf, 0.0
         for i in range(start[node] + 1, start[node + 1] - 2):
             faint = threshold / (1.0 + samples.u[2 * i] * samples.u[2 * i] / 2)
             if below[i] < faint:
-                low, high = math.inf, -math.inf
+                low, high, strongest = math.inf, -math.inf, 0.0
             for side in range(0, 3, 2):
                 origin = samples.origin[i, side]
                 landing = origin + needs.eta * samples.kick[i, side]
                 low, high = min(low, min(origin, landing)), max(high, max(origin, landing))
+                strongest = max(strongest, abs(samples.kick[i, side]))
             if 1.0 - below[i + 1] < faint:
                 break
-        support[node, 0], support[node, 1] = low, high
+        survey.support[node, 0], survey.support[node, 1], survey.strongest[node] = low, high, strongest
 
 
 @kernel

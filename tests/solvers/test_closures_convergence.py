@@ -150,6 +150,7 @@ def by_particles(scenario, end, dt, count):
         {"loss": "max(0, 1 - x*sign(z))", "eta": "1 if t < 1 else 0.3", "q0": 0},
         {"rule": "sign(z) - sign(x) + 0.2", "gamma": 0.2, "r0": 0.5, "eta": 0.5},
         {"rule": "sign(z)*theta(-x*z)*theta(1 + x*sign(z))", "weight_noise": 0.5},
+        {"loss": "exp(-x*sign(z))", "eta": 0.2},  # G is huge where there are no fields
         {"rule": "perceptron", "mode": "batch"},
         {"rule": "sign(z - x)", "mode": "batch", "eta": 0.5},
     ],

@@ -91,6 +91,19 @@ def test_the_batch_perceptron_collapses_on_data_that_it_cannot_fit():
     assert "J = 0" in curve.notes[0]
 
 
+def test_the_batch_perceptrons_training_error_starts_smoothly():
+    """At first only an example's own kick matters, which carries wrong fields to 0 at speed η/α."""
+    curve = solve(PERCEPTRON.replace(mode="batch", output_noise=0.5), [0.002, 0.02], "large-alpha")
+    np.testing.assert_allclose(curve.Et, 0.5 - 0.5 * curve.t / np.sqrt(2 * np.pi), atol=5e-4)
+    assert curve.details["spacing"] > 0.15  # it took no extra refinement
+
+
+def test_a_huge_training_set_leaves_the_replicas_independent():
+    curve = solve(Scenario(rule="adatron", alpha=1e9, output_noise=0.2), [5], "replica")
+    assert curve.q[0] == pytest.approx(curve.R[0] ** 2 / curve.Q[0], abs=1e-3)
+    assert not curve.notes
+
+
 def test_batch_adatron_fields_creep_up_to_zero_without_crossing():
     """In continuous time the last wrong fields cannot push themselves over 0, though a long step would."""
     curve = solve(
