@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from dynrep.theory import Array, fast_kernel
 
-_TILE = 1024  # examples per pass, so that the float64 operand stays in the first cache
+_TILE = 2048  # examples per pass, so that the float64 operand stays in the first cache
 
 
 class Basis:
@@ -50,20 +50,28 @@ def _sum_of_squares(values: Array) -> float:
 
 @fast_kernel
 def _overlaps(rows: NDArray[np.float32], values: Array, sums: Array) -> None:
+    """Two rows at a time, which share the loads of `values`."""
+    last = len(sums) - 1
     for start in range(0, len(values), _TILE):
         tile = values[start : start + _TILE]
-        for place in range(len(sums)):
-            row, total = rows[place, start : start + _TILE], 0.0
+        for place in range(0, len(sums), 2):
+            one, two = rows[place, start : start + _TILE], rows[min(place + 1, last), start : start + _TILE]
+            first = second = 0.0
             for i in range(len(tile)):
-                total += row[i] * tile[i]
-            sums[place] += total
+                first += one[i] * tile[i]
+                second += two[i] * tile[i]
+            sums[place] += first
+            if place < last:
+                sums[place + 1] += second
 
 
 @fast_kernel
 def _add(rows: NDArray[np.float32], shares: Array, values: Array) -> None:
+    last = len(shares) - 1
     for start in range(0, len(values), _TILE):
         tile = values[start : start + _TILE]
-        for place in range(len(shares)):
-            row, share = rows[place, start : start + _TILE], shares[place]
+        for place in range(0, len(shares), 2):
+            one, two = rows[place, start : start + _TILE], rows[min(place + 1, last), start : start + _TILE]
+            first, second = shares[place], shares[place + 1] if place < last else 0.0
             for i in range(len(tile)):
-                tile[i] += share * row[i]
+                tile[i] += first * one[i] + second * two[i]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dynrep.theory import Progress, Request, in_parallel
+from dynrep.theory import Array, Progress, Request, in_parallel
 
 from . import effort
 from .estimate import EG, Summary, summarise
@@ -12,7 +12,7 @@ from .grid import Grid
 from .plan import Plan
 from .replica import Job, Replica
 
-_STEP_SHARE = 0.45  # of the tolerance: a larger step error calls for a finer grid
+_STEP_SHARE = 0.3  # of the tolerance: a larger step error may call for a finer grid
 _REFINEMENTS = 2
 _MOST_REPLICAS = 1000
 _KEPT_FIELDS, _KEPT_EXAMPLES = 2e7, 5e5  # over all times, and at each
@@ -76,14 +76,14 @@ def converge(plan: Plan, request: Request) -> tuple[Ensemble, Summary]:
     """Refine the grid while the step's error is too large, then add replicas while the sampling error is."""
     ensemble = Ensemble(plan, request, plan.affordable_step(plan.first_step(request.tol), request.tol))
     summary = _first_wave(ensemble)
-    for _ in range(_REFINEMENTS):
-        finer = _refined(ensemble, summary)
-        if finer is None:
-            break
-        ensemble, summary = finer, _first_wave(finer)
-    while count := _wanted(ensemble, summary):
-        summary = ensemble.grow(count)
-    return ensemble, summary
+    refinements = 0
+    while True:
+        if refinements < _REFINEMENTS and (finer := _refined(ensemble, summary)):
+            ensemble, summary, refinements = finer, _first_wave(finer), refinements + 1
+        elif count := _wanted(ensemble, summary):
+            summary = ensemble.grow(count)
+        else:
+            return ensemble, summary
 
 
 def _first_wave(ensemble: Ensemble) -> Summary:
@@ -92,28 +92,39 @@ def _first_wave(ensemble: Ensemble) -> Summary:
 
 
 def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:
-    """A fresh ensemble on a finer grid, if that is needed, and worth more than further replicas."""
+    """A fresh ensemble on a finer grid, if that promises a better or a quicker result than going on."""
     tol = ensemble.request.tol
     # The step's error is itself sampled, so discount what noise could explain.
-    error = float((summary.step - summary.sampling / 3)[EG:].max(initial=0))
-    if error <= _STEP_SHARE * tol:
+    step_error = np.maximum(summary.step - summary.sampling / 8, 0)[EG:]
+    if step_error.max() <= _STEP_SHARE * tol or summary.error[EG:].max() <= tol:
         return None
-    sampling = float(summary.sampling[EG:].max()) * np.sqrt(len(ensemble.fine) * ensemble.samples)
-    best, least = None, _prospect(ensemble, sampling, len(ensemble.fine)) + error
-    for factor in np.geomspace(1.4, np.clip(np.sqrt(2 * error / (_STEP_SHARE * tol)), 1.4, 4), 3):
+    spread = summary.sampling[EG:] * np.sqrt(len(ensemble.fine) * ensemble.samples)
+    crowding = summary.sample_size[EG:] * ensemble.samples
+    best, least = None, _prospect(ensemble, spread, step_error + crowding / ensemble.samples)
+    for factor in (1.5, 2.0, 3.0, 4.5):
         finer = Ensemble(ensemble.plan, ensemble.request, ensemble.step / factor, ensemble.spent)
         if finer.affordable() < effort.FEWEST_REPLICAS:
             break
         gained = len(finer.grid.coarse) / len(ensemble.grid.coarse)
-        prospect = _prospect(finer, sampling, 0) + error / gained**ensemble.plan.order
+        prospect = _prospect(
+            finer, spread, step_error / gained**ensemble.plan.order + crowding / finer.samples
+        )
         if gained > 1.2 and prospect < least:
             best, least = finer, prospect
     return best
 
 
-def _prospect(ensemble: Ensemble, sampling: float, done: int) -> float:
-    """The sampling error once the budget is spent, given that of a single example."""
-    return float(sampling / np.sqrt((done + max(ensemble.affordable(), 0)) * ensemble.samples))
+def _prospect(ensemble: Ensemble, spread: Array, bias: Array) -> tuple[float, float]:
+    """The error that the budget allows (but at least tol), and the further cost of getting there.
+
+    `spread` is the sampling error of a single example.
+    """
+    tol, done = ensemble.request.tol, len(ensemble.fine)
+    most = done + max(ensemble.affordable(), 0)
+    error = float((bias + spread / np.sqrt(most * ensemble.samples)).max())
+    needed = most if error >= tol else float((spread / (tol - bias)).max()) ** 2 / ensemble.samples
+    more = max(needed, min(most, effort.FIRST_REPLICAS)) - done
+    return max(error, tol), more * ensemble.cost.time(ensemble.samples)
 
 
 def _wanted(ensemble: Ensemble, summary: Summary) -> int:

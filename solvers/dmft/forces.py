@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, Model, kernel, rule_over
+from dynrep.theory import Array, Model, Rule, fast_kernel, kernel, rule_over
 
 # The steps are stable if an example's own kick is weighted by more than ½ (continuous part) or ¾ (stuck
 # fields) of the largest eigenvalue of the overlaps, which for kN examples is (1 + √k)².
@@ -23,7 +23,7 @@ _LANDING = 2  # steps that a field takes to land and to find its force; it is fo
 
 
 class Pieces(NamedTuple):
-    """The rule for each example, with a column for each breakpoint."""
+    """The rule for each example, as [breakpoint, example]."""
 
     rule: int
     z: Array
@@ -34,10 +34,18 @@ class Pieces(NamedTuple):
 
 class State(NamedTuple):
     continuous: Array  # [example]
-    shares: Array  # [example, breakpoint]: of the step that is spent below it
-    stuck_for: NDArray[np.int32]  # [example, breakpoint], in steps
+    shares: Array  # [breakpoint, example]: of the step that is spent below it
+    stuck_for: NDArray[np.int32]  # [breakpoint, example], in steps
     negative: Array  # [example]: the share of the step that is spent at x < 0
-    scratch: Array  # [3, example]
+
+
+class Secant(NamedTuple):
+    """Two fields between which the solution lies, and the continuous part of G at each."""
+
+    start: Array
+    G_start: Array
+    end: Array
+    G_end: Array
 
 
 class Forces:
@@ -45,84 +53,97 @@ class Forces:
 
     def __init__(self, model: Model, x: Array, z: Array) -> None:
         self._alpha, self._jumps = model.alpha, model.rule.jumps
-        points = np.array(model.rule.breakpoints(z), float)
-        points[:, 1:][points[:, 1:] == points[:, :-1]] = np.inf
-        finite = np.where(np.isfinite(points), points, 0.0)
-        margin = 1e-12 * np.abs(finite) + 1e-200
-        below, above = (model.rule(finite + side * margin, z[:, None]) for side in (-1, 1))
-        real = np.isfinite(points) & (np.abs(below - above) > 1e-9 * (1 + np.abs(finite)))
-        drops = np.where(real, below - above, 0.0)
-        values = above - (drops[:, None, :] * (finite[:, :, None] < points[:, None, :])).sum(axis=2)
-        self._pieces = Pieces(model.rule.vector_address, z, points, np.ascontiguousarray(values), drops)
-        self._state = State(
-            np.empty(len(z)),
-            1.0 * (x[:, None] < points),
-            np.zeros(points.shape, np.int32),
-            np.empty(len(z)),
-            np.empty((3, len(z))),
-        )
-        _continuous_part(self._pieces, x, self._state.continuous)
+        self._pieces = pieces = _pieces(model.rule, z)
+        shares, stuck_for = 1.0 * (x < pieces.points), np.zeros(pieces.points.shape, np.int32)
+        self._state = State(np.empty(len(z)), shares, stuck_for, np.empty(len(z)))
+        self._secant = Secant(*np.empty((4, len(z))))
+        _continuous_part(pieces, self._jumps, x, self._state.continuous)
         self.g = np.empty(len(z))
         self._stuck_share = 0.0
 
     def update(self, x: Array, move: Array, step: float) -> float:
         """Find `g`, given how far the fields would `move` under the last forces. Returns Et over the step."""
-        own = step / self._alpha
-        _relax(self._pieces, self._state, x, move, own * _CONTINUOUS_WEIGHT * (1 + self._alpha**0.5) ** 2)
+        pieces, state, own = self._pieces, self._state, step / self._alpha
+        stiffness = own * _CONTINUOUS_WEIGHT * (1 + self._alpha**0.5) ** 2
+        _bracket(pieces, self._jumps, state.continuous, x, move, stiffness, self._secant)
+        _relax(self._secant, state, x, move, stiffness)
         if self._jumps:
             inertia = max(_STUCK_WEIGHT * (1 + (self._alpha * self._stuck_share) ** 0.5) ** 2, 1.0)
-            self._stuck_share = _cross(self._pieces, self._state, x, move, own, inertia)
-        return _total(self._pieces, self._state, self.g)
+            self._stuck_share = _cross(pieces, state, x, move, own, inertia)
+        return _total(pieces, state, self.g)
 
     def pinned(self, x: Array) -> Array:
         """The first fields, with those that are stuck exactly on their breakpoints."""
-        shares = self._state.shares[: len(x)]
-        stuck = (self._state.stuck_for[: len(x)] > 1) & (shares > 0) & (shares < 1)
-        return np.where(
-            stuck.any(axis=1), self._pieces.points[: len(x)].max(1, where=stuck, initial=-np.inf), x
-        )
+        shares, points = self._state.shares[:, : len(x)], self._pieces.points[:, : len(x)]
+        stuck = (self._state.stuck_for[:, : len(x)] >= _LANDING) & (shares > 0) & (shares < 1)
+        return np.where(stuck.any(axis=0), points.max(axis=0, where=stuck, initial=-np.inf), x)
+
+
+def _pieces(rule: Rule, z: Array) -> Pieces:
+    points = np.array(rule.breakpoints(z).T, float, order="C")
+    points[1:][points[1:] == points[:-1]] = np.inf
+    finite = np.where(np.isfinite(points), points, 0.0)
+    margin = 1e-12 * np.abs(finite) + 1e-200
+    below, above = rule(finite - margin, z), rule(finite + margin, z)
+    real = rule.jumps & np.isfinite(points) & (np.abs(below - above) > 1e-9 * (1 + np.abs(finite)))
+    drops = np.where(real, below - above, 0.0)
+    values = np.where(real, above, rule(finite, z)) - (drops * (finite[:, None] < points)).sum(axis=1)
+    return Pieces(rule.vector_address, z, points, np.ascontiguousarray(values), np.ascontiguousarray(drops))
 
 
 @kernel
-def _continuous_part(pieces: Pieces, x: Array, out: Array) -> None:
+def _continuous_part(pieces: Pieces, jumps: bool, x: Array, out: Array) -> None:
     points, values, drops = pieces.points, pieces.values, pieces.drops
     rule_over(pieces.rule, x, pieces.z, out)
-    for i in range(len(x)):
-        for place in range(points.shape[1]):
-            out[i] -= drops[i, place] * (x[i] < points[i, place])
-        for place in range(points.shape[1]):
-            if x[i] == points[i, place]:
-                out[i] = values[i, place]
+    for place in range(len(points) if jumps else 0):
+        for i in range(len(x)):
+            out[i] -= drops[place, i] * (x[i] < points[place, i])
+    for place in range(len(points) if jumps else 0):
+        for i in range(len(x)):
+            if x[i] == points[place, i]:
+                out[i] = values[place, i]
 
 
 @kernel
-def _relax(pieces: Pieces, state: State, x: Array, move: Array, stiffness: float) -> None:
-    """Solve for the continuous part by one secant step within a smooth piece. `stiffness` is b."""
-    points, values, g, negative = pieces.points, pieces.values, state.continuous, state.negative
-    trial, first, second = state.scratch[0], state.scratch[1], state.scratch[2]
+def _bracket(
+    pieces: Pieces, jumps: bool, g: Array, x: Array, move: Array, stiffness: float, secant: Secant
+) -> None:
+    """Enclose the solution for the continuous part within one smooth piece. `stiffness` is b."""
+    points, values = pieces.points, pieces.values
+    start, G_start, end, G_end = secant
     for i in range(len(x)):
-        trial[i] = x[i] + move[i] / 2
-    _continuous_part(pieces, trial, first)
+        start[i] = x[i] + move[i] / 2
+    _continuous_part(pieces, jumps, start, G_start)
     for i in range(len(x)):
-        trial[i] += stiffness * (first[i] - g[i])
-    _continuous_part(pieces, trial, second)
-    for i in range(len(x)):
-        middle = x[i] + move[i] / 2
-        base = middle - stiffness * g[i]
-        start, G_start, end, G_end = middle, first[i], trial[i], second[i]
-        for place in range(points.shape[1]):
-            point, value = points[i, place], values[i, place]
-            if (point - start) * (end - point) > 0:
-                if (base + stiffness * value - point) * (end - start) > 0:
-                    start, G_start = point, value
+        end[i] = start[i] + stiffness * (G_start[i] - g[i])
+    _continuous_part(pieces, jumps, end, G_end)
+    for place in range(len(points)):
+        for i in range(len(x)):
+            point = points[place, i]
+            if (point - start[i]) * (end[i] - point) > 0:
+                image = x[i] + move[i] / 2 + stiffness * (values[place, i] - g[i])
+                if (image > point) == (end[i] > start[i]):
+                    start[i], G_start[i] = point, values[place, i]
                 else:
-                    end, G_end = point, value
-        span = end - start + stiffness * (G_start - G_end)
-        share = (base + stiffness * G_start - start) / span if span != 0 else 0.0
-        share = min(max(share, 0.0), 1.0)  # where G rises, nothing holds the field back
-        g[i] = G_start + share * (G_end - G_start)
+                    end[i], G_end[i] = point, values[place, i]
+
+
+@kernel
+def _relax(secant: Secant, state: State, x: Array, move: Array, stiffness: float) -> None:
+    """One secant step for the continuous part. Where G rises, nothing holds the field back."""
+    start, G_start, end, G_end = secant
+    g, negative = state.continuous, state.negative
+    along = negative  # the solution's place between start and end, until the last loop overwrites it
+    for i in range(len(x)):
+        shortfall = x[i] + move[i] / 2 + stiffness * (G_start[i] - g[i]) - start[i]
+        span = end[i] - start[i] + stiffness * (G_start[i] - G_end[i])
+        share = shortfall / span
+        along[i] = min(share, 1.0) if share > 0 else 0.0
+    for i in range(len(x)):
+        g[i] = G_start[i] + along[i] * (G_end[i] - G_start[i])
+    for i in range(len(x)):
         # The share of a straight path that lies below 0 is less noisy than the sign of its middle.
-        middle = start + share * (end - start)
+        middle = start[i] + along[i] * (end[i] - start[i])
         negative[i] = min(max(0.5 - middle / (abs(move[i]) + 1e-300), 0.0), 1.0)
 
 
@@ -135,40 +156,38 @@ def _cross(pieces: Pieces, state: State, x: Array, move: Array, own: float, iner
     """
     points, drops, shares, stuck_for = pieces.points, pieces.drops, state.shares, state.stuck_for
     stuck = 0
-    for i in range(len(x)):
-        for place in range(points.shape[1]):
-            push = own * drops[i, place]
+    for place in range(len(points)):
+        for i in range(len(x)):
+            push = own * drops[place, i]
             if push == 0:
                 continue
-            gap, share = points[i, place] - x[i], shares[i, place]
+            gap, share, age = points[place, i] - x[i], shares[place, i], stuck_for[place, i]
             above = move[i] - push * share
             below = above + push
-            holding = (gap - above) / push
-            if stuck_for[i, place] >= _LANDING:
-                share += (holding - share) / inertia
-            elif below > 0 > above:
-                share = holding
-            elif gap > 0:
-                share = gap / below if below > gap else 1.0
-            else:
-                share = 1 - gap / above if above < gap else 0.0
+            holding, trapped = (gap - above) / push, (below > 0) & (above < 0)
+            rising = gap / below if below > gap else 1.0
+            falling = 1 - gap / above if above < gap else 0.0
+            free = holding if trapped else rising if gap > 0 else falling
+            share = share + (holding - share) / inertia if age >= _LANDING else free
+            between = (share > 0) & (share < 1)
             # A field stays in this regime until it is a whole push away, or those at the edge would rattle.
-            held = -1 < holding < 2 if stuck_for[i, place] else 0 < share < 1 and below > 0 > above
-            stuck_for[i, place] = stuck_for[i, place] + 1 if held else 0
-            stuck += held and 0 < share < 1
-            shares[i, place] = min(max(share, 0.0), 1.0)
-            if points[i, place] == 0:
-                state.negative[i] = shares[i, place]
+            held = (holding > -1) & (holding < 2) if age else between & trapped
+            stuck_for[place, i] = (age + 1) * held
+            stuck += held & between
+            shares[place, i] = share = min(max(share, 0.0), 1.0)
+            if points[place, i] == 0:
+                state.negative[i] = share
     return stuck / len(x)
 
 
-@kernel
+@fast_kernel
 def _total(pieces: Pieces, state: State, g: Array) -> float:
     z, drops, shares, negative = pieces.z, pieces.drops, state.shares, state.negative
     wrong = 0.0
     for i in range(len(g)):
         g[i] = state.continuous[i]
-        for place in range(drops.shape[1]):
-            g[i] += drops[i, place] * shares[i, place]
-        wrong += negative[i] if z[i] > 0 else 1 - negative[i]
+        wrong += 0.5 + (negative[i] - 0.5) * (1.0 if z[i] > 0 else -1.0)
+    for place in range(len(drops)):
+        for i in range(len(g)):
+            g[i] += drops[place, i] * shares[place, i]
     return wrong / len(g)

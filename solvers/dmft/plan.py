@@ -34,11 +34,11 @@ class Plan(NamedTuple):
     @property
     def order(self) -> float:
         """Of the step's error. Where G jumps, the fields' diffusion in a step changes a share √dt of kicks."""
-        return 1.5 if self.model.rule.jumps else 2.0
+        return 1.5 if self.model.rule.jumps and not self.model.batch else 2.0
 
     def first_step(self, tol: float) -> float:
-        step = _STEP if self.order == 2 else _STEP * (0.7 if self.model.batch else 0.5)
-        return float(min(step * (tol / 1e-3) ** (1 / max(self.order, 1.5)), LONGEST_STEP))
+        step = _STEP * (0.6 if self.model.batch else 0.5) if self.model.rule.jumps else _STEP
+        return float(min(step * (tol / 1e-3) ** (1 / self.order), LONGEST_STEP))
 
     def grid(self, step: float) -> Grid:
         step = max(step, float(self.pace.progress[-1]) / effort.MAX_STEPS)
