@@ -55,7 +55,7 @@ class BatchFlow:
 
     def adapt(self, state: Array, eta: float) -> Array:
         """Hold x/√Δ in place of u on nodes that reach x = 0, so that a field keeps its sign however small."""
-        if not self._piles_up or self._model.alpha == math.inf:
+        if not self._piles_up or self._model.alpha > 1e3:  # a pile holds about 1/α of the fields
             return state
         signal = Order.of(state).signal
         pinned_y = np.where(np.abs(signal * self._y) < 2 * REACH, self._y, 0.0)

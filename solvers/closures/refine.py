@@ -79,7 +79,7 @@ def solve_once(
 ) -> Track:
     nodes = nodes_for(model, resolution)
     flow = (BatchFlow if model.batch else OnlineFlow)(
-        model, nodes, closure(resolution.resolved(model.alpha), resolution), resolution
+        model, nodes, closure(_saddle_alpha(model, request), resolution), resolution
     )
     start = starting_order(model, nodes, request.times, resolution.spacing)
     return March(flow, model, request, resolution.step_error, progress).run(start)
@@ -92,6 +92,12 @@ def nodes_for(model: Model, resolution: Resolution) -> Nodes:
     y, z, weight, mirrored = model.teacher.nodes(count, model.rule, resolution.layer)
     kept = weight > 1e-4 * resolution.step_error / weight.size
     return Nodes(y[kept], z[kept], weight[kept] / weight[kept].sum(), mirrored)
+
+
+def _saddle_alpha(model: Model, request: Request) -> float:
+    """On-line, ρ² is at most about t/α. For a huge α, 0 is nearer than a root lost in the mesh's error."""
+    negligible = not model.batch and model.alpha > max(1e4, 300 * float(request.times[-1]))
+    return math.inf if negligible else model.alpha
 
 
 def _nodes_fill_a_plane(model: Model) -> bool:

@@ -31,10 +31,6 @@ class Resolution:
         """In ρ², and in the marginal of s."""
         return 0.005 * self.spacing**3
 
-    def resolved(self, alpha: float) -> float:
-        """α as a saddle point should see it: 1/α must stand out from the mesh's own departure from normality."""
-        return alpha if alpha == math.inf else min(alpha, 1e-3 / self.saddle_tolerance**2)
-
     def coarsened(self) -> "Resolution":
         return self.at(self.spacing / _REFINEMENT, self.layer)
 
