@@ -13,9 +13,11 @@ from .resolution import Resolution
 
 __all__ = ["refusal", "run"]
 
-MOST_RHO2 = 0.9
-"""The root is sought up to here. As ρ → 1, φ becomes a dipole at ū and the field equation has no limit."""
-_LADDER = (0.05, 0.2, 0.4, 0.55, 0.7, 0.8, MOST_RHO2)
+# As ρ → 1, φ becomes a dipole at ū, and the field equation has no limit. So a root is sought only up to the
+# first of these, and a minimum up to the second, or to the last root if that was greater.
+_GREATEST_ROOT = 0.9
+_GREATEST_MINIMUM = 0.8
+_LADDER = (0.05, 0.2, 0.4, 0.55, 0.7, 0.8, _GREATEST_ROOT)
 _LONGEST_MOVE = 0.1
 _MOST_ITERATIONS = 30
 
@@ -30,23 +32,32 @@ class Annealed:
     def __init__(self, alpha: float, resolution: Resolution) -> None:
         self._alpha, self._grid = alpha, grid_with_step(0.3 + resolution.spacing)
         self._tolerance = resolution.saddle_tolerance
-        self._rho2, self._rootless_calls = LEAST_RHO2, 0
+        self._rho2, self._bound, self._rootless_calls = LEAST_RHO2, _GREATEST_MINIMUM, 0
 
     def __call__(self, points: Points) -> Closed:
         fields = Centred.of(points)
         if self._alpha == math.inf or not np.isfinite(fields.mean).all():
             return Closed(fields.u, 0.0, 0.0)
-        closed = self._descend(fields, self._rho2)
+        closed = self._descend(fields, self._rho2, self._bound if self._rootless_calls else _GREATEST_ROOT)
         self._rootless_calls = self._rootless_calls + 1 if closed.rootless else 0
-        if self._rootless_calls % 16 == 1:  # a nearby minimum need not be the least one
-            rungs = [self._at(fields, rho2) for rho2 in _LADDER]
-            best = min(rungs, key=lambda rung: max(rung.residual, 0.0))
-            if best.residual < closed.residual - self._tolerance / self._alpha:
-                closed = self._descend(fields, best.rho2)
+        if self._rootless_calls % 16 == 1:
+            closed = self._look_around(fields, closed)
+        if not closed.rootless:
+            self._bound, self._rootless_calls = max(closed.rho2, _GREATEST_MINIMUM), 0
         self._rho2 = closed.rho2
         return closed
 
-    def _descend(self, fields: Centred, rho2: float) -> Closed:
+    def _look_around(self, fields: Centred, nearby: Closed) -> Closed:
+        """A root, or a lower minimum, away from the `nearby` minimum; or else that one."""
+        rungs = [self._at(fields, rho2) for rho2 in _LADDER]
+        if roots := [rung for rung in rungs if rung.residual < 0]:
+            return self._descend(fields, roots[0].rho2, _GREATEST_ROOT)
+        best = min(
+            (rung for rung in [nearby, *rungs] if rung.rho2 <= self._bound), key=lambda rung: rung.residual
+        )
+        return self._descend(fields, best.rho2, self._bound)
+
+    def _descend(self, fields: Centred, rho2: float, bound: float) -> Closed:
         """Move to the falling root of the residual's osculating parabola, or else to its vertex."""
         for _ in range(_MOST_ITERATIONS):
             probe = 1e-3 * rho2 + 1e-5
@@ -61,7 +72,7 @@ class Annealed:
                 move = 2 * value / (math.sqrt(discriminant) - slope)
             else:
                 move = -_LONGEST_MOVE
-            move = min(max(move, -_LONGEST_MOVE, LEAST_RHO2 - rho2), _LONGEST_MOVE, MOST_RHO2 - rho2)
+            move = min(max(move, -_LONGEST_MOVE, LEAST_RHO2 - rho2), _LONGEST_MOVE, bound - rho2)
             rho2 += move
             if not abs(move) > 30 * self._tolerance * (1 - rho2):  # the parabola's error is of third order
                 break

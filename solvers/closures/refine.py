@@ -86,10 +86,13 @@ def solve_once(
 
 
 def nodes_for(model: Model, resolution: Resolution) -> Nodes:
-    count = resolution.node_count
+    count, layer = resolution.node_count, resolution.layer
+    if not model.rule.sign_only and not _nodes_fill_a_plane(model):
+        # Such a rule can pull each field so close to its own z that only those with z ≈ 0 stay wrong.
+        count, layer = count + 5, min(layer, 0.1 * resolution.spacing)
     if model.batch and model.rule.breakpoints(1.0).size and not _nodes_fill_a_plane(model):
         count *= 2  # no diffusion smooths what a breakpoint does as y varies
-    y, z, weight, mirrored = model.teacher.nodes(count, model.rule, resolution.layer)
+    y, z, weight, mirrored = model.teacher.nodes(count, model.rule, layer)
     kept = weight > 1e-4 * resolution.step_error / weight.size
     return Nodes(y[kept], z[kept], weight[kept] / weight[kept].sum(), mirrored)
 

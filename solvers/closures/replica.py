@@ -84,7 +84,7 @@ class Replica:
             if last is not None and (residual - last.residual) * (rho2 - last.rho2) < 0:
                 self._learn_slope((residual - last.residual) / (rho2 - last.rho2))
             better, last = rho2 - residual / self._slope, closed
-            if min(abs(better - rho2), high - low) <= self._tolerance * min(100 * rho2 + 1e-3, 1.0):
+            if min(abs(better - rho2), high - low) <= self._tolerance * min(100 * rho2, 1.0) + 2 * LEAST_RHO2:
                 return closed._replace(rho2=min(max(better, low), high))
             rho2 = min(
                 better if low < better and (better < high or high == 1) else (low + high) / 2, 2 * rho2
