@@ -130,9 +130,9 @@ LIMITS = [
         "η",
         0.5,
         lambda base, h: base.replace(eta=h) if h else base.replace(mode="batch"),
-        # The series in η needs fields that are wider than a kick. Batch learning squeezes those of the
-        # Perceptron onto x = 0, and those of the linear rule together at a rate 1/α.
-        _BASE.replace(rule="linear", alpha=8),
+        # The series in η needs kicks that are small against the fields' width. So the rule has no jump for
+        # fields to stick at, and a slope of ¼ like the logistic rule's.
+        _BASE.replace(rule="(z - x)/4"),
     ),
     Limit(
         "gamma",
