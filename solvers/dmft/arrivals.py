@@ -112,7 +112,7 @@ def _renew(
 def _split(
     arrivals: Arrivals, queue: _Queue, active: int, before: float, count: int, extra: int, shifts: Array
 ) -> int:
-    """Add `extra` copies of blocks last presented `before` a time. They take over the weight of all long waits.
+    """Add `extra` copies of blocks last presented `before` a time, which take over all their long waits.
 
     Parents are chosen by weight, and the waits have a stretched tail. Returns the new number of blocks.
     """

@@ -161,7 +161,7 @@ def _descend(
 
 
 def _collapsed(model: Model, nodes: Array, sizes: list[float]) -> bool:
-    """Whether a force that stays finite at J = 0 is about to get there: |J| falls faster than exponentially."""
+    """Whether a force that stays finite at J = 0 is driving J there, faster than exponentially."""
     k, peak = len(sizes) - 1, int(np.argmax(sizes))
     if not (model.rule.jumps and 0 < sizes[k] < _NEARLY_ZERO * sizes[peak]):
         return False

@@ -10,7 +10,7 @@ _INSTANT = 1e-9
 
 
 def learning_times(model: Model, times: Array) -> tuple[Array, Indices]:
-    """Distinct times (τ in batch mode) that run from 0 to later, and the place of each of `times` among them."""
+    """At least two distinct times from 0 (τ in batch mode), and the place of each of `times` among them."""
     clock = np.maximum.accumulate(np.asarray(model.schedule.integral(times), float))
     clocks, first, places = np.unique(np.r_[0, clock], return_index=True, return_inverse=True)
     distinct = clocks if model.batch else np.r_[0, times][first]

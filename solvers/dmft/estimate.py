@@ -91,7 +91,7 @@ def summarise(grid: Grid, fine: Sequence[Replica], coarse: Sequence[Replica], or
 
 
 def _curvature_error(value: Array, variance: Array) -> Array:
-    """The bias that a replica's own noise causes, if a quantity bends on the scale of its distance from 0 or 1."""
+    """The bias from a replica's own noise, if a quantity bends on the scale of its distance from 0 or 1."""
     room = np.minimum(value, 1 - value)
     room[LOG_Q] = 1
     return np.asarray(variance / np.maximum(room, np.sqrt(variance) + 1e-300))

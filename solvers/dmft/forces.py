@@ -54,7 +54,7 @@ class Forces:
     def __init__(self, model: Model, x: Array, z: Array) -> None:
         self._alpha, self._jumps = model.alpha, model.rule.jumps
         self._pieces = pieces = _pieces(model.rule, z)
-        shares, stuck_for = 1.0 * (x < pieces.points), np.zeros(pieces.points.shape, np.int32)
+        shares, stuck_for = (x < pieces.points).astype(float), np.zeros(pieces.points.shape, np.int32)
         self._state = State(np.empty(len(z)), shares, stuck_for, np.empty(len(z)))
         self._secant = Secant(*np.empty((4, len(z))))
         _continuous_part(pieces, self._jumps, x, self._state.continuous)

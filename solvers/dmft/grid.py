@@ -1,4 +1,4 @@
-"""A coarse time grid, the fine one that halves its steps, and the way from their nodes to the output times."""
+"""A coarse time grid, the fine one that halves its steps, and interpolation to the output times."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class Grid(NamedTuple):
 
 
 def make_grid(pace: Pace, step: float, edges: Array, times: Array, gap: float) -> Grid:
-    """Fine steps of about `step` in progress, through `edges`, and through `times` that are `gap` steps apart.
+    """Fine steps of about `step` in progress, through `edges` and those `times` that are `gap` steps apart.
 
     Nothing is interpolated across an edge, where the curves have a kink.
     """

@@ -60,7 +60,7 @@ def run_online(model: Model, long_waits: int, job: Job, seed: tuple[int, ...], r
     for start in range(0, count, stride):
         count_errors(blocks, visits, readout, start, min(start + stride, count))
         report(0.8 + 0.2 * start / count)
-    wrong = readout.wrong.sum(axis=1) + REDONE_WEIGHT * drive.redone_errors[watched]
+    wrong = readout.wrong + REDONE_WEIGHT * drive.redone_errors[watched]
     Et = wrong + (1 - seen) * model.teacher.fresh_error(R[watched], Delta[watched])
     # Each innovation in Stein's lemma adds a share α/samples of the kicks' variance to the weights. Over an
     # example's history there are half as many as at its end.
@@ -94,7 +94,7 @@ def _drive(model: Model, nodes: Array) -> Drive:
 def _learn(blocks: Blocks, visits: Visits, weights: Weights, drive: Drive, report: Progress) -> int:
     """Run through the grid. Returns the number of nodes at which Q is in range."""
     steps = len(blocks.unit)
-    scratch = Scratch(zero_rows(CHUNK), *np.zeros((3, LANES)), np.zeros(steps))
+    scratch = Scratch(zero_rows(CHUNK), np.zeros(LANES), np.zeros(LANES), np.zeros(LANES), np.zeros(steps))
     history = len(visits.step) / len(blocks.y)
     stride = max(1, int(_STRETCH / (steps**2 / 8 + len(visits.step) / steps * history * (history / 8 + 10))))
     for start in range(0, steps, stride):
@@ -169,4 +169,6 @@ def _response(weights: Weights, drive: Drive, nodes: Array, watched: Indices) ->
     before, after = steps[watched], steps[watched + 1]
     earlier = weights.response[np.ix_(watched, watched)] / np.r_[1, drive.decay][watched]
     later = weights.response[np.ix_(watched, watched + 1)]
-    return np.tril((after * earlier + before * later) / (before + after), -1) + np.eye(len(watched))
+    return np.asarray(
+        np.tril((after * earlier + before * later) / (before + after), -1) + np.eye(len(watched))
+    )

@@ -147,4 +147,4 @@ class Pacer:
 
 
 def _running(parts: Array) -> Array:
-    return np.r_[0, np.cumsum(parts)]
+    return np.concatenate([[0.0], np.cumsum(parts)])

@@ -33,7 +33,7 @@ class Plan(NamedTuple):
 
     @property
     def order(self) -> float:
-        """Of the step's error. Where G jumps, the fields' diffusion in a step changes a share √dt of kicks."""
+        """Of the step's error. Where G jumps, diffusion within a step changes a share √dt of the kicks."""
         return 1.5 if self.model.rule.jumps and not self.model.batch else 2.0
 
     def first_step(self, tol: float) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from dynrep.theory import Array, fast_kernel
 
 from .blocks import Blocks
-from .lanes import LANES, Rows, filled, load, multiply_add, store, zero_rows
+from .lanes import LANES, Rows, dot, filled, load, multiply_add, store, zero_rows
 from .replica import Indices
 from .visits import Visits
 from .weights import Weights
@@ -34,7 +34,7 @@ class Readout(NamedTuple):
     mean: Rows  # [watched]
     spread: Array  # [watched]
     sign: Rows  # of z
-    wrong: Array  # [watched, lane]
+    wrong: Array  # [watched]
 
 
 def start_readout(weights: Weights, unit: Array, watched: Indices, most_visits: int) -> Readout:
@@ -49,7 +49,7 @@ def start_readout(weights: Weights, unit: Array, watched: Indices, most_visits: 
         zero_rows(count),
         np.zeros(count),
         zero_rows(1),
-        np.zeros((count, LANES)),
+        np.zeros(count),
     )
 
 
@@ -91,21 +91,29 @@ def condition(blocks: Blocks, visits: Visits, readout: Readout, block: int) -> N
 @fast_kernel
 def count_errors(blocks: Blocks, visits: Visits, readout: Readout, start: int, stop: int) -> None:
     """Add Prob(xz < 0) of each example in a range of blocks to `readout.wrong`."""
-    mean, sign, wrong = readout.mean, readout.sign, readout.wrong
+    sign, wrong, rows = readout.sign, readout.wrong, readout.mean
+    flat = rows.reshape(-1)
     for block in range(start, stop):
         condition(blocks, visits, readout, block)
         for lane in range(LANES):
             sign[0, lane] = 1.0 if blocks.z[block, lane] > 0 else -1.0
-        mass = blocks.mass[block]
-        for place in range(len(mean)):
-            sharpness = np.float32(1 / max(readout.spread[place], 1e-30))
-            for lane in range(LANES):
-                margin = mean[place, lane] * sign[0, lane] * sharpness
-                distance = min(abs(margin), _FAR)
-                series = np.float32(0)
-                for power in range(6):
-                    series = (series + _TAIL[power]) * distance
-                root = _ONE / (_ONE + series)
-                for _ in range(4):
-                    root *= root
-                wrong[place, lane] += mass * (_HALF * root if margin > 0 else _ONE - _HALF * root)
+        for place in range(len(rows)):
+            scale = multiply_add(filled(1 / max(readout.spread[place], 1e-30)), load(sign, 0), filled(0.0))
+            store(rows, place, multiply_add(scale, load(rows, place), filled(0.0)))
+        _gaussian_tail(flat)
+        for place in range(len(rows)):
+            wrong[place] += dot(load(rows, place), filled(1.0)) * blocks.mass[block]
+
+
+@fast_kernel
+def _gaussian_tail(values: Rows) -> None:
+    """Replace each value by the chance that a standard normal exceeds it."""
+    for i in range(len(values)):
+        distance = min(abs(values[i]), _FAR)
+        series = np.float32(0)
+        for power in range(6):
+            series = (series + _TAIL[power]) * distance
+        root = _ONE / (_ONE + series)
+        for _ in range(4):
+            root *= root
+        values[i] = _HALF * root if values[i] > 0 else _ONE - _HALF * root

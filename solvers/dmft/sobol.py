@@ -49,12 +49,12 @@ def random_net(count: int, dimensions: int, rng: np.random.Generator) -> Net:
     level = np.arange(levels, dtype=np.uint32)[:, None]
     generators = ((noise[1:] >> (BITS - 1 - level)) | 1) << (BITS - 1 - level)
     generators[:, :_SOBOL_DIMENSIONS] = _sobol_generators(levels)[:, :dimensions]
-    return Net(generators, noise[0])
+    return Net(generators.astype(np.uint32), noise[0])
 
 
 def uniforms(bits: Bits) -> Array:
     """The points, strictly inside (0, 1)."""
-    points = bits.view(np.int32) * 2.0**-BITS
+    points: Array = np.multiply(bits.view(np.int32), 2.0**-BITS)
     points += 2.0 ** -(BITS + 1)
     return points
 
