@@ -69,11 +69,11 @@ class Flow:
         self.J[: self.rank] += duration * self._normals.overlaps(force)
         self._absorb()
         self._stride = max(length(self.J - before), self._stride / 2)
-        if root_mean_square(self._waiting) / root_alpha > truncation * self._stride + _ROUNDING * length(
-            self.J
-        ):
-            self._absorb()  # a second pass, or rounding makes the basis drift
-            size = root_mean_square(self._waiting)
+        least = root_alpha * (truncation * self._stride + _ROUNDING * length(self.J))
+        if root_mean_square(self._waiting) <= least:
+            return
+        self._absorb()  # the first pass leaves rounding errors, which must not become a direction
+        if (size := root_mean_square(self._waiting)) > least:
             self.J[self.rank] = size / root_alpha
             self._kicks.append(self._waiting / size)
             self._waiting[:] = 0

@@ -22,7 +22,7 @@ PAIRED_SHARE = 4  # one replica in so many is repeated on the coarse grid
 _FEWEST_SAMPLES, _MOST_SAMPLES = 1 << 12, 1 << 22
 _CACHE = 16e6  # bytes; a replica that outgrows this runs slower
 _WORST_BIAS = 0.05
-_WANTED_BIAS = 1.5  # in tolerances; Eg and Et move by under a tenth of the relative bias of Δ
+_WANTED_BIAS = 2.5  # in tolerances; Eg and Et move by under a tenth of the relative bias of Δ
 
 
 class Cost(NamedTuple):
@@ -52,13 +52,25 @@ def budget(tol: float) -> float:
     return 7.0 * float(np.clip(1e-3 / tol, 0.5, 8))
 
 
+def crowding(timing: Timing, end: float, times: Array, visits: Array) -> Array:
+    """The relative excess of Δ that sampling Γ causes on-line, times the number of samples.
+
+    Each innovation in Stein's lemma adds a share α/samples of the kicks' variance to the weights, and over
+    an example's history there are half as many as `visits`. For the chance of when it was last presented, a
+    whole block counts as one example.
+    """
+    repeated = -np.expm1(-times / timing.epoch / 2) * (timing.order != "cyclic")
+    return np.asarray((1 + visits / 2 + LANES * repeated) * max(timing.epoch * timing.seen_share(end), 1))
+
+
 def replica_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> Cost:
     steps = len(nodes)
     if model.batch:
         rank = steps / 2 if model.rule.jumps else min(steps / 2, 16)
         return Cost(1e-4 * steps, steps * (12 + 0.9 * rank) * 1e-9, 8 * steps**2, 16 * rank + 200, 1.5 * rank)
     epoch, end = model.alpha, float(nodes[-1])
-    seen = Timing(model.order, epoch).seen_share(end)
+    timing = Timing(model.order, epoch)
+    seen = timing.seen_share(end)
     blocks = 1 + EXTRA_SHARE * min(long_waits, max(end / epoch - LONG_WAIT + 1, 0))
     expected = 1.5 * np.diff(nodes) / epoch
     visits = (
@@ -72,7 +84,7 @@ def replica_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> C
         blocks * (30 + (learning + reading) / LANES) * 1e-9,
         14 * steps**2,
         blocks * (80 + 8 * visits + (4 * visits**2 + 100 * (visits + arrivals)) / LANES),
-        (1 + visits / 2) * max(model.alpha * seen, 1),
+        float(crowding(timing, end, nodes[-1:], np.array([visits]))[0]),
     )
 
 

@@ -14,6 +14,7 @@ from dynrep.theory import Array, Model, Progress, kernel, rule_over
 
 from .arrivals import Timing, draw_arrivals
 from .blocks import CHUNK, Blocks, Scratch, draw_fields, present, tally
+from .effort import crowding
 from .lanes import LANES, zero_rows
 from .readout import Readout, condition, count_errors, start_readout
 from .replica import Q_CEILING, Q_FLOOR, Examples, Indices, Job, Replica, Stop, streams
@@ -62,9 +63,10 @@ def run_online(model: Model, long_waits: int, job: Job, seed: tuple[int, ...], r
         report(0.8 + 0.2 * start / count)
     wrong = readout.wrong + REDONE_WEIGHT * drive.redone_errors[watched]
     Et = wrong + (1 - seen) * model.teacher.fresh_error(R[watched], Delta[watched])
-    # Each innovation in Stein's lemma adds a share α/samples of the kicks' variance to the weights. Over an
-    # example's history there are half as many as at its end.
-    bias = (1 + visits.step_start[watched] / count / 2) * max(model.alpha * seen, 1) / job.samples
+    bias = (
+        crowding(timing, float(job.nodes[-1]), job.nodes[watched], visits.step_start[watched] / count)
+        / job.samples
+    )
     # Over a step of many epochs, a field that is held at a jump of G is neither as redone nor as provisional.
     epochs = np.diff(job.nodes, prepend=0)[watched] / model.alpha
     unresolved = drive.redone_errors[watched] * model.rule.jumps * epochs**2 / (8 + 2 * epochs**2)

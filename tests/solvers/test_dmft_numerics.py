@@ -85,5 +85,5 @@ def test_the_sample_size_bound_covers_a_tiny_sample():
     small, small_error, bound = mean_at_end(plan, nodes, 1024, 200)
     large, large_error, _ = mean_at_end(plan, nodes, 1 << 15, 8)
     gap, noise = np.abs(small - large), 3 * np.hypot(small_error, large_error)
-    assert gap[LOG_Q] <= bound + noise[LOG_Q] < 0.05
+    assert noise[LOG_Q] < gap[LOG_Q] <= bound + noise[LOG_Q]
     assert np.all(gap[[EG, ET]] <= bound / (4 * np.pi) + noise[[EG, ET]])
