@@ -42,7 +42,9 @@ class Lab:
         """Simulations with different `offset`s are independent."""
         key = scenario, (times := tuple(times)), n, runs, offset
         if key not in self._curves:
-            self._curves[key] = measure(scenario, times, n, runs, self.seed(offset), self.request.threads)
+            self._curves[key] = measure(
+                scenario, times, n, runs, self.seed(offset), self.request.threads, self.request.progress
+            )
         return self._curves[key]
 
     def separate_runs(self, scenario: Scenario, times: Sequence[float], n: int, runs: int) -> list[Curve]:

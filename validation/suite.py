@@ -1,11 +1,12 @@
 """`validate`: choose the checks, share out the false-alarm rate, and run them."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from dynrep.theory import InputError, Progress, Request, Scenario, Times, parse_count, quote, suggestion
 
 from .cases import TIMES
-from .check import Check
+from .check import Check, Result
 from .checks import SUITE, scenario_checks
 from .lab import Lab
 from .report import Report
@@ -15,6 +16,7 @@ FALSE_ALARM_RATE = 1e-3
 """The chance that the simulator's sampling fails any check of a correct program."""
 FULL_N, FULL_RUNS = 10_000, 128
 QUICK_N, QUICK_RUNS = 4096, 64
+SCENARIO_RUNS = 32
 FEWEST_RUNS = 8
 """With fewer, Student's interval is so wide that nothing could fail."""
 
@@ -43,6 +45,7 @@ def validate(
                 f"{name}: the suite sets its own; to choose it, give a scenario (a rule and alpha)"
             )
     default_n, default_runs = (QUICK_N, QUICK_RUNS) if quick else (FULL_N, FULL_RUNS)
+    default_runs = default_runs if scenario is None else SCENARIO_RUNS
     request = Request(
         TIMES if times is None else times,
         tol=1e-3 if tol is None else tol,
@@ -50,19 +53,32 @@ def validate(
         runs=parse_count("runs", default_runs if runs is None else runs, FEWEST_RUNS, 10**5),
         seed=seed,
         threads=threads,
+        progress=progress,
     )
     if scenario is None:
         checks = SUITE
     else:
         checks = scenario_checks([scenario] if isinstance(scenario, Scenario) else list(scenario), request)
     chosen = _chosen(checks, [only] if isinstance(only, str) else list(only))
-    lab, results = Lab(request, quick), []
-    for check in chosen:
-        results.append(check.run(lab, FALSE_ALARM_RATE / len(checks)))
-        if progress:
-            progress(len(results) / len(chosen))
+    results = _run(chosen, Lab(request, quick), FALSE_ALARM_RATE / len(checks))
     kind = "scenario" if scenario is not None else "quick" if quick else "full"
     return Report(kind, results, request, FALSE_ALARM_RATE)
+
+
+def _run(checks: Sequence[Check], lab: Lab, false_alarm_rate: float) -> list[Result]:
+    results, reached = list[Result](), 0.0
+
+    def advance(fraction: float) -> None:
+        """A check may run several simulations, each of which counts from 0."""
+        nonlocal reached
+        reached = max(reached, (len(results) + fraction) / len(checks))
+        lab.request.progress(reached)
+
+    reporting = replace(lab, request=replace(lab.request, progress=advance))
+    for check in checks:
+        results.append(check.run(reporting, false_alarm_rate))
+        advance(0.0)
+    return results
 
 
 def _chosen(checks: Sequence[Check], only: Sequence[str]) -> Sequence[Check]:

@@ -24,7 +24,7 @@ _PASSED_ON = ("tol", "n", "runs", "seed", "threads")
 @click.option("--only", metavar="LIST", help="Run only these checks or groups, such as limit or table/dmft.")
 @settings(*SCENARIO_FIELDS, "t_max", "points")
 @setting("times", "1,2,5,10", "The times themselves, in place of the last two.")
-@settings(*_PASSED_ON, runs=128)
+@settings(*_PASSED_ON, runs=32)
 def validate(quick: bool, report: Path | None, only: str | None, **typed: Any) -> None:
     """Check the methods against exact results and simulation.
 

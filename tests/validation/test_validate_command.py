@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from dynrep.cli import main
+from dynrep.theory import Scenario
 from dynrep.validation import suite
 from dynrep.validation.check import Check
 from dynrep.validation.evidence import Comparison
@@ -109,9 +110,17 @@ def test_a_list_checks_each_scenario_and_closures_leave_other_orders_alone():
 
 
 def test_a_verdict_does_not_depend_on_the_other_checks():
-    scenario = suite.Scenario(rule="hebbian", alpha=1, order="cyclic")
+    scenario = Scenario(rule="hebbian", alpha=1, order="cyclic")
     alone, together = (suite.validate(scenario, n=1024, runs=8, only=only) for only in ("exact/hebbian", ()))
     assert alone.results[0].points == together.results[0].points
+
+
+def test_progress_only_rises_and_ends_at_1():
+    seen = []
+    suite.validate(Scenario(rule="hebbian", alpha=1, order="cyclic"), n=1024, runs=8, progress=seen.append)
+    assert seen == sorted(seen)
+    assert 0 <= seen[0] < 0.5
+    assert seen[-1] == 1
 
 
 @pytest.mark.parametrize(

@@ -25,15 +25,14 @@ from .approximations import CONVERGENCE, converged
 
 
 def scenario_checks(scenarios: Sequence[Scenario], request: Request) -> list[Check]:
-    """Raises `NotCovered` if the simulator, or every theory, cannot do one of the jobs."""
+    """Raises `NotCovered` if the simulator, or every exact method, cannot do one of the jobs."""
     if not scenarios:
         raise InputError("expected at least one scenario, got none")
     checks = []
     for scenario in scenarios:
         require_covered(simulator, SIMULATION, compile_model(scenario), request)
+        plan(scenario, AUTO, request)  # without an exact method, a pass would say nothing about the curve
         methods = [method for method in METHODS if _applies(scenario, method, request)]
-        if not methods:
-            plan(scenario, AUTO, request)  # which says why
         suffix = f" ({describe(scenario)})" if len(scenarios) > 1 else ""
         for method in methods:
             checks += [replace(check, name=check.name + suffix) for check in _checks(scenario, method)]
