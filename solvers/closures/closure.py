@@ -43,6 +43,8 @@ class Closed(NamedTuple):
     residual: float = np.nan
     """⟨(E[u|s] − ρs)²⟩ − ρ²/α."""
     rootless: bool = False
+    converged: bool = True
+    """Whether the iteration for the saddle point's functions met its tolerance."""
 
 
 Closure = Callable[[Points], Closed]

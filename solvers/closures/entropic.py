@@ -30,16 +30,21 @@ class _Work(NamedTuple):
 
 def transport(
     fields: Centred, grid: NormalGrid, rho2: float, tolerance: float, g: Array
-) -> tuple[Array, float]:
-    """φ = E[s|u]/ρ and ⟨(E[u|s] − ρs)²⟩. g[node, s] holds a first guess, and is left holding the solution."""
+) -> tuple[Array, float, float]:
+    """φ = E[s|u]/ρ, ⟨(E[u|s] − ρs)²⟩, and the mean distance that is left between the marginal of s and 𝒩.
+
+    g[node, s] holds a first guess, and is left holding the solution.
+    """
     size, longest = grid.s.size, int((fields.start[1:] - fields.start[:-1]).max())
     marginal, given_s, step = np.empty((3, size))
     work = _Work(
         np.empty((size, longest)), np.empty(longest), marginal, given_s, np.empty((size, size)), step
     )
     phi = np.zeros(fields.u.size)
-    mismatch = _solve_nodes(fields, grid, math.sqrt(rho2), coupling_strength(rho2), tolerance, g, work, phi)
-    return phi, mismatch
+    mismatch, error = _solve_nodes(
+        fields, grid, math.sqrt(rho2), coupling_strength(rho2), tolerance, g, work, phi
+    )
+    return phi, mismatch, error
 
 
 @fast_kernel
@@ -52,13 +57,13 @@ def _solve_nodes(
     g: Array,
     work: _Work,
     phi: Array,
-) -> float:
-    mismatch = 0.0
+) -> tuple[float, float]:
+    mismatch = total_error = 0.0
     for node in range(fields.weight.size):
         first, end = fields.start[node], fields.start[node + 1]
         u, mass, own_phi = fields.u[first:end], fields.mass[first:end], phi[first:end]
         allowed = tolerance / min(max(fields.weight[node] * fields.weight.size, 0.01), 1.0)
-        trust, last_error = 2.0, math.inf
+        trust, last_error, error = 2.0, math.inf, math.inf
         for _ in range(_MOST_ITERATIONS):
             error = _condition(u, mass, grid, b, g[node], work)
             if not error > allowed:
@@ -66,13 +71,14 @@ def _solve_nodes(
             trust = min(1.2 * trust, 2.0) if error < last_error else trust / 2
             last_error = error
             _improve(mass, grid, trust, g[node], work)
+        total_error += fields.weight[node] * error
         for j in range(grid.s.size):
             row, scaled = work.given_u[j], grid.s[j] / rho
             for i in range(u.size):
                 own_phi[i] += scaled * row[i]
             gap = fields.mean[node] + work.given_s[j] - rho * grid.s[j]
             mismatch += fields.weight[node] * grid.weight[j] * gap * gap
-    return mismatch
+    return mismatch, total_error
 
 
 @fast_kernel

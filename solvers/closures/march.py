@@ -13,7 +13,7 @@ from .endings import Motion, Rest, collapse_time, divergence_time
 from .flow import Flow
 from .order import Order
 from .rosenbrock import DIAGONAL, rosenbrock_step
-from .track import COLLAPSED, ROOTLESS, Coast, Row, Track
+from .track import COLLAPSED, ROOTLESS, UNCONVERGED, Coast, Row, Track
 
 _MOST_EFFORT = 2e9  # minutes
 
@@ -40,6 +40,7 @@ class March:
                 self._track.corners.append(len(self._track.times))
             if not self._cross(stop, self._eta_within(begin, stop)):
                 break
+        self._track.date_lost_root()
         return self._track
 
     def _eta_within(self, begin: float, stop: float) -> Callable[[float], float]:
@@ -127,6 +128,8 @@ class March:
         track.rows.append(Row(log_norm, tilt, self._flow.training_error(), closed.rho2, closed.residual))
         if closed.rootless:
             track.events.setdefault(ROOTLESS, self._t)
+        if not closed.converged:
+            track.events.setdefault(UNCONVERGED, self._t)
         self._take_snapshots(self._t)
 
     def _take_snapshots(self, until: float) -> None:

@@ -89,7 +89,7 @@ class Replica:
             rho2 = min(
                 better if low < better and (better < high or high == 1) else (low + high) / 2, 2 * rho2
             )
-        return closed
+        return closed._replace(converged=False)
 
     def _learn_slope(self, slope: float) -> None:
         """It is near −1/α. Bounds keep one rough secant from making every later guess pass for a root."""
@@ -110,7 +110,7 @@ class Replica:
             return closed
         self._learn_slope((at_one - closed.residual) / gap)
         share = at_one / (at_one - closed.residual)
-        return Closed(score + share * (closed.phi - score), 1 - share * gap, 0.0)
+        return Closed(score + share * (closed.phi - score), 1 - share * gap, 0.0, converged=closed.converged)
 
     def _at(self, fields: Centred, variance: Array, rho2: float, tolerance: float) -> Closed:
         """Solve for ζ at one ρ, starting from the last solution's departure from the Gaussian one."""
@@ -123,9 +123,9 @@ class Replica:
         scale = (coupling_strength(rho2) * _gaussian_gain(variance, rho2))[:, None] + 1e-12
         parabola = grid.s**2 / 2
         g = scale * (parabola + self._shape)
-        phi, mismatch = transport(fields, grid, rho2, tolerance * math.sqrt(rho2), g)
+        phi, mismatch, error = transport(fields, grid, rho2, tolerance * math.sqrt(rho2), g)
         self._shape = g / scale - parabola
-        return Closed(phi, rho2, mismatch - rho2 / self._alpha)
+        return Closed(phi, rho2, mismatch - rho2 / self._alpha, converged=error < 10 * tolerance)
 
     def _gaussian_residual(self, fields: Centred, variance: Array, rho2: float) -> float:
         """The residual if every node were Gaussian. Its change predicts how the root moves."""

@@ -9,6 +9,7 @@ import numpy as np
 from dynrep.theory import Array, Snapshot
 
 ROOTLESS = "the saddle point has no root, so q minimises its residual"
+UNCONVERGED = "the saddle point did not always converge"
 COLLAPSED = "J = 0, which counts as an error of ½"
 
 
@@ -94,6 +95,16 @@ class Track:
         log_norm, tilt, Et, rho2, residual = np.einsum("tk,tkc->ct", weights, rows[used])
         Et *= np.exp(-self.coast.fade * beyond)
         return Observables(log_norm + self.coast.growth * beyond, tilt, Et, rho2, residual)
+
+    def date_lost_root(self) -> None:
+        """Move that event back from the end of a step to where the least residual, rising linearly, left 0."""
+        first = self.times.index(self.events[ROOTLESS]) if ROOTLESS in self.events else 0
+        if 0 < first < len(self.times) - 1:
+            (before, t, after), (now, then) = self.times[first - 1 : first + 2], self.rows[first : first + 2]
+            if then.residual > now.residual:
+                self.events[ROOTLESS] = max(
+                    t - (after - t) * now.residual / (then.residual - now.residual), before
+                )
 
     @property
     def end(self) -> float:
