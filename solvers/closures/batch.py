@@ -88,10 +88,19 @@ class BatchFlow:
         return float(self._share.ravel() @ np.abs(change[4:]))
 
     def implicit(self) -> Callable[[float], Callable[[Array], Array]]:
-        return lambda scale: lambda vector: vector
+        settling = self._settling
+
+        def solver(scale: float) -> Callable[[Array], Array]:
+            def solve(vector: Array) -> Array:
+                vector[_MEMORY] /= 1 + scale * settling
+                return vector
+
+            return solve
+
+        return solver
 
     def longest_step(self) -> float:
-        """Steps are explicit. The data's largest eigenvalue, (1 + 1/√α)², multiplies the slope of G.
+        """Fields move explicitly. The data's largest eigenvalue, (1 + 1/√α)², multiplies the slope of G.
 
         Fields that creep up to a kink at 0 have to be followed in relative terms, or they would overshoot.
         """
@@ -101,7 +110,11 @@ class BatchFlow:
         slope = (np.minimum(above, below) if rule.jumps else np.maximum(above, below)) / probe
         typical = 4 * np.vdot(self._share[:, ::4], slope)
         stiffness = (math.sqrt(typical) + math.sqrt(slope.max() / self._model.alpha)) ** 2
-        return 1 / (self._eta * stiffness / self._e_folds + 1.6 * self._settling + 1e-300)
+        held = sum(
+            self._share[ramp.node, ramp.quantile] @ (ramp.left_share * (1 - ramp.left_share))
+            for ramp in self._ramps
+        )
+        return 1 / (self._eta * stiffness / self._e_folds + 1.6 * self._settling * bool(held > 1e-9) + 1e-300)
 
     def activity(self) -> float:
         return math.inf  # quantiles keep their relative precision, so G never dies out

@@ -97,7 +97,7 @@ class Track:
         return Observables(log_norm + self.coast.growth * beyond, tilt, Et, rho2, residual)
 
     def date_lost_root(self) -> None:
-        """Move that event back from the end of a step to where the least residual, rising linearly, left 0."""
+        """Move that event back within its step, to where the least residual, rising linearly, left 0."""
         first = self.times.index(self.events[ROOTLESS]) if ROOTLESS in self.events else 0
         if 0 < first < len(self.times) - 1:
             (before, t, after), (now, then) = self.times[first - 1 : first + 2], self.rows[first : first + 2]

@@ -91,6 +91,16 @@ def test_the_batch_perceptron_collapses_on_data_that_it_cannot_fit():
     assert "J = 0" in curve.notes[0]
 
 
+def test_the_batch_perceptron_has_no_reason_to_leave_zero():
+    curve = solve(PERCEPTRON.replace(mode="batch", q0=0), [1], "large-alpha", tol=1e-2)
+    assert (curve.Q[0], curve.Eg[0], curve.Et[0]) == (0, 0.5, 0.5)
+
+
+def test_a_saddle_point_that_does_not_converge_is_reported(monkeypatch):
+    monkeypatch.setattr("dynrep.solvers.closures.replica._MOST_ITERATIONS", 1)
+    assert "did not always converge" in solve(PERCEPTRON, [5], "replica", tol=1e-2).notes[0]
+
+
 def test_the_batch_perceptrons_training_error_starts_smoothly():
     """At first only an example's own kick matters, which carries wrong fields to 0 at speed η/α."""
     curve = solve(PERCEPTRON.replace(mode="batch", output_noise=0.5), [0.002, 0.02], "large-alpha")
