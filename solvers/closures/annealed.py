@@ -17,7 +17,7 @@ __all__ = ["refusal", "run"]
 # first of these, and a minimum up to the second, or to the last root if that was greater.
 _GREATEST_ROOT = 0.9
 _GREATEST_MINIMUM = 0.8
-_LADDER = (0.05, 0.2, 0.4, 0.55, 0.7, 0.8, _GREATEST_ROOT)
+_LADDER = (LEAST_RHO2, 0.05, 0.2, 0.4, 0.55, 0.7, 0.8, _GREATEST_ROOT)
 _LONGEST_MOVE = 0.1
 _MOST_ITERATIONS = 30
 
@@ -40,7 +40,9 @@ class Annealed:
             return Closed(fields.u, 0.0, 0.0)
         closed = self._descend(fields, self._rho2, self._bound if self._rootless_calls else _GREATEST_ROOT)
         self._rootless_calls = self._rootless_calls + 1 if closed.rootless else 0
-        if self._rootless_calls % 16 == 1:
+        # The least minimum often jumps to or from ρ = 0, where the residual is ⟨ū²⟩. Other jumps are rare.
+        beaten = closed.residual > fields.weight @ fields.mean**2 - 1e-6 / self._alpha
+        if closed.rootless and (beaten or self._rootless_calls % 16 == 1):
             closed = self._look_around(fields, closed)
         if not closed.rootless:
             self._bound, self._rootless_calls = max(closed.rho2, _GREATEST_MINIMUM), 0
@@ -58,21 +60,16 @@ class Annealed:
         return self._descend(fields, best.rho2, self._bound)
 
     def _descend(self, fields: Centred, rho2: float, bound: float) -> Closed:
-        """Move to the falling root of the residual's osculating parabola, or else to its vertex."""
+        """Follow the residual's osculating parabolas, by moves that shorten whenever they turn back."""
+        longest, last_move = _LONGEST_MOVE, 0.0
         for _ in range(_MOST_ITERATIONS):
             probe = 1e-3 * rho2 + 1e-5
-            here, near, far = (self._at(fields, rho2 + k * probe) for k in range(3))
-            value = here.residual
-            curvature = (far.residual - 2 * near.residual + value) / probe**2
-            slope = (near.residual - value) / probe - curvature * probe / 2
-            discriminant = slope * slope - 2 * value * curvature
-            if discriminant < 0:
-                move = -slope / curvature if value > 0 else -_LONGEST_MOVE
-            elif math.sqrt(discriminant) > slope:
-                move = 2 * value / (math.sqrt(discriminant) - slope)
-            else:
-                move = -_LONGEST_MOVE
-            move = min(max(move, -_LONGEST_MOVE, LEAST_RHO2 - rho2), _LONGEST_MOVE, bound - rho2)
+            here, near, far = (self._at(fields, rho2 + k * probe).residual for k in range(3))
+            curvature = (far - 2 * near + here) / probe**2
+            move = _toward_root(here, (near - here) / probe - curvature * probe / 2, curvature)
+            if move * last_move < 0:
+                longest /= 2
+            last_move = move = min(max(move, -longest, LEAST_RHO2 - rho2), longest, bound - rho2)
             rho2 += move
             if not abs(move) > 30 * self._tolerance * (1 - rho2):  # the parabola's error is of third order
                 break
@@ -83,6 +80,16 @@ class Annealed:
         phi, row = np.zeros((2, fields.u.size))
         mismatch = _condition(fields, self._grid, math.sqrt(rho2), coupling_strength(rho2), row, phi)
         return Closed(phi, rho2, mismatch - rho2 / self._alpha)
+
+
+def _toward_root(value: float, slope: float, curvature: float) -> float:
+    """The move to a parabola's falling root, else to its minimum, else as far down in ρ as is allowed."""
+    discriminant = slope * slope - 2 * value * curvature
+    if discriminant < 0 < curvature:
+        return -slope / curvature
+    if discriminant < 0 or (slope >= 0 and curvature <= 0) or math.sqrt(discriminant) == slope:
+        return -math.inf
+    return 2 * value / (math.sqrt(discriminant) - slope)
 
 
 @fast_kernel

@@ -11,7 +11,7 @@ from dynrep.theory import Array, Estimate, Model, Nodes, Request, generalisation
 
 from ..normal_fields import normal_snapshot
 from .resolution import Resolution
-from .track import COLLAPSED, Track
+from .track import COLLAPSED, ROOTLESS, Track
 
 
 def estimate_from(
@@ -68,7 +68,9 @@ def is_within(tol: float, estimate: Estimate) -> bool:
     Q = np.maximum(estimate.Q, 1e-300)
     log_error = estimate.Q_err / Q / np.maximum(np.abs(np.log(Q)) / 10, 1.0)
     too_large = np.maximum.reduce([estimate.Eg_err, estimate.Et_err, log_error / 10]) > tol
-    return not (too_large.any() or (estimate.series["q_err"] > max(10 * tol, 0.005)).any())
+    if ROOTLESS not in estimate.events:  # where a root vanishes, q has an infinite slope
+        too_large |= estimate.series["q_err"] > max(10 * tol, 0.005)
+    return not too_large.any()
 
 
 def _with_normal_fields(

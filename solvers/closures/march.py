@@ -130,6 +130,8 @@ class March:
         track.rows.append(Row(log_norm, tilt, self._flow.training_error(), closed.rho2, closed.residual))
         if closed.rootless:
             track.events.setdefault(ROOTLESS, self._t)
+        elif self._model.delta0 == 0 and self._t <= next((t for t in self._outputs if t > 0), 0.0):
+            track.events.pop(ROOTLESS, None)  # it was only the singular start
         if not closed.converged:
             track.events.setdefault(UNCONVERGED, self._t)
         self._take_snapshots(self._t)

@@ -101,6 +101,16 @@ def test_the_annealed_saddle_point_of_gaussian_nodes():
     )
 
 
+@pytest.mark.parametrize("variance", [0.1, 0.5, 1.5])
+def test_without_a_root_annealed_finds_the_least_residual(variance):
+    rho2 = np.linspace(0, 0.8, 8001)
+    b = np.sqrt(rho2) / (1 - rho2)
+    residual = 1 + (b * variance / (1 + b * b * variance) - np.sqrt(rho2)) ** 2 - rho2 / 8
+    closed = Annealed(8, Resolution.at(0.15))(gaussian_nodes([1, -1], [variance, variance]))
+    assert closed.rootless
+    assert closed.rho2 == pytest.approx(rho2[residual.argmin()], abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("method", "closure", "settings"),
     [
