@@ -82,11 +82,18 @@ def disagreement(curve: Curve, n: int) -> float:
     return float(np.max(ratios))
 
 
-def outcome(scenario: Scenario, times: np.ndarray, method: str) -> tuple[str, str]:
+def outcome(scenario: Scenario, times: np.ndarray, method: str, patience: float) -> tuple[str, str]:
     """What became of a job, and the detail."""
     start = time.process_time()
+
+    def watch(fraction: float) -> None:
+        if time.process_time() - start > patience:
+            raise TimeoutError(f"stopped after {patience:g} s")
+
     try:
-        curve = dynrep.solve(scenario, times, method, threads=1)
+        curve = dynrep.solve(scenario, times, method, threads=1, progress=watch)
+    except TimeoutError as timeout:
+        return "slow", str(timeout)
     except dynrep.NotCovered as refusal:
         return "refused", str(refusal)
     except dynrep.Diverged as divergence:
@@ -107,15 +114,15 @@ def outcome(scenario: Scenario, times: np.ndarray, method: str) -> tuple[str, st
             return "FAULT", f"{ratio:.2f} times the allowed gap to the simulator at N = {3 * n}"
     if reached > 1e-3:
         return "tol missed, and said so", f"reached {reached:.2g} in {seconds:.1f} s"
-    return "slow" if seconds > 10 else "good", f"{seconds:.1f} s"
+    return "good", ""
 
 
-def survey(methods: list[str], index: int) -> list[tuple[str, str, str]]:
+def survey(methods: list[str], patience: float, index: int) -> list[tuple[str, str, str]]:
     warnings.simplefilter("error", RuntimeWarning)
     found = []
     for method in methods:
         try:
-            found.append((method, *outcome(*draw(index), method)))
+            found.append((method, *outcome(*draw(index), method, patience)))
         except Exception:
             found.append((method, "FAULT", traceback.format_exc(limit=-1)))
     return found
@@ -125,12 +132,15 @@ def survey(methods: list[str], index: int) -> list[tuple[str, str, str]]:
 @click.option("--count", default=300)
 @click.option("--first", default=0)
 @click.option("--methods", default=",".join(name for name, m in dynrep.METHODS.items() if m.finite_times))
+@click.option("--patience", default=30.0, help="CPU seconds after which a job is stopped as slow.")
 @click.option("--workers", type=int)
-def main(count: int, first: int, methods: str, workers: int | None) -> None:
+def main(count: int, first: int, methods: str, patience: float, workers: int | None) -> None:
     totals: Counter[tuple[str, str]] = Counter()
     indices = range(first, first + count)
     with ProcessPoolExecutor(workers) as pool:
-        for index, found in zip(indices, pool.map(partial(survey, methods.split(",")), indices), strict=True):
+        for index, found in zip(
+            indices, pool.map(partial(survey, methods.split(","), patience), indices), strict=True
+        ):
             for method, kind, detail in found:
                 totals[method, kind] += 1
                 if kind not in ("good", "refused", "diverged"):
