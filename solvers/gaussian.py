@@ -8,8 +8,9 @@ from scipy.special import ndtr
 
 from dynrep.theory import Array, Estimate, Model, Nodes, Request, Teacher
 
-from .marching import march, overlaps
+from .marching import march
 from .normal_fields import field_nodes, normal_snapshot
+from .order import Averages, Drift, Order, drift_of
 from .refinement import refined, unchecked
 
 MAX_NODES = 1200
@@ -45,7 +46,7 @@ def _at_level(model: Model, request: Request, level: int, coarser: Estimate | No
         dense = field_nodes(model, coarser.R, np.maximum(coarser.Q - coarser.R**2, 0.0025 * coarser.Q))
         nodes = dense if len(nodes.y) < len(dense.y) <= MAX_NODES else nodes
     blur = min(request.tol, 1e-3) * 4 * 0.3**level if model.batch and model.rule.jumps else 1e-9
-    closure = _Closure(model, nodes, blur**2, order=4 + 2 * level)
+    closure = _Closure(model, nodes, blur**2, panel_nodes=4 + 2 * level)
     start = np.repeat([0.0, 1.0], len(nodes.y))
     path = march(
         model, request, closure.rates, start, tol=max(min(request.tol, 1e-3) * 0.1 ** (level + 1), 1e-12)
@@ -55,13 +56,13 @@ def _at_level(model: Model, request: Request, level: int, coarser: Estimate | No
     Et, q, snapshots = np.full_like(length, 0.5), np.full_like(length, np.nan), []
     for i, state in enumerate(path.states):
         m, v = closure.moments(state[2:])
-        R, Delta = overlaps(state)
-        mean, sd = R * nodes.y + Delta**0.5 * m, np.sqrt(Delta * v)
+        signal = Order.of(state).signal
+        mean, sd = signal * nodes.y + m, np.sqrt(v)  # in units of √Δ
         if length[i] or sine_squared[i]:
             Et[i] = nodes.weight @ ndtr(-np.sign(nodes.z) * mean / sd)
             q[i] = cosine[i] ** 2 + closure.overlap(m, v)[0] * sine_squared[i]
         if request.fields:
-            scale = length[i] / (R * R + Delta) ** 0.5
+            scale = length[i] / math.hypot(signal, 1)
             snapshots.append(normal_snapshot(nodes, scale * mean, scale * sd))
     Eg = Teacher(0, 0).fresh_error(cosine, sine_squared)
     estimate = unchecked(length**2, length * cosine, Eg, Et, q=q, snapshots=snapshots, **path.extras())
@@ -74,7 +75,7 @@ class _Closure:
     nodes: Nodes
     least_variance: float
     """Added to v. Batch learning squeezes a node onto a jump of G, and this keeps its rates finite."""
-    order: int
+    panel_nodes: int
     rho_squared: float = 0.0
     """The last root, from which the next search starts."""
 
@@ -82,21 +83,21 @@ class _Closure:
         half = len(state) // 2
         return state[:half], np.maximum(state[half:], 0) + self.least_variance
 
-    def rates(self, eta: float, R: float, Delta: float, state: Array) -> tuple[float, float, float, Array]:
-        (y, z, weight, _), alpha, root = self.nodes, self.model.alpha, Delta**0.5
+    def rates(self, eta: float, order: Order, state: Array) -> tuple[Drift, Array]:
+        (y, z, weight, _), alpha, spread = self.nodes, self.model.alpha, order.spread
         m, v = self.moments(state)
         sd = np.sqrt(v)
-        first, tilted, second = self.model.rule.gaussian_averages(R * y + root * m, root * sd, z, self.order)
-        tilted *= sd  # E[(u − m)G]
+        mean = spread * (order.signal * y + m)
+        first, tilted, second = self.model.rule.gaussian_averages(mean, spread * sd, z, self.panel_nodes)
+        g, centred_g, gg = first / spread, tilted * (sd / spread), second / spread**2  # of g = G/√Δ
         shrink = self.overlap(m, v)[1]
-        uG, Z = weight @ (m * first + tilted), weight @ second
-        relaxation = eta * (uG - weight @ (shrink * tilted)) / root  # ηκ
-        diffusion = 0.0 if self.model.batch else eta**2 * Z / (2 * Delta)  # D
-        dm = eta / (alpha * root) * first - (diffusion + relaxation) * m
-        dv = state[len(m) :] * (2 * eta / (alpha * root) * tilted / v + 2 * relaxation * (shrink - 1))
+        averages = np.array([m * g + centred_g, y * g, shrink * centred_g, gg]) @ weight
+        drift = drift_of(self.model, order, Averages(*averages), eta)
+        dm = eta / alpha * g - (drift.diffusion + drift.relaxation) * m
+        dv = 2 * state[len(m) :] * (eta / alpha * centred_g / v + drift.relaxation * (shrink - 1))
         if not self.model.batch:
-            dv += eta**2 / (alpha * Delta) * second + 2 * diffusion * (1 - v)
-        return float(weight @ (y * first)), root * uG, float(Z), np.concatenate([dm, dv])
+            dv += eta**2 / alpha * gg + 2 * drift.diffusion * (1 - v)
+        return drift, np.concatenate([dm, dv])
 
     def overlap(self, m: Array, v: Array) -> tuple[float, Array]:
         """ρ², the root of ρ²/α = ⟨m²⟩ + ρ²⟨(σ̃ − 1)²⟩ or else 1, which is the paper's (15); and σ̃/v there.

@@ -1,5 +1,6 @@
 """An infinite training set: x is Gaussian about Ry, the paper's (17), and the laws (11) close."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from dynrep.theory import Array, Estimate, Model, Request, Teacher
 from .fresh import fresh_averages
 from .marching import march
 from .normal_fields import field_nodes, normal_snapshot
+from .order import MOST_SIGNAL, Averages, Drift, Order, drift_of
 from .refinement import EXACT_TOL, refined, unchecked
 
 
@@ -17,14 +19,17 @@ def refusal(model: Model, request: Request) -> str | None:
 
 
 def run(model: Model, request: Request) -> Estimate:
-    return refined(partial(_at_level, model, request), min(request.tol, EXACT_TOL), finest=3)
+    estimate = refined(partial(_at_level, model, request), min(request.tol, EXACT_TOL), finest=3)
+    floor = 1 / (np.pi * MOST_SIGNAL)  # J is held this far from the teacher, at every level alike
+    return replace(estimate, Eg_err=estimate.Eg_err + floor, Et_err=estimate.Et_err + floor)
 
 
 def _at_level(model: Model, request: Request, level: int) -> Estimate:
-    def rates(eta: float, R: float, Delta: float, nothing: Array) -> tuple[float, float, float, Array]:
-        return *fresh_averages(
-            model.rule, model.rule, model.teacher, R, Delta, (7, 9, 14, 24)[level]
-        ), nothing
+    def rates(eta: float, order: Order, nothing: Array) -> tuple[Drift, Array]:
+        R, Delta = order.signal * order.spread, order.spread**2
+        W, d, Z = fresh_averages(model.rule, model.rule, model.teacher, R, Delta, (7, 9, 14, 24)[level])
+        averages = Averages(ug=d / Delta, yg=W / order.spread, phi_g=d / Delta, gg=Z / Delta)  # φ = u
+        return drift_of(model, order, averages, eta), nothing
 
     path = march(model, request, rates, np.zeros(0), tol=1e-7 * 0.04**level)
     length, (cosine, sine_squared) = path.length(), path.direction()

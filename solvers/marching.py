@@ -1,30 +1,24 @@
-"""Integrating the laws for Q and R, with any further state, by an adaptive ODE solver.
-
-The state starts with log √Q and asinh(R/√Δ). In these, a fixed tolerance holds while Q ranges over
-hundreds of decades and while Eg tends to 0.
-"""
+"""Integrating the laws for Q and R, with any further state, by an adaptive ODE solver."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from math import asinh, cosh, exp, log, tanh
+from math import asinh, log
 from typing import Any
 
 import numpy as np
 from scipy.integrate import LSODA
 
-from dynrep.theory import Q_LIMIT, Array, ComputationError, Model, Request, laws
+from dynrep.theory import Q_LIMIT, Array, ComputationError, Model, Request
+
+from .order import MOST_SIGNAL, Drift, Order
 
 MAX_STEPS = 200_000
-_SMALLEST_LENGTH = log(1e-50)
-"""A rule that shrinks J this far is linear in it, so the rates at this length hold for any smaller one."""
-_STEEPEST = 18.0
-"""At this asinh(R/√Δ), Eg is 1e-8. Past it, rounding would swamp √Δ."""
 _START_LENGTH = 1e-12
 """Stands for J = 0, which has no direction. The first steps forget it."""
 
-Rates = Callable[[float, float, float, Array], tuple[float, float, float, Array]]
-"""(η, R, Δ, the further state) → (W, d, Z, the further state's rates), with d = ⟨(x − Ry)G⟩."""
+Rates = Callable[[float, Order, Array], tuple[Drift, Array]]
+"""(η, the order parameters, the further state) → the rates of both."""
 
 
 @dataclass
@@ -41,8 +35,8 @@ class Path:
 
     def direction(self) -> tuple[Array, Array]:
         """R/√Q and Δ/Q at each output time, and 0 for both where J = 0."""
-        slant = np.clip([state[1] for state in self.states], -300, 300)
-        return np.tanh(slant) * self._has_length(), self._has_length() / np.cosh(slant) ** 2
+        tilt = np.clip([state[1] for state in self.states], -300, 300)
+        return np.tanh(tilt) * self._has_length(), self._has_length() / np.cosh(tilt) ** 2
 
     def length(self) -> Array:
         """√Q."""
@@ -62,16 +56,9 @@ class Path:
         return np.where(unborn | gone, 0.0, 1.0)
 
 
-def overlaps(state: Array) -> tuple[float, float]:
-    """R and Δ, held within the range in which the rates can be computed."""
-    length = exp(min(max(state[0], _SMALLEST_LENGTH), log(Q_LIMIT)))
-    slant = min(max(state[1], -_STEEPEST), _STEEPEST)
-    return length * tanh(slant), (length / cosh(slant)) ** 2
-
-
 def march(model: Model, request: Request, rates: Rates, further: Array, tol: float) -> Path:
-    slant = asinh(model.r0 / model.delta0**0.5) if model.delta0 else _STEEPEST * np.sign(model.r0)
-    state = np.concatenate([[log(model.q0**0.5 or _START_LENGTH), slant], further])
+    signal = model.r0 / model.delta0**0.5 if model.delta0 else MOST_SIGNAL * np.sign(model.r0)
+    state = np.concatenate([[log(model.q0**0.5 or _START_LENGTH), asinh(signal)], further])
     times, end = request.times, request.times[-1]
     path = Path(model, times, [state] * int(times[0] == 0))
     for start, stop in pairwise(np.unique([0.0, *(t for t in model.schedule.breakpoints if t < end), end])):
@@ -79,7 +66,7 @@ def march(model: Model, request: Request, rates: Rates, further: Array, tol: flo
         derivative = _derivative(model, rates, start, stop)
         longest = np.inf if model.schedule.constant is not None else (stop - start) / 16
         # From Δ = 0 a rate that starts at 0 shows no slope, from which LSODA would guess a huge first step.
-        first = 1e-30 * (stop - start) if overlaps(state)[1] < 1e-14 else None
+        first = 1e-30 * (stop - start) if Order.of(state).spread < 1e-6 else None
         solver = LSODA(derivative, 0.0, state, stop - start, first, max_step=longest, rtol=tol, atol=tol)
         while solver.status == "running":
             solver.step()
@@ -113,24 +100,14 @@ def _time_of_limit(solver: Any) -> float:
 
 
 def _derivative(model: Model, rates: Rates, start: float, stop: float) -> Callable[[float, Array], Array]:
-    generated = laws()
-    law, variance_law = (
-        (generated.batch, generated.batch_variance)
-        if model.batch
-        else (generated.online, generated.online_variance)
-    )
     inside = np.nextafter(start, stop), np.nextafter(stop, start)
 
     def derivative(elapsed: float, state: Array) -> Array:
         eta = model.schedule.constant
         if eta is None:
             eta = float(model.schedule(min(max(start + elapsed, inside[0]), inside[1])))
-        R, Delta = overlaps(state)
         with np.errstate(all="ignore"):  # a rule that overflows ends the march as diverged
-            W, d, Z, further = rates(eta, R, Delta, state[2:])
-            Q = R * R + Delta
-            dQ, dR = law(Q, R, d + R * W, W, Z, eta, model.gamma)
-            dDelta = variance_law(Delta, d, Z, eta, model.gamma)
-            return np.concatenate([[dQ / (2 * Q), (dR - R * dDelta / (2 * Delta)) / Q**0.5], further])
+            drift, further = rates(eta, Order.of(state), state[2:])
+        return np.concatenate([[drift.log_norm, drift.tilt], further])
 
     return derivative

@@ -9,9 +9,6 @@ class Laws(NamedTuple):
     online: Formula
     """(Q, R, V, W, Z, η, γ) → (dQ/dt, dR/dt)."""
     batch: Formula
-    online_variance: Formula
-    """(Δ, d, Z, η, γ) → dΔ/dt, with d = V − RW."""
-    batch_variance: Formula
 
 
 class HebbianSolution(NamedTuple):

@@ -10,8 +10,8 @@ import numpy as np
 
 from dynrep.theory import Array, Model, Nodes, Rule, Snapshot
 
+from ..order import Averages, Order, drift_of
 from .closure import Closure, Indices
-from .order import Averages, Order, drift_of
 from .quantiles import REACH, Quantiles, quantile_snapshot, share_below_zero
 from .resolution import Resolution
 from .sticking import Ramp, ShareOnTheLeft, breaks_at_zero, ramp_shift, steps_of

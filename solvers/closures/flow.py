@@ -5,8 +5,8 @@ from typing import Protocol
 
 from dynrep.theory import Array, Snapshot
 
+from ..order import Order
 from .closure import Closed
-from .order import Order
 
 
 class Flow(Protocol):

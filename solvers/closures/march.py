@@ -9,9 +9,9 @@ import numpy as np
 
 from dynrep.theory import Array, ComputationError, Model, Progress, Request
 
+from ..order import Order
 from .endings import Motion, Rest, collapse_time, divergence_time, has_not_left_zero
 from .flow import Flow
-from .order import Order
 from .rosenbrock import DIAGONAL, rosenbrock_step
 from .track import COLLAPSED, ROOTLESS, UNCONVERGED, Coast, Row, Track
 

@@ -13,11 +13,11 @@ from scipy.special import ndtr, ndtri
 
 from dynrep.theory import Array, Model, Nodes, Snapshot
 
+from ..order import Averages, Order, drift_of
 from .banded import band_solver, transport
 from .closure import Closure, Indices, Points
 from .jumps import jump_gain
 from .mesh import new_meshes
-from .order import Averages, Order, drift_of
 from .profile import Layout, Profile, Reading, below_at, differentiate, empty_samples, sample
 from .resolution import Resolution
 from .survey import Needs, survey_of

@@ -6,7 +6,7 @@ import numpy as np
 
 from dynrep.theory import Array, Model, Nodes
 
-from .order import MOST_SIGNAL, Order
+from ..order import MOST_SIGNAL, Order
 
 
 def starting_order(model: Model, nodes: Nodes, times: Array, spacing: float) -> Order:

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from dynrep.simulate import orders
-from dynrep.solvers import presentations
-from dynrep.solvers.closures import jumps, order
+from dynrep.solvers import order, presentations
+from dynrep.solvers.closures import jumps
 from dynrep.theory import Teacher, laws
 from dynrep.validation import validate
 
@@ -50,7 +50,7 @@ def test_flipped_sign_in_the_drift(plant):
 
 def test_missing_eta_squared_Z(plant):
     right = laws()
-    plant(laws, lambda: right._replace(online=right.batch, online_variance=right.batch_variance))
+    plant(laws, lambda: right._replace(online=right.batch))
     assert_caught_by("symbolic/gaussian-ansatz", "symbolic/hebbian", "table/gaussian", "known/perceptron")
 
 

@@ -41,7 +41,6 @@ def variance_law(batch: bool) -> Expr:
 def generate_laws() -> Laws:
     return Laws(
         *(as_formula([Q, R, V, W, Z, eta, gamma], order_parameter_laws(batch)) for batch in (False, True)),
-        *(as_formula([Delta, d, Z, eta, gamma], variance_law(batch)) for batch in (False, True)),
     )
 
 

@@ -12,7 +12,7 @@ MOST_SIGNAL = 1e7
 
 
 class Order(NamedTuple):
-    """The first two entries of a flow's state."""
+    """The first two entries of a solver's state."""
 
     log_norm: float
     """ln √Q."""
