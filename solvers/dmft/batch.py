@@ -8,6 +8,7 @@ coordinates of J, the two processes become
 """
 
 import numpy as np
+from scipy.special import exprel
 
 from dynrep.theory import Array, Model, Progress
 
@@ -20,6 +21,7 @@ _TRUNCATION = 0.1  # a new direction waits until it is this share of a step
 _COORDINATES = 16  # of Sobol points; later directions are small, and get pseudo-random normals
 _ROUNDING = 1e-13
 _NEARLY_ZERO = 0.03
+_RATTLING = 20  # steps, in which a J that moves smoothly travels about its own length at most
 _PROBE = 0.03  # all probes together, as a share of |J|
 
 
@@ -61,7 +63,7 @@ class Flow:
         """Apply a constant force on each example, with the decay integrated exactly."""
         gamma, root_alpha = self._model.gamma, np.sqrt(self._model.alpha)
         decay = np.exp(-gamma * step)
-        duration = -np.expm1(-gamma * step) / gamma if gamma * step > 1e-12 else step
+        duration = step * exprel(-gamma * step)
         self._waiting *= decay
         self._waiting += duration * force
         before = self.J.copy()
@@ -127,11 +129,16 @@ def _descend(
     forces = Forces(model, last, flow.z)
     errors = [float(np.mean(1 - np.sign(last) * np.sign(flow.z)) / 2)]
     path: list[Array] = []
-    ranks, sizes, kept = [], [], []
+    ranks, sizes, moves, kept = [], [], [], []
     for k, step in enumerate(steps):
         size = length(flow.J)
         sizes.append(size)
-        if stop := out_of_range(size**2) or (Stop.COLLAPSED if _collapsed(model, job.nodes, sizes) else None):
+        stop = out_of_range(size**2)
+        if k:
+            moves.append(length(flow.J - path[-1]))
+        if model.rule.jumps and not stop and _collapsed(job.nodes, sizes, moves):
+            stop = Stop.COLLAPSED
+        if stop:
             break
         x = flow.fields()
         move = (x - last) * (step / steps[k - 1])
@@ -145,7 +152,9 @@ def _descend(
         if opening and not k:
             flow.advance(model.rule(x, flow.z), opening, 0.0)
             forces = Forces(model, x := flow.fields(), flow.z)
-        errors.append(forces.update(x, move, step))
+        # Decay limits how far a force can move a field, however long the step.
+        reach = 2 * np.tanh(model.gamma * step / 2) / model.gamma if model.gamma * step > 1e-9 else step
+        errors.append(forces.update(x, move, reach))
         flow.advance(forces.g, step, _TRUNCATION if not len(probed) else _TRUNCATION * _PROBE / len(probed))
         last = x
         report(k / len(steps))
@@ -153,17 +162,19 @@ def _descend(
     J, watched = np.array(path), job.watched[job.watched < len(path)]
     Et = np.interp(job.nodes[watched], np.r_[0, job.nodes + steps / 2][: len(errors)], errors)
     examples = Examples(np.array(kept), flow.y[: job.kept], flow.z[: job.kept]) if job.kept else None
-    speed = np.sqrt(np.square(np.diff(J, axis=0)).sum(axis=1)) / steps[: len(J) - 1]
+    speed = np.array(moves[: len(J) - 1]) / steps[: len(J) - 1]
     bias = (np.array(ranks)[watched] - 2) / job.samples
     return Replica(
         J[:, 0], np.square(J[:, 1:]).sum(axis=1), Et, bias, speed, np.zeros(len(Et)), examples, stop=stop
     ), J
 
 
-def _collapsed(model: Model, nodes: Array, sizes: list[float]) -> bool:
-    """Whether a force that stays finite at J = 0 is driving J there, faster than exponentially."""
+def _collapsed(nodes: Array, sizes: list[float], moves: list[float]) -> bool:
+    """Whether J is falling to 0 faster than exponentially, or is already rattling around it."""
     k, peak = len(sizes) - 1, int(np.argmax(sizes))
-    if not (model.rule.jumps and 0 < sizes[k] < _NEARLY_ZERO * sizes[peak]):
+    if sum(moves[-_RATTLING:]) > 2.5 * max(sizes[-_RATTLING - 1 :]):
+        return True
+    if not 0 < sizes[k] < _NEARLY_ZERO * sizes[peak]:
         return False
     mean_rate = np.log(sizes[peak] / sizes[k]) / (nodes[k] - nodes[peak])
     return bool(np.log(sizes[k - 1] / sizes[k]) / (nodes[k] - nodes[k - 1]) > 3 * mean_rate)

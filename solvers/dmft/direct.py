@@ -40,8 +40,9 @@ def _solve(model: Model, solved: Model, request: Request) -> Estimate:
     at_start = times[places] == 0
     Q[at_start] = model.q0
     Q_err = Q * np.expm1(np.minimum(error[LOG_Q], 100))
-    if ensemble.plan.opening:  # then Q is a trace of that step, and vanishes with it
-        Q_err = np.maximum(Q_err, Q)
+    if ensemble.plan.opening:  # that step is an error in |J|
+        first = ensemble.fine[0]
+        Q_err += 2 * np.sqrt(Q * (first.Delta[1] + first.R[1] ** 2))
     R, R_err = overlap(Q, Q_err, Eg, error[EG])
     R[at_start] = model.r0
     ended = real_time(model, course.stop_time, float(request.times[-1]))

@@ -33,6 +33,7 @@ class Cost(NamedTuple):
     fixed_bytes: float
     sample_bytes: float
     crowding: float  # the sample-size bias times the number of samples
+    fewest_samples: int = _FEWEST_SAMPLES
 
     def time(self, samples: int) -> float:
         return self.fixed + self.per_sample * samples
@@ -42,10 +43,6 @@ class Cost(NamedTuple):
 
     def ensemble_time(self, replicas: int, samples: int) -> float:
         return (replicas + 0.7 * replicas / PAIRED_SHARE) * self.time(samples)
-
-    @property
-    def fewest_samples(self) -> int:
-        return max(_FEWEST_SAMPLES, _power_of_two(self.crowding / _WORST_BIAS))
 
 
 def budget(tol: float) -> float:
@@ -63,11 +60,14 @@ def crowding(timing: Timing, end: float, times: Array, visits: Array) -> Array:
     return np.asarray((1 + visits / 2 + LANES * repeated) * max(timing.epoch * timing.seen_share(end), 1))
 
 
-def replica_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> Cost:
+def batch_cost(steps: int, new_directions: float) -> Cost:
+    rank = new_directions * steps
+    slowness = 0.15 + 0.25 * min(rank / 250, 1)  # as the basis outgrows the cache
+    return Cost(1e-4 * steps, steps * (7 + slowness * rank) * 1e-9, 8 * steps**2, 8 * rank + 150, 0.6 * rank)
+
+
+def online_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> Cost:
     steps = len(nodes)
-    if model.batch:
-        rank = steps / 2 if model.rule.jumps else min(steps / 2, 16)
-        return Cost(1e-4 * steps, steps * (12 + 0.9 * rank) * 1e-9, 8 * steps**2, 16 * rank + 200, 1.5 * rank)
     epoch, end = model.alpha, float(nodes[-1])
     timing = Timing(model.order, epoch)
     seen = timing.seen_share(end)
@@ -77,6 +77,7 @@ def replica_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> C
         float((-np.expm1(-expected) if model.order == "random" else np.minimum(expected, 1)).sum()) / seen
     )
     arrivals = end / epoch / seen
+    excess = float(crowding(timing, end, nodes[-1:], np.array([visits]))[0])
     learning = visits * (90 + 7 * visits + 0.1 * visits**2) + 60 * arrivals
     reading = watched * (30 + 3 * visits + 0.03 * visits**2)
     return Cost(
@@ -84,7 +85,8 @@ def replica_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> C
         blocks * (30 + (learning + reading) / LANES) * 1e-9,
         14 * steps**2,
         blocks * (80 + 8 * visits + (4 * visits**2 + 100 * (visits + arrivals)) / LANES),
-        float(crowding(timing, end, nodes[-1:], np.array([visits]))[0]),
+        excess,
+        max(_FEWEST_SAMPLES, _power_of_two(excess / _WORST_BIAS)),
     )
 
 
@@ -100,4 +102,4 @@ def choose_samples(cost: Cost, tol: float, allowance: float) -> int:
 
 
 def _power_of_two(least: float) -> int:
-    return 1 << max(int(np.ceil(np.log2(least))), 0)
+    return 1 << max(int(np.ceil(np.log2(max(least, 1)))), 0)

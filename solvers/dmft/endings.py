@@ -46,7 +46,9 @@ def complete(ensemble: Ensemble, summary: Summary, times: Array) -> Course:
             np.outer([np.log(SMALLEST_Q), 0.5, 0.5], np.ones(len(later))),
             np.zeros((3, len(later))),
         )
-        error[EG:, later < _COLLAPSE_DOUBT * stop_times.max()] = 0.5
+        # A J that still points away from the labels may be passing close by 0, which no step resolves.
+        passing = (summary.value[EG, -1] - 0.5) * np.sign(ensemble.plan.model.teacher.signal) > 0.25
+        error[EG:, passing | (later < _COLLAPSE_DOUBT * stop_times.max())] = 0.5
     else:
         value, error = _extrapolate(ensemble, summary, reached, later)
     if stop is Stop.UNDERFLOWED:

@@ -10,7 +10,6 @@ from .direct import without_decay
 from .plan import guess_plan
 from .small_steps import lump_size, lumped
 
-MAX_BREAKPOINTS = 300
 MAX_OWN_NODES = 500  # output times, when each needs fields or two-time functions
 MAX_EPOCHS = 20_000
 _STABLE_STEP = 0.6  # in relaxation times
@@ -24,12 +23,12 @@ def refusal(model: Model, request: Request) -> str | None:
         return "it follows learning through finite times only"
     if (request.fields or request.two_time) and len(request.times) > MAX_OWN_NODES:
         return f"it gives fields and two-time functions at up to {MAX_OWN_NODES} times"
+    if model.batch:  # its steps are stable at any length, and its effort is bounded
+        return None
     model, request = lumped(model, request, lump_size(model, request))
     times, _ = learning_times(model, request.times)
     plan, _ = guess_plan(without_decay(model), request, times)
-    if len(plan.edges) > MAX_BREAKPOINTS:
-        return f"it takes schedules with up to {MAX_BREAKPOINTS} breakpoints"
-    if not model.batch and times[-1] / model.alpha > MAX_EPOCHS:
+    if times[-1] / model.alpha > MAX_EPOCHS:
         return f"it follows up to {MAX_EPOCHS:,} epochs (t/alpha) of steps of this size"
     steps = plan.pace.stiffness[-1] / _STABLE_STEP
     if steps > effort.MAX_STEPS:

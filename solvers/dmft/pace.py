@@ -20,7 +20,7 @@ class Pace(NamedTuple):
 
     mesh: Array
     progress: Array
-    stiffness: Array  # ∫ of the fastest relaxation rate: a step that adds over 2 to it is unstable
+    stiffness: Array  # ∫ of the fastest relaxation rate: a step must add well under 1 to it
     kick: float = 0.0  # the mean size of an on-line step in its own field, relative to the fields
 
 
@@ -44,7 +44,8 @@ class Pacer:
         inner = () if model.batch else model.schedule.breakpoints
         self.edges = np.array([0, *sorted({t for t in inner if 0 < t < end}), end])
         shares = np.union1d(
-            np.geomspace(1e-9, 1, 120), np.linspace(0, 1, 1 + max(8, 1024 // len(self.edges)))
+            np.geomspace(1e-9 * np.clip(np.sqrt(model.q0), 1e-60, 1) if model.q0 else 1e-9, 1, 160),
+            np.linspace(0, 1, 1 + max(8, 1024 // len(self.edges))),
         )
         self._mesh = np.union1d(self.edges[:-1, None] + np.outer(np.diff(self.edges), shares[:-1]), end)
         middles = (self._mesh[1:] + self._mesh[:-1]) / 2
@@ -57,10 +58,13 @@ class Pacer:
             float(seen[seen > 0].min(initial=np.inf)), epoch, max(epoch / model.alpha, 1)
         )
         self._earliest = self._earliest or 1.0
-        # A rule without a scale may hold J at 0 in the flow, though any finite step leaves it. We take one.
+        # A jump at x = 0 may hold J at 0 in the flow, though any finite step leaves it. So we take one.
         self.opening = 0.0
-        if model.batch and model.q0 == 0 and model.rule.jumps and model.rule.degree == 0:
+        self._may_stay_small = model.batch and model.q0 > 0 and self._jumps_at_zero()
+        if model.batch and model.q0 == 0 and self._jumps_at_zero():
             self.opening = self._earliest = self._earliest / 10
+        elif self._may_stay_small:  # then even a tiny start decides the direction of J
+            self._earliest = min(self._earliest, 0.02 * float(np.sqrt(model.q0)))
 
     def first_sketch(self) -> Sketch:
         """J grows from nothing up to the size of the rule's own kicks, or else keeps its size."""
@@ -69,7 +73,7 @@ class Pacer:
         kick = float(np.mean(model.rule(np.zeros(_PROBES), self._z) ** 2))
         early = np.minimum(clock, max(1, self._eta.max()) / (1 + model.gamma))
         growth = kick * early * (early * (1 + 1 / model.alpha) + (0 if model.batch else self._eta.max()))
-        Delta = np.maximum(model.q0 - model.r0**2, growth)
+        Delta = np.maximum(model.q0 - model.r0**2, 0 * growth if self._may_stay_small else growth)
         return Sketch(clock, np.full(len(clock), model.r0), Delta, np.zeros(len(clock)))
 
     def sketch(self, nodes: Array, replica: Replica) -> Sketch:
@@ -100,8 +104,8 @@ class Pacer:
             lag = np.sqrt(slope * speed) * (1 + model.alpha**-0.5) / 2
             density = np.maximum(self._fading(rate) + speed / 2, lag)
             return Pace(self._mesh, _running(density * spans), np.zeros(len(self._mesh)))
-        stiffness = eta * slope * (1 + 2 / np.sqrt(model.alpha))
-        lasting = stiffness + (eta * kick) ** 2 + eta * (model.gamma + speed)
+        stiffness = eta * (slope * (1 + 2 / np.sqrt(model.alpha)) + model.gamma)
+        lasting = stiffness + (eta * kick) ** 2 + eta * speed
         rate = lasting + eta * drift + np.minimum(eta * kick, 1) / model.alpha
         turning = np.abs(np.gradient(eta)) / max(float(eta.max()), 1e-300) * np.minimum(1, 50 * rate * spans)
         density = np.maximum(self._fading(rate), _SETTLED * lasting)
@@ -123,6 +127,12 @@ class Pacer:
         ahead = np.maximum.accumulate(relative[::-1])[::-1]
         fading = -np.gradient(np.log(np.maximum(ahead, 1e-11 * ahead[0] + 1e-300)), clock[1:])
         return np.asarray(relative + np.abs(uniform_filter1d(fading, 5)))
+
+    def _jumps_at_zero(self) -> bool:
+        rule = self._model.rule
+        return rule.jumps and not np.allclose(
+            rule(-1e-200, self._z), rule(1e-200, self._z), rtol=1e-9, atol=1e-100
+        )
 
     def _clocks(self) -> Array:
         return np.geomspace(self._earliest, max(self._clock[-1], 2 * self._earliest), 24)

@@ -4,12 +4,13 @@ import numpy as np
 
 from dynrep.theory import Array, Model, Request
 
-from .pace import Pace
+from .pace import Pace, Sketch
 from .plan import LONGEST_STEP, Plan, guess_plan
 from .replica import Q_FLOOR, Job, Replica, Stop
 
 _SAMPLES = 2048
 _ROUNDS = 4
+_FIRST_PROGRESS = 50.0
 _DYING_RATE = 0.25  # per epoch, of E[G²]
 _MOST_DYING_EPOCHS = 40
 _AT_REST = 2e-5  # of |J|; smaller moves would drown in the rounding of float32 fields
@@ -18,24 +19,37 @@ _LAST_TIMES = np.array([0.3, 0.5, 0.62, 0.69, 0.76, 0.83, 0.91, 1])  # of a shor
 
 
 def make_plan(model: Model, request: Request, times: Array) -> Plan:
-    """Repeat pilot and grid until they agree. The plan's times stop early if learning does."""
+    """The plan's times stop early if learning does. A long job is first tried in part, in case of that."""
+    pace, horizon = guess_plan(model, request, times)[0].pace, 0.0
+    for progress in (_FIRST_PROGRESS, np.inf):
+        if horizon >= times[-1]:
+            break
+        horizon = float(np.interp(progress, pace.progress, pace.mesh))
+        plan, sketch, stop, end = _try_out(model, request, np.union1d(times[times < horizon], horizon))
+        if end < times[-1]:
+            shorter, pacer = guess_plan(model, request, np.union1d(times[times < end], end * _LAST_TIMES))
+            return plan._replace(times=shorter.times, pace=pacer.pace(sketch), edges=shorter.edges, stop=stop)
+    return plan
+
+
+def _try_out(model: Model, request: Request, times: Array) -> tuple[Plan, Sketch, Stop | None, float]:
+    """Repeat pilot and grid until they agree."""
     plan, pacer = guess_plan(model, request, times)
     for _ in range(_ROUNDS):
         nodes = plan._replace(times=plan.times[-1:]).grid(LONGEST_STEP).coarse
         samples = max(_SAMPLES, plan.cost(nodes).fewest_samples)
-        job = Job(nodes, np.empty(0, np.int64), samples)
-        pilot = plan.replica(job, (request.seed, 0), lambda _: request.progress(0.0))
+        watched = np.arange(len(nodes) * model.batch)
+        pilot = plan.replica(Job(nodes, watched, samples), (request.seed, 0), lambda _: request.progress(0.0))
         sketch, used = pacer.sketch(nodes, pilot), plan.pace
         plan = plan._replace(pace=pacer.pace(sketch), long_waits=_dying_epochs(model, nodes, pilot))
         if _resolves(used, plan.pace, nodes):
             break
-    stop, end = _ending(model, nodes, pilot)
-    if end >= times[-1]:
-        return plan
-    shorter, pacer = guess_plan(model, request, np.union1d(times[times < end], end * _LAST_TIMES))
-    return shorter._replace(
-        pace=pacer.pace(sketch), long_waits=plan.long_waits, opening=plan.opening, stop=stop
-    )
+    if model.batch:  # where the bias is rank/samples
+        rank = float(pilot.bias[-1]) * samples
+        plan = plan._replace(
+            new_directions=rank / (np.argmax(pilot.bias) + 1) * (1 if model.rule.jumps else 0.6)
+        )
+    return plan, sketch, *_ending(model, nodes, pilot)
 
 
 def _resolves(used: Pace, found: Pace, nodes: Array) -> bool:

@@ -29,6 +29,7 @@ class Plan(NamedTuple):
     every_time: bool  # each output needs its own node
     opening: float  # the length of the Euler step that leaves J = 0 in batch mode, if one is needed
     long_waits: int = 0
+    new_directions: float = 1.0  # per step, in batch mode
     stop: Stop | None = None  # why the times were cut short
 
     @property
@@ -49,12 +50,15 @@ class Plan(NamedTuple):
         return make_grid(self.pace, step, self._edges(step), self.times, gap)
 
     def cost(self, nodes: Array, watched: int = 0) -> effort.Cost:
-        return effort.replica_cost(self.model, nodes, self.long_waits, watched)
+        if self.model.batch:
+            return effort.batch_cost(len(nodes), self.new_directions)
+        return effort.online_cost(self.model, nodes, self.long_waits, watched)
 
     def replica(self, job: Job, seed: tuple[int, ...], report: Progress) -> Replica:
-        if self.model.batch:
-            return run_batch(self.model, self.opening, job, seed, report)
-        return run_online(self.model, self.long_waits, job, seed, report)
+        with np.errstate(over="ignore", invalid="ignore"):  # a run that diverges says so itself
+            if self.model.batch:
+                return run_batch(self.model, self.opening, job, seed, report)
+            return run_online(self.model, self.long_waits, job, seed, report)
 
     def affordable_step(self, step: float, tol: float) -> float:
         """`step`, stretched while it stays stable if even the smallest ensemble would be over budget."""
