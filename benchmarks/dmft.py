@@ -54,9 +54,8 @@ def main() -> int:
     for scenario in FIGURE_2:
         rows.append([theory_seconds(scenario, 1), theory_seconds(scenario, 2), simulator_seconds(scenario)])
         one, two, simulator = rows[-1]
-        print(
-            f"{scenario.rule:12}α = {scenario.alpha:<4g}{one / Y:6.2f} Y{one / two:10.2f}×{simulator / Y:9.1f} Y"
-        )
+        label = f"{scenario.rule:12}α = {scenario.alpha:<4g}"
+        print(f"{label}{one / Y:6.2f} Y{one / two:10.2f}×{simulator / Y:9.1f} Y")
     ones, twos, simulators = np.array(rows).T / Y
     checks = {
         f"median {np.median(ones):.2f} Y (at most 1, goal 0.25)": np.median(ones) <= 1,

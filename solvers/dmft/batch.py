@@ -13,7 +13,7 @@ from scipy.special import exprel
 from dynrep.theory import Array, Model, Progress
 
 from .basis import Basis, root_mean_square
-from .forces import Forces
+from .forces import Forces, jumps_at_zero
 from .replica import Examples, Indices, Job, Replica, Stop, out_of_range, streams
 from .sobol import normal_index, normal_table, random_net, uniforms
 
@@ -128,6 +128,7 @@ def _descend(
     last = flow.fields()
     forces = Forces(model, last, flow.z)
     errors = [float(np.mean(1 - np.sign(last) * np.sign(flow.z)) / 2)]
+    may_collapse = jumps_at_zero(model.rule, flow.z)
     path: list[Array] = []
     ranks, sizes, moves, kept = [], [], [], []
     for k, step in enumerate(steps):
@@ -136,7 +137,7 @@ def _descend(
         stop = out_of_range(size**2)
         if k:
             moves.append(length(flow.J - path[-1]))
-        if model.rule.jumps and not stop and _collapsed(job.nodes, sizes, moves):
+        if may_collapse and not stop and _collapsed(job.nodes, sizes, moves, opening > 0):
             stop = Stop.COLLAPSED
         if stop:
             break
@@ -169,10 +170,11 @@ def _descend(
     ), J
 
 
-def _collapsed(nodes: Array, sizes: list[float], moves: list[float]) -> bool:
+def _collapsed(nodes: Array, sizes: list[float], moves: list[float], from_zero: bool) -> bool:
     """Whether J is falling to 0 faster than exponentially, or is already rattling around it."""
     k, peak = len(sizes) - 1, int(np.argmax(sizes))
-    if sum(moves[-_RATTLING:]) > 2.5 * max(sizes[-_RATTLING - 1 :]):
+    reach = max(sizes[-_RATTLING - 1 :])
+    if sum(moves[-_RATTLING:]) > 2.5 * reach and (from_zero or reach < 0.2 * sizes[peak]):
         return True
     if not 0 < sizes[k] < _NEARLY_ZERO * sizes[peak]:
         return False

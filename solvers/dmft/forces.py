@@ -19,6 +19,7 @@ from dynrep.theory import Array, Model, Rule, fast_kernel, kernel, rule_over
 # The steps are stable if an example's own kick is weighted by more than ½ (continuous part) or ¾ (stuck
 # fields) of the largest eigenvalue of the overlaps, which for kN examples is (1 + √k)².
 _CONTINUOUS_WEIGHT, _STUCK_WEIGHT = 0.55, 0.8
+_CROWD = 0.3  # per weight: so many fields landing at once push each other as stuck ones do
 _LANDING = 2  # steps that a field takes to land and to find its force; it is followed exactly meanwhile
 
 
@@ -59,7 +60,7 @@ class Forces:
         self._secant = Secant(*np.empty((4, len(z))))
         _continuous_part(pieces, self._jumps, x, self._state.continuous)
         self.g = np.empty(len(z))
-        self._stuck_share = 0.0
+        self._moving = self._landing = 0.0  # shares of the examples, in the last step
 
     def update(self, x: Array, move: Array, step: float) -> float:
         """Find `g`, given how far the fields would `move` under the last forces. Returns Et over the step."""
@@ -68,8 +69,11 @@ class Forces:
         _bracket(pieces, self._jumps, state.continuous, x, move, stiffness, self._secant)
         _relax(self._secant, state, x, move, stiffness)
         if self._jumps:
-            inertia = max(_STUCK_WEIGHT * (1 + (self._alpha * self._stuck_share) ** 0.5) ** 2, 1.0)
-            self._stuck_share = _cross(pieces, state, x, move, own, inertia)
+            inertia = max(_STUCK_WEIGHT * (1 + (self._alpha * self._moving) ** 0.5) ** 2, 1.0)
+            crowded = min(self._alpha * self._landing / _CROWD, 1.0) ** 2
+            self._moving, self._landing = _cross(
+                pieces, state, x, move, own, inertia, 1 + crowded * (inertia - 1)
+            )
         return _total(pieces, state, self.g)
 
     def pinned(self, x: Array) -> Array:
@@ -77,6 +81,11 @@ class Forces:
         shares, points = self._state.shares[:, : len(x)], self._pieces.points[:, : len(x)]
         stuck = (self._state.stuck_for[:, : len(x)] >= _LANDING) & (shares > 0) & (shares < 1)
         return np.where(stuck.any(axis=0), points.max(axis=0, where=stuck, initial=-np.inf), x)
+
+
+def jumps_at_zero(rule: Rule, z: Array) -> bool:
+    """Then the force stays finite as J → 0, and can take J there in a finite time."""
+    return rule.jumps and not np.allclose(rule(-1e-200, z), rule(1e-200, z), rtol=1e-9, atol=1e-100)
 
 
 def _pieces(rule: Rule, z: Array) -> Pieces:
@@ -148,14 +157,16 @@ def _relax(secant: Secant, state: State, x: Array, move: Array, stiffness: float
 
 
 @kernel
-def _cross(pieces: Pieces, state: State, x: Array, move: Array, own: float, inertia: float) -> float:
-    """Update the share of each jump. Returns the share of the examples that are stuck.
+def _cross(
+    pieces: Pieces, state: State, x: Array, move: Array, own: float, inertia: float, landing_inertia: float
+) -> tuple[float, float]:
+    """Update the share of each jump. Returns the shares of the examples for which it changed, and that landed.
 
     A unit force moves its own field by `own`. Stuck fields all push each other, so they correct their
     shares by only 1/`inertia` of what each would need alone.
     """
     points, drops, shares, stuck_for = pieces.points, pieces.drops, state.shares, state.stuck_for
-    stuck = 0
+    moving = landing = 0
     for place in range(len(points)):
         for i in range(len(x)):
             push = own * drops[place, i]
@@ -167,17 +178,20 @@ def _cross(pieces: Pieces, state: State, x: Array, move: Array, own: float, iner
             holding, trapped = (gap - above) / push, (below > 0) & (above < 0)
             rising = gap / below if below > gap else 1.0
             falling = 1 - gap / above if above < gap else 0.0
-            free = holding if trapped else rising if gap > 0 else falling
+            free = share + (holding - share) / landing_inertia if trapped else rising if gap > 0 else falling
             share = share + (holding - share) / inertia if age >= _LANDING else free
             between = (share > 0) & (share < 1)
             # A field stays in this regime until it is a whole push away, or those at the edge would rattle.
             held = (holding > -1) & (holding < 2) if age else between & trapped
             stuck_for[place, i] = (age + 1) * held
-            stuck += held & between
-            shares[place, i] = share = min(max(share, 0.0), 1.0)
+            share = min(max(share, 0.0), 1.0)
+            changed = share != shares[place, i]
+            moving += changed
+            landing += changed & (age < _LANDING)
+            shares[place, i] = share
             if points[place, i] == 0:
                 state.negative[i] = share
-    return stuck / len(x)
+    return moving / len(x), landing / len(x)
 
 
 @fast_kernel

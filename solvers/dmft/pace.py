@@ -7,6 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from dynrep.theory import Array, Model
 
+from .forces import jumps_at_zero
 from .replica import Replica
 from .sobol import normal_index, normal_table, random_net, uniforms
 
@@ -60,8 +61,8 @@ class Pacer:
         self._earliest = self._earliest or 1.0
         # A jump at x = 0 may hold J at 0 in the flow, though any finite step leaves it. So we take one.
         self.opening = 0.0
-        self._may_stay_small = model.batch and model.q0 > 0 and self._jumps_at_zero()
-        if model.batch and model.q0 == 0 and self._jumps_at_zero():
+        self._may_stay_small = model.batch and model.q0 > 0 and jumps_at_zero(model.rule, self._z)
+        if model.batch and model.q0 == 0 and jumps_at_zero(model.rule, self._z):
             self.opening = self._earliest = self._earliest / 10
         elif self._may_stay_small:  # then even a tiny start decides the direction of J
             self._earliest = min(self._earliest, 0.02 * float(np.sqrt(model.q0)))
@@ -127,12 +128,6 @@ class Pacer:
         ahead = np.maximum.accumulate(relative[::-1])[::-1]
         fading = -np.gradient(np.log(np.maximum(ahead, 1e-11 * ahead[0] + 1e-300)), clock[1:])
         return np.asarray(relative + np.abs(uniform_filter1d(fading, 5)))
-
-    def _jumps_at_zero(self) -> bool:
-        rule = self._model.rule
-        return rule.jumps and not np.allclose(
-            rule(-1e-200, self._z), rule(1e-200, self._z), rtol=1e-9, atol=1e-100
-        )
 
     def _clocks(self) -> Array:
         return np.geomspace(self._earliest, max(self._clock[-1], 2 * self._earliest), 24)

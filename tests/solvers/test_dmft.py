@@ -83,10 +83,13 @@ def test_a_huge_training_set_is_like_an_infinite_one():
     assert_within_own_errors(solve(scenario, TIMES, "dmft", tol=3e-3), vars(exact))
 
 
-def test_batch_learning_ends_on_the_stationary_state():
-    scenario = Scenario(rule="logistic", mode="batch", alpha=2, gamma=0.1, output_noise=0.2)
+@pytest.mark.parametrize(("rule", "end"), [("logistic", 1e9), ("sign(z - x)", 100)])
+def test_batch_learning_ends_on_the_stationary_state(rule, end):
+    scenario = Scenario(rule=rule, mode="batch", alpha=4, gamma=0.1, output_noise=0.1, weight_noise=0.5)
     exact = solve(scenario, "inf", "stationary")
-    assert_within_own_errors(solve(scenario, [1e4], "dmft", tol=3e-3), vars(exact))
+    curve = solve(scenario, [end], "dmft", tol=5e-3)
+    assert_within_own_errors(curve, vars(exact))
+    assert curve.Et_err[0] < 0.01
 
 
 @pytest.mark.parametrize(
@@ -111,4 +114,4 @@ def test_batch_perceptron_leaves_zero():
     curve = solve(scenario, [0, 1], "dmft", tol=4e-3)
     truth = measure(scenario, [0, 1], n=2000, runs=16)
     assert np.all(np.abs(curve.Eg - truth.Eg) <= 4 * truth.Eg_err + curve.Eg_err)
-    assert np.all(curve.Q <= curve.Q_err)
+    assert np.all(curve.Q_err >= curve.Q)

@@ -86,7 +86,7 @@ def test_stuck_fields_are_an_atom_at_zero():
 
 @pytest.mark.parametrize("mode", ["online", "batch"])
 def test_two_time_functions_of_a_linear_flow(mode):
-    """Under G = −x in batch mode, both average exp(−τl) over the inputs' eigenvalues. Small steps come close."""
+    """For G = −x in batch mode both average exp(−τl) over the inputs' spectrum. Small steps come close."""
     alpha, eta = 2, 0.02
     clock = np.array([0, 0.3, 1, 2])
     curve = solve(Scenario(rule="-x", mode=mode, alpha=alpha, eta=eta), clock / eta, two_time=True, tol=3e-3)
@@ -98,8 +98,8 @@ def test_two_time_functions_of_a_linear_flow(mode):
         return np.exp(-elapsed[..., None] * eigenvalue) @ weight
 
     allowed = 0.005 if mode == "batch" else eta
-    assert curve.two_time.C == pytest.approx(decayed(clock[:, None] + clock), abs=allowed)
-    assert curve.two_time.K == pytest.approx(np.tril(decayed(np.abs(clock[:, None] - clock))), abs=allowed)
+    assert pytest.approx(decayed(clock[:, None] + clock), abs=allowed) == curve.two_time.C
+    assert pytest.approx(np.tril(decayed(np.abs(clock[:, None] - clock))), abs=allowed) == curve.two_time.K
 
 
 @pytest.mark.parametrize(
