@@ -36,7 +36,7 @@ _QUICK_TOL, _FULL_TOL = 4e-4, 2e-4
 
 _REASON = (
     "The observed value is extrapolated to the limit from three distances, by a parabola. Its truncation "
-    "error is bounded by how far a straight line ends from it, at the worst time. The solvers' error bounds "
+    "error is estimated by how far a straight line ends from it, at the worst time. The solvers' error bounds "
     "are carried through the extrapolation. Simulations are paired run by run, and add Student's t."
 )
 
