@@ -36,8 +36,8 @@ _QUICK_TOL, _FULL_TOL = 4e-4, 2e-4
 
 _REASON = (
     "The observed value is extrapolated to the limit from three distances, by a parabola. Its truncation "
-    "error is estimated by how far a straight line ends from it, at the worst time. The solvers' error bounds "
-    "are carried through the extrapolation. Simulations are paired run by run, and add Student's t."
+    "error is estimated by how far a straight line ends from it, at the worst time. The solvers' error "
+    "bounds are carried through the extrapolation. Simulations, paired run by run, add Student's t."
 )
 
 
