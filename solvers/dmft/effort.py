@@ -20,7 +20,7 @@ FIRST_REPLICAS = 12
 PAIRED_SHARE = 4  # one replica in so many is repeated on the coarse grid
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 1 << 12, 1 << 22
-_CACHE = 16e6  # bytes; a replica that outgrows this runs slower
+_CACHE = 18e6  # bytes; a replica that outgrows this runs slower
 _WORST_BIAS = 0.05
 _WANTED_BIAS = 2.5  # in tolerances; Eg and Et move by under a tenth of the relative bias of Δ
 
@@ -92,7 +92,7 @@ def online_cost(model: Model, nodes: Array, long_waits: int, watched: int) -> Co
 
 def choose_samples(cost: Cost, tol: float, allowance: float) -> int:
     """Examples per replica: enough to make their bias negligible, if the first wave may cost `allowance`."""
-    usual = (16 if cost.memory(32 * 1024) > _CACHE else 32) / tol
+    usual = next((size for size in (64, 32) if cost.memory(1024 * size) <= _CACHE), 16) / tol
     samples = min(_power_of_two(max(usual, cost.crowding / (_WANTED_BIAS * tol))), _MOST_SAMPLES)
     while samples > cost.fewest_samples and (
         cost.memory(samples) > MEMORY / 2 or cost.ensemble_time(FEWEST_REPLICAS, samples) > allowance

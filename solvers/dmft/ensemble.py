@@ -44,7 +44,7 @@ class Ensemble:
     def grow(self, count: int) -> Summary:
         """Add `count` replicas, and coarse partners for some of them."""
         total = len(self.fine) + count
-        paired = max(total // effort.PAIRED_SHARE, 4)
+        paired = max(total // effort.PAIRED_SHARE // 2 * 2, 4)  # even, like `count`, which suits two threads
         tasks = [(index, False) for index in range(len(self.fine), total)]
         tasks += [(index, True) for index in range(len(self.coarse), paired)]
         before, wave = self.spent, self.cost.ensemble_time(count, self.samples)
@@ -135,5 +135,5 @@ def _wanted(ensemble: Ensemble, summary: Summary) -> int:
     excess = float((sampling / allowed).max(initial=0))
     if excess <= 1:
         return 0
-    count = np.clip(done * (0.9 * excess**2 - 1), max(4, done // 6), 2 * done)
+    count = np.clip(done * (excess**2 - 1) + 2, max(4, done // 4), 2 * done)
     return max(min(int(count), ensemble.affordable()), 0) // 2 * 2

@@ -160,7 +160,7 @@ def _relax(secant: Secant, state: State, x: Array, move: Array, stiffness: float
 def _cross(
     pieces: Pieces, state: State, x: Array, move: Array, own: float, inertia: float, landing_inertia: float
 ) -> tuple[float, float]:
-    """Update the share of each jump. Returns the shares of the examples for which it changed, and that landed.
+    """Update the share of each jump. Returns the shares of the examples that changed it, and that landed.
 
     A unit force moves its own field by `own`. Stuck fields all push each other, so they correct their
     shares by only 1/`inertia` of what each would need alone.
