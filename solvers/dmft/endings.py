@@ -76,8 +76,8 @@ def _stops(ensemble: Ensemble) -> tuple[Stop, Array]:
 def _extrapolate(ensemble: Ensemble, summary: Summary, reached: Array, later: Array) -> tuple[Array, Array]:
     """J no longer turns. Fields that pile up at x = 0 can still leave it, which goes on lowering Et.
 
-    They are knocked off by each other's kicks, so 1/Et grows linearly. Where G jumps, the kicks keep their
-    size and Et falls exponentially. Half the gap between the two laws counts as error.
+    They are knocked off by each other's kicks, so 1/Et grows linearly. Where their own kicks carry them across,
+    Et falls exponentially. The gap between the two laws counts as error.
     """
     model = ensemble.plan.model
     earlier = max(int(np.searchsorted(reached, 0.7 * reached[-1], side="right")) - 1, 0)
@@ -90,6 +90,6 @@ def _extrapolate(ensemble: Ensemble, summary: Summary, reached: Array, later: Ar
     ratio = np.clip(last[ET] / max(before[ET], 1e-12), 1e-12, 1)
     hyperbolic, exponential = last[ET] / (1 + (1 - ratio) * spans), last[ET] * ratio**spans
     if not model.batch:  # without the kicks' noise, no field leaves
-        value[ET] = exponential if model.rule.jumps else hyperbolic
-        error[ET] = summary.error[ET, -1] + np.abs(hyperbolic - exponential) / 2
+        value[ET] = exponential if model.rule.jumps or ratio < 0.5 else hyperbolic
+        error[ET] = summary.error[ET, -1] + np.abs(hyperbolic - exponential)
     return value, error

@@ -78,7 +78,10 @@ def _ending(model: Model, nodes: Array, pilot: Replica) -> tuple[Stop | None, fl
     )
     if not len(resting) or nodes[resting[0]] > 0.8 * nodes[-1]:
         return None, np.inf
-    return Stop.SETTLED, float(nodes[resting[0]]) * (1.7 if model.rule.jumps else 1.0)
+    end = float(nodes[resting[0]]) * (1.7 if model.rule.jumps else 1.0)
+    if model.order == "random":  # examples that a pilot is too small to hold keep J moving by exp(−epochs/2)
+        end = max(end, -2 * float(np.log(_AT_REST)) * model.alpha)
+    return Stop.SETTLED, end
 
 
 def _dying_epochs(model: Model, nodes: Array, pilot: Replica) -> int:

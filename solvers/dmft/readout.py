@@ -16,7 +16,7 @@ from .replica import Indices
 from .visits import Visits
 from .weights import Weights
 
-# Abramowitz & Stegun 26.2.19: the Gaussian tail is ½(1 + d₁x + … + d₆x⁶)^−16, within 1.5e-7.
+# Abramowitz & Stegun 26.2.19: the Gaussian tail is ½(1 + d₁x + … + d₆x⁶)^−16, within 1e-6 in float32.
 _TAIL = np.array([5.383e-6, 4.88906e-5, 3.80036e-5, 0.0032776263, 0.0211410061, 0.049867347], np.float32)
 _FAR = np.float32(7)
 _HALF, _ONE = np.float32(0.5), np.float32(1)

@@ -53,6 +53,12 @@ def test_the_batch_perceptron_collapses_beyond_its_capacity():
     assert "J = 0" in curve.notes[0]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_errors_go_on_dying_out_after_a_small_pilot_has_come_to_rest(seed):
+    curve = rough(PERCEPTRON.replace(rule="adatron", alpha=0.5, eta=1.5), [5, 10], seed=seed)
+    assert curve.Et[1] < curve.Et[0] / 20  # simulation at N = 65,536 falls from 8e-3 to under 1e-4
+
+
 def test_learning_that_has_stopped_is_not_followed_further():
     curve = rough(PERCEPTRON.replace(alpha=0.2), [10, 100])
     assert curve.details["steps"] < 150
