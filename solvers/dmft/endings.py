@@ -76,8 +76,8 @@ def _stops(ensemble: Ensemble) -> tuple[Stop, Array]:
 def _extrapolate(ensemble: Ensemble, summary: Summary, reached: Array, later: Array) -> tuple[Array, Array]:
     """J no longer turns. Fields that pile up at x = 0 can still leave it, which goes on lowering Et.
 
-    They are knocked off by each other's kicks, so 1/Et grows linearly. Where their own kicks carry them across,
-    Et falls exponentially. The gap between the two laws counts as error.
+    They are knocked off by each other's kicks, so 1/Et grows linearly. Where their own kicks carry them
+    across, Et falls exponentially. The gap between the two laws counts as error.
     """
     model = ensemble.plan.model
     earlier = max(int(np.searchsorted(reached, 0.7 * reached[-1], side="right")) - 1, 0)
