@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from dynrep.theory import Array, Estimate, Model, Nodes, Request, Teacher
 
+from .coverage import closure_refusal
 from .marching import march
 from .normal_fields import field_nodes, normal_snapshot
 from .order import Averages, Drift, Order, drift_of
@@ -17,7 +18,7 @@ MAX_NODES = 1200
 
 
 def refusal(model: Model, request: Request) -> str | None:
-    return None if model.order in ("random", "batch") else "the paper's closures assume random order"
+    return closure_refusal(model)
 
 
 def run(model: Model, request: Request) -> Estimate:

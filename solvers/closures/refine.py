@@ -8,6 +8,7 @@ import numpy as np
 
 from dynrep.theory import Estimate, Model, Nodes, Progress, Request
 
+from ..coverage import closure_refusal
 from .batch import BatchFlow, may_pile_up
 from .closure import Closure
 from .estimate import estimate_from, is_within
@@ -26,8 +27,8 @@ _MOST_EFFORT = 5e7  # a few seconds: a solution that cost more is not refined ag
 
 
 def refusal(model: Model, request: Request) -> str | None:
-    if model.order not in ("random", "batch"):
-        return "it assumes random order"
+    if reason := closure_refusal(model):
+        return reason
     if model.alpha < LEAST_ALPHA:
         return f"it needs alpha of at least {LEAST_ALPHA}"
     end = float(request.times[-1])

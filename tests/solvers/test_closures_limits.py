@@ -91,8 +91,9 @@ def test_the_batch_perceptron_collapses_on_data_that_it_cannot_fit():
     assert "J = 0" in curve.notes[0]
 
 
-def test_the_batch_perceptron_has_no_reason_to_leave_zero():
-    curve = solve(PERCEPTRON.replace(mode="batch", q0=0), [1], "large-alpha", tol=1e-2)
+def test_batch_learning_stays_at_zero_where_the_examples_cancel():
+    scenario = Scenario(rule="sgn(z)/2 - 0.49*sgn(x)", alpha=8, mode="batch", q0=0, output_noise=0.5)
+    curve = solve(scenario, [1], "large-alpha", tol=1e-2)
     assert (curve.Q[0], curve.Eg[0], curve.Et[0]) == (0, 0.5, 0.5)
 
 

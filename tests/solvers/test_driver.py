@@ -30,6 +30,12 @@ def test_the_closures_refuse_other_orders_and_name_dmft(method):
         solve(PERCEPTRON.replace(order="cyclic"), method=method)
 
 
+@pytest.mark.parametrize("method", CLOSURES)
+def test_the_closures_say_that_they_cannot_start_the_batch_perceptron_from_zero(method):
+    with pytest.raises(NotCovered, match=r"cannot start from q0 = 0.*use method dmft"):
+        solve(PERCEPTRON.replace(mode="batch", q0=0), method=method)
+
+
 @pytest.mark.parametrize("settings", [{"adaptive": True}, {"mode": "batch", "step": 0.1}])
 def test_what_only_the_simulator_does_is_sent_there(settings):
     with pytest.raises(NotCovered, match="simulator"):
