@@ -1,20 +1,16 @@
-"""Facts about a model that decide whether several of the methods cover it."""
-
-import numpy as np
+"""What the paper's closure cannot do, in any of its four forms."""
 
 from dynrep.theory import Model
 
 
-def zero_is_best(model: Model) -> bool:
-    """Whether x = 0 minimises every example's loss, as for the Perceptron and AdaTron."""
-    z = model.teacher.nodes(16, model.rule).z
-    return bool(np.all(model.rule(1e-200, z) <= 1e-100) and np.all(model.rule(-1e-200, z) >= -1e-100))
-
-
 def closure_refusal(model: Model) -> str | None:
-    """What the paper's closure cannot do, in any of its forms."""
     if model.order not in ("random", "batch"):
         return "it assumes random order"
-    if model.batch and model.q0 == 0 and model.rule.jumps and zero_is_best(model):
-        return "it cannot start from q0 = 0 here, where batch learning turns J without giving it any length"
+    if model.q0 == 0 and can_collapse(model):
+        return "it cannot start from q0 = 0 in batch mode, with every field on a jump of the rule"
     return None
+
+
+def can_collapse(model: Model) -> bool:
+    """Whether J = 0 can hold the weights, as it does the batch Perceptron's."""
+    return model.batch and model.rule.jumps and model.rule.breaks_at_zero

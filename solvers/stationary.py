@@ -11,7 +11,6 @@ from scipy.optimize import root
 
 from dynrep.theory import Array, ComputationError, Estimate, Model, NotCovered, Request, Teacher
 
-from .coverage import zero_is_best
 from .fresh import fresh_averages
 from .normal_fields import normal_snapshot
 from .refinement import EXACT_TOL, refined, unchecked
@@ -32,14 +31,14 @@ def refusal(model: Model, request: Request) -> str | None:
         return "the loss is not convex, so where learning ends depends on its path"
     if not model.schedule.constant:
         return "an end state needs a constant, positive rate"
-    if model.gamma == 0 and zero_is_best(model):
+    if model.gamma == 0 and _zero_is_best(model):
         return "J = 0 has the least loss, as has any J that makes no error, so the end depends on the path"
     return None
 
 
 def run(model: Model, request: Request) -> Estimate:
     model = replace(model, alpha=min(model.alpha, _LARGEST_ALPHA))
-    if zero_is_best(model):
+    if _zero_is_best(model):
         return _at_zero(model, request)
     gamma, unknowns, trend = _follow_decay(model)
     short_of_target, model = gamma > model.gamma, replace(model, gamma=gamma)
@@ -53,6 +52,12 @@ def run(model: Model, request: Request) -> Estimate:
         return _observe(model, request, *_decode(solution), order)
 
     return refined(at_level, min(request.tol, 10 * EXACT_TOL), finest=1 if short_of_target else 3)
+
+
+def _zero_is_best(model: Model) -> bool:
+    """Whether x = 0 minimises every example's loss, as for the Perceptron and AdaTron."""
+    z = model.teacher.nodes(16, model.rule).z
+    return bool(np.all(model.rule(1e-200, z) <= 1e-100) and np.all(model.rule(-1e-200, z) >= -1e-100))
 
 
 def _at_zero(model: Model, request: Request) -> Estimate:

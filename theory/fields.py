@@ -64,7 +64,7 @@ class Fields:
         nodes = np.unique(np.concatenate([np.zeros(0, complex), *pairs]))
         unit = np.linspace(-1, 1, 2 * (bins // 2) + 1)
         unit[bins // 2] = 0.0
-        if (compile_model(curve.scenario).rule.breakpoints([-1.0, 1.0]) == 0).any():
+        if compile_model(curve.scenario).rule.breaks_at_zero:
             unit = np.union1d(unit, np.outer([-1, 1], _HALVINGS) / (bins // 2))
         if len(snapshots) * len(nodes) * len(unit) > MAX_CELLS:
             raise InputError(

@@ -53,6 +53,10 @@ class Rule:
         points.sort()
         return points
 
+    @property
+    def breaks_at_zero(self) -> bool:
+        return bool((self.breakpoints([-1.0, 1.0]) == 0).any())
+
     def cuts(self, z: ArrayLike) -> Array:
         """The x between which a few Gauss nodes integrate G well."""
         points = self.breakpoints(z)

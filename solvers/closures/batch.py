@@ -14,7 +14,7 @@ from ..order import Averages, Order, drift_of
 from .closure import Closure, Indices
 from .quantiles import REACH, Quantiles, quantile_snapshot, share_below_zero
 from .resolution import Resolution
-from .sticking import Ramp, ShareOnTheLeft, breaks_at_zero, ramp_shift, steps_of
+from .sticking import Ramp, ShareOnTheLeft, ramp_shift, steps_of
 
 _MEMORY = slice(2, 5)
 _AGE = 5
@@ -23,7 +23,7 @@ _QUANTILES = slice(6, None)
 
 def may_pile_up(rule: Rule) -> bool:
     """Whether fields can gather at a jump of G, or where they change sign. Et is then only of first order."""
-    return rule.jumps or breaks_at_zero(rule)
+    return rule.jumps or rule.breaks_at_zero
 
 
 class BatchFlow:

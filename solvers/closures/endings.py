@@ -7,7 +7,7 @@ import numpy as np
 
 from dynrep.theory import Q_LIMIT, Model
 
-from .sticking import breaks_at_zero
+from ..coverage import can_collapse
 from .track import Coast, Track
 
 _LOG_LIMIT = math.log(Q_LIMIT) / 2
@@ -36,14 +36,11 @@ def divergence_time(track: Track, motion: Motion) -> float | None:
 
 def collapse_time(model: Model, track: Track, motion: Motion) -> float | None:
     """When J reaches 0, if it is sure to."""
-    if not _can_collapse(model):
+    if not can_collapse(model):
         return None
     t, rows, growth = track.times[-1], track.rows, motion.growth
     last = rows[-1].log_norm
-    if has_not_left_zero(model, track) and growth * t < 0.01:
-        crossing_time = min(math.sqrt(model.alpha), 1.0) * math.exp(rows[0].log_norm)
-        return 0.0 if model.schedule.integral(t) > 10 * crossing_time else None
-    # Otherwise √Q has to be falling at a steady speed, without turning away from the teacher's axis.
+    # √Q has to be falling at a steady speed, without turning away from the teacher's axis.
     if growth >= 0 or motion.turn < 0.05 * growth:
         return None
     earlier = next((k for k in reversed(range(len(rows))) if rows[k].log_norm > last + 1.5), None)
@@ -51,15 +48,6 @@ def collapse_time(model: Model, track: Track, motion: Motion) -> float | None:
         return None
     mean_speed = (math.exp(rows[earlier].log_norm - last) - 1) / (t - track.times[earlier])
     return t - 1 / growth if -growth > 0.9 * mean_speed else None
-
-
-def has_not_left_zero(model: Model, track: Track) -> bool:
-    """From J = 0, √Q either grows in proportion to ∫η at once, or stays at the sliver that stands for 0."""
-    return model.q0 == 0 and _can_collapse(model) and track.rows[-1].log_norm < track.rows[0].log_norm + 1
-
-
-def _can_collapse(model: Model) -> bool:
-    return model.batch and model.rule.jumps and breaks_at_zero(model.rule)
 
 
 class Rest:

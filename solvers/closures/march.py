@@ -10,7 +10,7 @@ import numpy as np
 from dynrep.theory import Array, ComputationError, Model, Progress, Request
 
 from ..order import Order
-from .endings import Motion, Rest, collapse_time, divergence_time, has_not_left_zero
+from .endings import Motion, Rest, collapse_time, divergence_time
 from .flow import Flow
 from .rosenbrock import DIAGONAL, rosenbrock_step
 from .track import COLLAPSED, ROOTLESS, UNCONVERGED, Coast, Row, Track
@@ -41,8 +41,6 @@ class March:
             if not self._cross(stop, self._eta_within(begin, stop)):
                 break
         self._track.date_lost_root()
-        if has_not_left_zero(self._model, self._track) and self._model.schedule.integral(end) > 0:
-            self._track.events[COLLAPSED] = 0.0
         return self._track
 
     def _eta_within(self, begin: float, stop: float) -> Callable[[float], float]:

@@ -65,10 +65,6 @@ class ShareOnTheLeft:
         return np.where(self._applies, ramped - self._bias * np.exp(-self._fading * age), negative)
 
 
-def breaks_at_zero(rule: Rule) -> bool:
-    return bool((rule.breakpoints([-1.0, 1.0]) == 0).any())
-
-
 def steps_of(rule: Rule, z: Array) -> list[Step]:
     if not rule.jumps:
         return []

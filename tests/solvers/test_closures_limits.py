@@ -91,12 +91,6 @@ def test_the_batch_perceptron_collapses_on_data_that_it_cannot_fit():
     assert "J = 0" in curve.notes[0]
 
 
-def test_batch_learning_stays_at_zero_where_the_examples_cancel():
-    scenario = Scenario(rule="sgn(z)/2 - 0.49*sgn(x)", alpha=8, mode="batch", q0=0, output_noise=0.5)
-    curve = solve(scenario, [1], "large-alpha", tol=1e-2)
-    assert (curve.Q[0], curve.Eg[0], curve.Et[0]) == (0, 0.5, 0.5)
-
-
 def test_a_saddle_point_that_does_not_converge_is_reported(monkeypatch):
     monkeypatch.setattr("dynrep.solvers.closures.replica._MOST_ITERATIONS", 1)
     assert "did not always converge" in solve(PERCEPTRON, [5], "replica", tol=1e-2).notes[0]
