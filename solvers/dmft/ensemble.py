@@ -13,6 +13,7 @@ from .plan import Plan
 from .replica import Job, Replica
 
 _STEP_SHARE = 0.3  # of the tolerance: a larger step error may call for a finer grid
+_BIAS_SHARE = 0.75  # of the tolerance: past it, more replicas are not the way to meet it
 _REFINEMENTS = 2
 _MOST_REPLICAS = 1000
 _KEPT_FIELDS, _KEPT_EXAMPLES = 2e7, 5e5  # over all times, and at each
@@ -121,7 +122,7 @@ def _prospect(ensemble: Ensemble, spread: Array, bias: Array) -> tuple[float, fl
     """
     tol, done = ensemble.request.tol, len(ensemble.fine)
     most = done + max(ensemble.affordable(), 0)
-    error = float((bias + spread / np.sqrt(most * ensemble.samples)).max())
+    error = float(np.maximum(bias + spread / np.sqrt(most * ensemble.samples), bias / _BIAS_SHARE).max())
     needed = most if error >= tol else float((spread / (tol - bias)).max()) ** 2 / ensemble.samples
     more = max(needed, min(most, effort.FIRST_REPLICAS)) - done
     return max(error, tol), more * ensemble.cost.time(ensemble.samples)
@@ -131,7 +132,7 @@ def _wanted(ensemble: Ensemble, summary: Summary) -> int:
     """How many replicas to add. None are spent on a sampling error that other errors dwarf."""
     tol, done = ensemble.request.tol, len(ensemble.fine)
     sampling, rest = summary.sampling[EG:], (summary.step + summary.sample_size)[EG:]
-    allowed = np.where(rest < 0.75 * tol, tol - rest, np.maximum(rest / 3, tol / 4))
+    allowed = np.where(rest < _BIAS_SHARE * tol, tol - rest, np.maximum(rest / 3, tol / 4))
     excess = float((sampling / allowed).max(initial=0))
     if excess <= 1:
         return 0
