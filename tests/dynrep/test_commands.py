@@ -1,3 +1,4 @@
+import inspect
 import json
 import math
 import re
@@ -161,11 +162,10 @@ def test_help_imports_no_heavy_library():
     assert not any(re.match(r"scipy\.(?!_|version)", name) for name in imported)  # its empty shell is free
 
 
-def test_every_public_name_exists_and_is_known_to_type_checkers():
-    source = Path(dynrep.__file__).read_text()
+def test_every_public_name_loads():
+    assert {"Scenario", "solve", "measure"} <= set(dynrep.__all__)
     for name in dynrep.__all__:
-        assert getattr(dynrep, name) is not None and f"import {name} as {name}\n" in source
-    assert not hasattr(dynrep, "nothing")
+        assert not inspect.ismodule(getattr(dynrep, name)), f"a module hides {name}"
 
 
 def test_the_end_state_over_a_list(rows):

@@ -133,3 +133,9 @@ def test_progress_rises_and_can_stop_the_work():
         solve(PERCEPTRON, [10], "dmft", threads=1, progress=stop_later)
     assert seen == sorted(seen)
     assert 0 < seen[-1] < 1
+
+
+@pytest.mark.parametrize("order", ["random", "shuffled", "cyclic"])
+def test_a_start_from_zero_does_not_use_up_the_steps(order):
+    curve = solve(Scenario(rule="linear", alpha=44, eta=1.7, order=order, q0=0), [0.125, 2.5], "dmft")
+    assert np.maximum(curve.Eg_err, curve.Et_err).max() <= 1e-3
