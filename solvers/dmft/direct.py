@@ -37,6 +37,8 @@ def _solve(model: Model, solved: Model, request: Request) -> Estimate:
 
     Q = np.where(value[LOG_Q] > np.log(SMALLEST_Q) + 1, np.exp(value[LOG_Q] - 2 * shrinkage), 0.0)
     Eg, Et = np.clip(value[EG:], 0, 1)
+    if model.teacher.signal == 0 and model.r0 == 0:  # labels that know nothing of y leave R = 0 by symmetry
+        Eg[:], error[EG] = 0.5, 0.0
     at_start = times[places] == 0
     Q[at_start] = model.q0
     Q_err = Q * np.expm1(np.minimum(error[LOG_Q], 100))

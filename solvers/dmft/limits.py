@@ -15,7 +15,7 @@ MAX_EPOCHS = 20_000
 _STABLE_STEP = 0.6  # in relaxation times
 
 
-def refusal(model: Model, request: Request) -> str | None:
+def beyond_limits(model: Model, request: Request) -> str | None:
     """Why the job is not covered, or None."""
     if math.isinf(model.alpha):
         return "it needs a finite alpha"
@@ -32,7 +32,7 @@ def refusal(model: Model, request: Request) -> str | None:
         return f"it follows up to {MAX_EPOCHS:,} epochs (t/alpha) of steps of this size"
     steps = plan.pace.stiffness[-1] / _STABLE_STEP
     if steps > effort.MAX_STEPS:
-        return f"this job needs about {steps:,.0f} time steps, and its limit is {effort.MAX_STEPS:,}"
+        return f"it would need about {steps:,.0f} time steps, and its limit is {effort.MAX_STEPS:,}"
     cost = plan.cost(plan.grid(0.1).fine)
     samples = cost.fewest_samples
     if (

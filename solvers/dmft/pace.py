@@ -85,9 +85,7 @@ class Pacer:
         if self._model.batch and len(size) > 1:
             speed = np.interp(clock, reached[1:], self._batch_speed(reached, size, replica.speed))
         elif len(clock) > 1:
-            born = np.argmax(
-                size > 1e-150
-            )  # leaving J = 0 is no exponential growth, however it looks in logs
+            born = np.argmax(size > 1e-150)  # leaving J = 0 is not exponential growth
             speed = np.abs(np.gradient(np.interp(clock, reached[born:], np.log(size[born:])), clock))
         if len(size) < len(nodes):
             speed[clock > reached[-1]] = 0 if self._model.batch and self._model.rule.jumps else speed[-1]

@@ -139,3 +139,15 @@ def test_progress_rises_and_can_stop_the_work():
 def test_a_start_from_zero_does_not_use_up_the_steps(order):
     curve = solve(Scenario(rule="linear", alpha=44, eta=1.7, order=order, q0=0), [0.125, 2.5], "dmft")
     assert np.maximum(curve.Eg_err, curve.Et_err).max() <= 1e-3
+
+
+def test_a_job_past_the_limits_runs_if_it_diverges_within_them():
+    with pytest.raises(Diverged) as caught:
+        solve(Scenario(rule="linear", alpha=20, eta=4), [1, 5000], tol=0.05)
+    assert caught.value.curve.t.tolist() == [1]
+    assert 1 < caught.value.time < np.log(1e100) / 8  # the growth on fresh examples, which repeats hasten
+
+
+def test_labels_that_are_pure_noise_leave_r_at_zero():
+    curve = rough(PERCEPTRON.replace(output_noise=0.5), [1, 3])
+    assert (curve.R.tolist(), curve.Eg.tolist()) == ([0, 0], [0.5, 0.5])
