@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import pdist
+import scipy
 
 from dynrep.theory import Array
 
@@ -37,7 +37,7 @@ def uphill_share(J: Array, loss: Array) -> float:
 def diameter(points: Array) -> float:
     """The largest distance between two points. Of very many points, an even selection is compared."""
     chosen = points[:: math.ceil(len(points) / _DIAMETER_POINTS)]
-    return float(pdist(chosen).max(initial=0.0))
+    return float(scipy.spatial.distance.pdist(chosen).max(initial=0.0))
 
 
 def limit_cycle(J: Array, repeat: int) -> Cycle | None:

@@ -7,7 +7,7 @@ from math import asinh, log
 from typing import Any
 
 import numpy as np
-from scipy.integrate import LSODA
+import scipy  # `auto` asks this method first, and must not wait for SciPy's integrators
 
 from dynrep.theory import Q_LIMIT, Array, ComputationError, Model, Request
 
@@ -67,7 +67,9 @@ def march(model: Model, request: Request, rates: Rates, further: Array, tol: flo
         longest = np.inf if model.schedule.constant is not None else (stop - start) / 16
         # From Δ = 0 a rate that starts at 0 shows no slope, from which LSODA would guess a huge first step.
         first = 1e-30 * (stop - start) if Order.of(state).spread < 1e-6 else None
-        solver = LSODA(derivative, 0.0, state, stop - start, first, max_step=longest, rtol=tol, atol=tol)
+        solver = scipy.integrate.LSODA(
+            derivative, 0.0, state, stop - start, first, max_step=longest, rtol=tol, atol=tol
+        )
         while solver.status == "running":
             solver.step()
             path.steps += 1

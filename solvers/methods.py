@@ -19,6 +19,8 @@ class Method:
     finite_times: bool = True
     end_state: bool = False
     """Whether it knows t = ∞."""
+    interpreted: bool = False
+    """Whether it runs mostly in Python, so that solves on several threads only get in each other's way."""
 
     @property
     def engine(self) -> "Engine":
@@ -29,13 +31,17 @@ class Method:
 METHODS = {
     method.name: method
     for method in [
-        Method("hebbian", "hebbian", True, "closed forms for the Hebbian rule", end_state=True),
-        Method("infinite", "infinite", True, "an infinite training set"),
+        Method(
+            "hebbian", "hebbian", True, "closed forms for the Hebbian rule", end_state=True, interpreted=True
+        ),
+        Method("infinite", "infinite", True, "an infinite training set", interpreted=True),
         Method("stationary", "stationary", True, "batch learning's end", finite_times=False, end_state=True),
         Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule"),
         Method("replica", "closures.replica", False, "the paper's closure, solved in full"),
         Method("annealed", "closures.annealed", False, "the closure with one replica"),
-        Method("gaussian", "gaussian", False, "the closure with conditionally Gaussian fields"),
+        Method(
+            "gaussian", "gaussian", False, "the closure with conditionally Gaussian fields", interpreted=True
+        ),
         Method("large-alpha", "closures.large_alpha", False, "the closure's limit for large alpha"),
     ]
 }

@@ -17,6 +17,7 @@ from .running import as_curve, check_schedule, require_covered, run_engine
 from .scenario import MODES, ORDERS, RULES, SCENARIO_FIELDS, Scenario
 from .schedule import Schedule
 from .snapshot import Snapshot
+from .store import remembered
 from .symbolic.expressions import hebbian_expressions, infinite_expressions
 from .syntax import parse_count, parse_number, quote, suggestion
 from .teacher import Nodes, Teacher
@@ -74,6 +75,7 @@ __all__ = [
     "parse_number",
     "quote",
     "rate_at",
+    "remembered",
     "require_covered",
     "rule_at",
     "rule_over",

@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib
-import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -49,12 +48,11 @@ def _with_numpy(source: str) -> Callable[..., Any]:
 @lru_cache(MEMORY_CACHE_SIZE)
 def derived(module: str, function: str, *arguments: str | None) -> Any:
     """What a function of the `symbolic` package returns, from the disk if it has run before."""
-    key = module, function, arguments, _source_digest()
-    result = store.load(key)
-    if result is None:
-        result = getattr(importlib.import_module(f".symbolic.{module}", __package__), function)(*arguments)
-        store.save(key, pickle.dumps(result))
-    return result
+
+    def compute() -> Any:
+        return getattr(importlib.import_module(f".symbolic.{module}", __package__), function)(*arguments)
+
+    return store.remembered((module, function, arguments, _source_digest()), compute)
 
 
 @cache

@@ -8,15 +8,18 @@ import os
 import pickle
 import re
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import platformdirs
 
 from .files import write_atomically
 
 MAX_ENTRIES = 4000
+
+Value = TypeVar("Value")
 
 
 def _path(key: object) -> Path:
@@ -38,6 +41,15 @@ def save(key: object, pickled: bytes) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(path, zlib.compress(pickled, 1))
         _evict(path.parent)
+
+
+def remembered(key: object, compute: Callable[[], Value]) -> Value:
+    """The value saved under `key`, which is computed and saved if there is none."""
+    value: Value | None = load(key)
+    if value is None:
+        value = compute()
+        save(key, pickle.dumps(value))
+    return value
 
 
 def _evict(folder: Path) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dynrep.solvers import METHODS
 from dynrep.theory import Diverged, DynrepError, Progress, in_parallel, write_atomically
 
 from .. import engines
@@ -51,6 +52,8 @@ def sweep(
     if executor is not None:
         _on_executor(executor, waiting, keep, progress)
     elif waiting:
+        if all(point.method in METHODS and METHODS[point.method].interpreted for point in waiting):
+            cores = 1
         each = max(1, cores // len(waiting))
         in_parallel(
             lambda p, report: keep(p, run_point(p, threads=each, progress=report)), waiting, cores, progress

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from dynrep.theory import Array, Model
 
@@ -128,7 +128,7 @@ class Pacer:
         # Fields that creep up to a kink must not overshoot it, however close they are.
         ahead = np.maximum.accumulate(relative[::-1])[::-1]
         fading = -np.gradient(np.log(np.maximum(ahead, 1e-11 * ahead[0] + 1e-300)), clock[1:])
-        return np.asarray(relative + np.abs(uniform_filter1d(fading, 5)))
+        return np.asarray(relative + np.abs(scipy.ndimage.uniform_filter1d(fading, 5)))
 
     def _clocks(self) -> Array:
         return np.geomspace(self._earliest, max(self._clock[-1], 2 * self._earliest), 24)

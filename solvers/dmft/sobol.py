@@ -4,15 +4,15 @@ The points are linear over bits: point(i + j) = point(i) ^ point(j) when i and j
 set is the outer XOR of two small tables, and a normal deviate is one look-up.
 """
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.special import ndtri
-from scipy.stats import qmc
 
-from dynrep.theory import Array
+from dynrep.theory import Array, remembered
 
 BITS = 30
 NORMAL_BITS = 14
@@ -74,7 +74,13 @@ def normal_table() -> NDArray[np.float32]:
 
 @cache
 def _sobol_generators(levels: int) -> Bits:
-    engine = qmc.Sobol(_SOBOL_DIMENSIONS, scramble=False, bits=BITS)
+    """From the disk if possible, since importing SciPy's statistics takes longer than most solves."""
+    key = "sobol", levels, _SOBOL_DIMENSIONS, BITS, scipy.__version__
+    return remembered(key, partial(_generators_from_scipy, levels))
+
+
+def _generators_from_scipy(levels: int) -> Bits:
+    engine = scipy.stats.qmc.Sobol(_SOBOL_DIMENSIONS, scramble=False, bits=BITS)
     generators = np.empty((levels, _SOBOL_DIMENSIONS), np.uint32)
     for level in range(levels):
         engine.fast_forward((1 << level) - engine.num_generated)
