@@ -8,7 +8,7 @@ import numpy as np
 
 from dynrep.theory import Estimate, Model, Nodes, Progress, Request
 
-from ..coverage import closure_refusal
+from ..coverage import can_collapse, closure_refusal
 from .batch import BatchFlow, may_pile_up
 from .closure import Closure
 from .estimate import estimate_from, is_within
@@ -29,6 +29,8 @@ _MOST_EFFORT = 5e7  # a few seconds: a solution that cost more is not refined ag
 def refusal(model: Model, request: Request) -> str | None:
     if reason := closure_refusal(model):
         return reason
+    if model.delta0 == 0 and can_collapse(model):  # stuck fields keep each step to a thousandth of t
+        return "it cannot start on the teacher in batch mode, with a rule that jumps at x = 0"
     if model.alpha < LEAST_ALPHA:
         return f"it needs alpha of at least {LEAST_ALPHA}"
     end = float(request.times[-1])

@@ -36,6 +36,11 @@ def test_the_closures_say_that_they_cannot_start_the_batch_perceptron_from_zero(
         solve(PERCEPTRON.replace(mode="batch", q0=0), method=method)
 
 
+def test_the_field_equation_says_that_it_cannot_start_the_batch_perceptron_on_the_teacher():
+    with pytest.raises(NotCovered, match=r"cannot start on the teacher.*use method dmft"):
+        solve(PERCEPTRON.replace(mode="batch", r0=1), method="replica")
+
+
 @pytest.mark.parametrize("settings", [{"adaptive": True}, {"mode": "batch", "step": 0.1}])
 def test_what_only_the_simulator_does_is_sent_there(settings):
     with pytest.raises(NotCovered, match="simulator"):
