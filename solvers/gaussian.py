@@ -119,7 +119,7 @@ class _Closure:
                 break
             low, high = (guess, high) if excess < 0 else (low, guess)
             slope = room + 2 * guess * (spread @ (width / root))
-            target = min(guess - excess / slope, 1.0) if slope > 0 else 1.0
+            target = min(float(guess - excess / slope), 1.0) if slope > 0 else 1.0
             if slope > 0 and abs(target - guess) < 1e-7 * (1.01 - guess):
                 break
             guess = target if low < target < high else (low + min(high, 1.0)) / 2

@@ -88,7 +88,7 @@ def level_keys(name: str, values: Array) -> list[Line2D]:
 def spans_decades(values: Array) -> bool:
     """Whether these values belong on a logarithmic axis."""
     finite = values[np.isfinite(values)]
-    return len(finite) > 1 and 0 < 100 * finite.min() <= finite.max()
+    return len(finite) > 1 and bool(0 < 100 * finite.min() <= finite.max())
 
 
 def smooth_times(times: Array, count: int = 101) -> Array:

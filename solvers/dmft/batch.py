@@ -43,7 +43,8 @@ class Flow:
         self._normals.append(self.y)
         self._add_normal()
         for _ in range(probes):
-            self._normals.append(np.outer([1, -1], probing.choice([-1, 1], samples // 2)).ravel())
+            signs = probing.choice([-1.0, 1.0], samples // 2)
+            self._normals.append(np.concatenate([signs, -signs]))
         self._waiting = np.zeros(samples)  # own kicks that have no direction yet
         self._stride = 0.0
         self.J = np.zeros(self._fixed + steps)
