@@ -1,4 +1,4 @@
 from .driver import plan, solve
-from .methods import AUTO, METHODS, Method
+from .methods import AUTO, METHODS, Method, standard_name
 
-__all__ = ["AUTO", "METHODS", "Method", "plan", "solve"]
+__all__ = ["AUTO", "METHODS", "Method", "plan", "solve", "standard_name"]

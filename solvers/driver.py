@@ -23,7 +23,7 @@ from dynrep.theory import (
 )
 
 from . import resting
-from .methods import AUTO, METHODS, Method
+from .methods import AUTO, METHODS, Method, standard_name
 
 
 def solve(
@@ -63,7 +63,7 @@ class Plan(NamedTuple):
         model, estimates = _without_mini_batches(self.model), []
         for method, request in self.stages:
             engine = resting if resting.refusal(model, request) is None else method.engine
-            estimates.append(_in_updates(engine.run(model, request), self.model.batch_size))
+            estimates.append(engine.run(model, request).with_clock_scaled(1 / self.model.batch_size))
             if estimates[-1].diverged_at is not None:
                 break
         name = "+".join(dict.fromkeys(stage.method.name for stage in self.stages))
@@ -73,7 +73,7 @@ class Plan(NamedTuple):
 
 def plan(scenario: Scenario, method: str, request: Request) -> Plan:
     """Decide how to do a job, or refuse it, without computing anything."""
-    name = str(method).strip().lower().replace("_", "-")
+    name = standard_name(method)
     if name not in (AUTO, *METHODS):
         advice = suggestion(name, METHODS) or f"; expected one of {', '.join((AUTO, *METHODS))}"
         raise InputError(f"method: unknown method {quote(method)}{advice}")
@@ -130,14 +130,6 @@ def _refusal(method: Method, model: Model, request: Request) -> str | None:
 def _without_mini_batches(model: Model) -> Model:
     """For N → ∞, b examples per update are single examples at rate η/b, read at time b·t."""
     return replace(model, schedule=model.schedule.slowed(model.batch_size), batch_size=1)
-
-
-def _in_updates(estimate: Estimate, batch_size: int) -> Estimate:
-    return replace(
-        estimate,
-        events={event: time / batch_size for event, time in estimate.events.items()},
-        diverged_at=None if estimate.diverged_at is None else estimate.diverged_at / batch_size,
-    )
 
 
 def _joined(early: Estimate, end: Estimate | None = None) -> Estimate:

@@ -49,7 +49,7 @@ def _at_level(model: Model, request: Request, level: int) -> Estimate:
     elapsed = model.schedule.integral(times)
     decay = model.gamma * elapsed
     W, epsilon, a = gain * model.teacher.signal, np.exp(-decay), elapsed * scipy.special.exprel(-decay)
-    R, d, Delta = hebbian_solution().batch(model.r0, model.delta0, W, gain**2, model.alpha, epsilon, a)
+    R, d, Delta = hebbian_solution()(model.r0, model.delta0, W, gain**2, model.alpha, epsilon, a)
     mean_kick = d / (gain or 1.0)
 
     Et, laws = np.empty_like(times), []

@@ -45,3 +45,8 @@ METHODS = {
         Method("large-alpha", "closures.large_alpha", False, "the closure's limit for large alpha"),
     ]
 }
+
+
+def standard_name(typed: object) -> str:
+    """A method's name as users type it, in the table's spelling."""
+    return str(typed).strip().lower().replace("_", "-")

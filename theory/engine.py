@@ -1,7 +1,7 @@
 """The one shape of every engine, the simulator included."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from .arrays import Array
@@ -46,6 +46,14 @@ class Estimate:
     two_time: TwoTime | None = None
     diverged_at: float | None = None
     """When Q left the engine's range. The arrays then stop at the last output time before that."""
+
+    def with_clock_scaled(self, factor: float) -> "Estimate":
+        """The same result, for a job whose times are `factor` times those that were solved for."""
+        return replace(
+            self,
+            events={event: factor * time for event, time in self.events.items()},
+            diverged_at=None if self.diverged_at is None else factor * self.diverged_at,
+        )
 
 
 class Engine(Protocol):

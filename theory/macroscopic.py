@@ -11,14 +11,10 @@ class Laws(NamedTuple):
     batch: Formula
 
 
-class HebbianSolution(NamedTuple):
-    batch: Formula
-    """(R₀, Δ₀, W, Z, α, ε, a) → (R, d, Δ), with ε = exp(−ηγt) and a = (1 − ε)/γ."""
-
-
 def laws() -> Laws:
     return cast(Laws, derived("macroscopic", "generate_laws"))
 
 
-def hebbian_solution() -> HebbianSolution:
-    return cast(HebbianSolution, derived("macroscopic", "generate_hebbian"))
+def hebbian_solution() -> Formula:
+    """In batch mode, (R₀, Δ₀, W, Z, α, ε, a) → (R, d, Δ), with ε = exp(−ηγt) and a = (1 − ε)/γ."""
+    return cast(Formula, derived("macroscopic", "generate_hebbian"))

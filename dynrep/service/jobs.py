@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import dynrep
+from dynrep.solvers import standard_name
 from dynrep.theory import (
     SCENARIO_FIELDS,
     Curve,
@@ -96,7 +97,7 @@ def read_job(kind: str, body: Any, limits: Limits) -> Job:
     if kind == "fields" and "times" not in body:
         body.setdefault("points", 1)
     request = replace(request_from(body), threads=1, fields=kind == "fields")
-    method = "simulation" if kind == "simulate" else str(body.get("method", "auto")).strip().lower()
+    method = "simulation" if kind == "simulate" else standard_name(body.get("method", "auto"))
     limits.check(scenario, method, request)
     bins, joint = parse_count("bins", body.get("bins", BINS), 2, limits.bins), body.get("joint", True)
     if not isinstance(joint, bool):

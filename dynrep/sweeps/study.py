@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from dynrep.solvers import standard_name
 from dynrep.theory import SCENARIO_FIELDS, InputError, Request, Scenario, compile_model, parse_number, quote
 
 from .. import __version__
@@ -81,7 +82,7 @@ class Study:
         return self._threads if threads is None else request_from({"threads": threads}).threads
 
     def _point(self, settings: Mapping[str, Any], place: dict[str, Any]) -> Point:
-        method = str(settings.get("method", "auto")).strip().lower().replace("_", "-")
+        method = standard_name(settings.get("method", "auto"))
         check_names([method], ENGINE_NAMES, "method")
         scenario = scenario_from(settings, self.axes.get("mode", ()))
         return Point(place, scenario, method, request_from({**settings, "threads": 1}))

@@ -48,7 +48,7 @@ class Flow:
         self._waiting = np.zeros(samples)  # own kicks that have no direction yet
         self._stride = 0.0
         self.J = np.zeros(self._fixed + steps)
-        self.J[:2] = model.r0, np.sqrt(max(model.q0 - model.r0**2, 0.0))
+        self.J[:2] = model.r0, np.sqrt(model.delta0)
 
     @property
     def rank(self) -> int:

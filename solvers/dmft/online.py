@@ -50,7 +50,7 @@ def run_online(model: Model, long_waits: int, job: Job, seed: tuple[int, ...], r
     seen, count = timing.seen_share(float(job.nodes[-1])), len(arrivals.weight)
     visits = plan_visits(arrivals, job.nodes / model.alpha)
     blocks = draw_blocks(model, visits, arrivals.weight, len(job.nodes), sampling)
-    weights = start_weights(model.q0, model.r0, len(job.nodes))
+    weights = start_weights(model.delta0, model.r0, len(job.nodes))
     drive = _drive(model, job.nodes)
     reached = _learn(blocks, visits, weights, drive, lambda done: report(0.8 * done))
 

@@ -74,7 +74,7 @@ class Pacer:
         kick = float(np.mean(model.rule(np.zeros(_PROBES), self._z) ** 2))
         early = np.minimum(clock, max(1, self._eta.max()) / (1 + model.gamma))
         growth = kick * early * (early * (1 + 1 / model.alpha) + (0 if model.batch else self._eta.max()))
-        Delta = np.maximum(model.q0 - model.r0**2, 0 * growth if self._may_stay_small else growth)
+        Delta = np.maximum(model.delta0, 0 * growth if self._may_stay_small else growth)
         return Sketch(clock, np.full(len(clock), model.r0), Delta, np.zeros(len(clock)))
 
     def sketch(self, nodes: Array, replica: Replica) -> Sketch:

@@ -41,26 +41,18 @@ def solve_by_lumps(model: Model, request: Request, lump: float) -> Estimate:
     # Stuck fields are wrong for a share of the time that depends on the order, however small the steps.
     tends_to_batch = model.order == "random" or not model.rule.jumps
     tol = min(request.tol * max(lump / 4, 1), 0.1) if tends_to_batch else request.tol
-    near = _in_real_time(solve_directly(*lumped(model, _stage(request, 0, tol), lump)), lump)
+    near = solve_directly(*lumped(model, _stage(request, 0, tol), lump)).with_clock_scaled(lump)
     if tends_to_batch:
         batch = solve_directly(replace(model, order="batch"), _stage(request, 1, 0.8 * request.tol))
         if len(batch.Q) == len(near.Q) and (model.rule.degree == 1 or _close(batch.Q, near.Q)):
             # The error allows for a dependence on the square root of the step's size.
             return _blend(model, batch, near, share, 0.6 * (np.sqrt(share) - share))
-    far = _in_real_time(solve_directly(*lumped(model, _stage(request, 2, tol), 2 * lump)), 2 * lump)
+    far = solve_directly(*lumped(model, _stage(request, 2, tol), 2 * lump)).with_clock_scaled(2 * lump)
     return _blend(model, near, far, share - 1, 0.5)
 
 
 def _stage(request: Request, stage: int, tol: float) -> Request:
     return replace(request, tol=tol, progress=lambda done: request.progress((stage + done) / 3))
-
-
-def _in_real_time(estimate: Estimate, lump: float) -> Estimate:
-    return replace(
-        estimate,
-        events={event: time * lump for event, time in estimate.events.items()},
-        diverged_at=estimate.diverged_at and estimate.diverged_at * lump,
-    )
 
 
 def _close(Q: Array, other: Array) -> bool:

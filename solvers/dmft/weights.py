@@ -18,11 +18,11 @@ class Weights(NamedTuple):
     scratch: Array
 
 
-def start_weights(q0: float, r0: float, nodes: int) -> Weights:
+def start_weights(delta0: float, r0: float, nodes: int) -> Weights:
     weights = Weights(np.zeros(nodes + 1), *np.zeros((3, nodes + 1, nodes + 1)), *np.zeros((2, nodes + 1)))
     weights.R[0] = r0
     weights.response[0, 0] = 1
-    weights.sources[0, 0] = weights.C[0, 0] = max(q0 - r0**2, 0.0)
+    weights.sources[0, 0] = weights.C[0, 0] = delta0
     return weights
 
 

@@ -4,7 +4,8 @@ from functools import cache
 
 import sympy as sp
 
-from ..macroscopic import HebbianSolution, Laws
+from ..generated import Formula
+from ..macroscopic import Laws
 from .printing import as_formula
 from .reading import t, x
 from .switches import Expr
@@ -73,6 +74,6 @@ def _regular_at_zero_decay(solution: Expr) -> Expr:
     return solution - driven + sp.collect(sp.expand(driven.subs(epsilon, 1 - gamma * a)), eta, sp.factor)
 
 
-def generate_hebbian() -> HebbianSolution:
+def generate_hebbian() -> Formula:
     solution = hebbian_solution(batch=True)
-    return HebbianSolution(as_formula([R0, Delta0, W, Z, alpha, epsilon, a], list(solution.values())))
+    return as_formula([R0, Delta0, W, Z, alpha, epsilon, a], list(solution.values()))
