@@ -118,7 +118,9 @@ class Flow(BatchLearner, ABC):
         """The state at a τ within the last step."""
 
     def advance(self, t: float, tick: Tick) -> None:
-        times = np.linspace(self.t, t, 65)
+        # These only date the steps, for the progress and for a divergence.
+        knots = self.task.model.schedule.knots(t)
+        times = np.union1d(np.linspace(self.t, t, 65), knots[knots > self.t])
         integrals = self.task.model.schedule.integral(times)
         taus = self._wanted_tau + self.gain * (integrals - integrals[0])
         self._wanted_tau = float(taus[-1])

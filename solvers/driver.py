@@ -24,6 +24,7 @@ from dynrep.theory import (
 
 from . import resting
 from .methods import AUTO, METHODS, Method, standard_name
+from .reduction import Reduced, reduced
 
 
 def solve(
@@ -51,7 +52,12 @@ class Stage(NamedTuple):
     """The finite times of a job, or its end state, with the method that computes them."""
 
     method: Method
-    request: Request
+    job: Reduced
+
+    def run(self) -> Estimate:
+        model, request = self.job.model, self.job.request
+        engine = resting if resting.refusal(model, request) is None else self.method.engine
+        return self.job.restore(engine.run(model, request))
 
 
 class Plan(NamedTuple):
@@ -60,10 +66,9 @@ class Plan(NamedTuple):
     stages: list[Stage]
 
     def run(self) -> Curve:
-        model, estimates = _without_mini_batches(self.model), []
-        for method, request in self.stages:
-            engine = resting if resting.refusal(model, request) is None else method.engine
-            estimates.append(engine.run(model, request).with_clock_scaled(1 / self.model.batch_size))
+        estimates = []
+        for stage in self.stages:
+            estimates.append(stage.run())
             if estimates[-1].diverged_at is not None:
                 break
         name = "+".join(dict.fromkeys(stage.method.name for stage in self.stages))
@@ -83,9 +88,8 @@ def plan(scenario: Scenario, method: str, request: Request) -> Plan:
         feature = "the adaptive rate" if model.adaptive else "epochs of finite size"
         raise NotCovered(f"no theory covers {feature}; use the simulator (`dynrep simulate`, or `measure`)")
     finite = np.isfinite(request.times)
-    parts = [request.at(model.batch_size * request.times[part]) for part in (finite, ~finite) if part.any()]
-    reduced = _without_mini_batches(model)
-    return Plan(model, request, [Stage(_choose(name, reduced, part), part) for part in parts])
+    jobs = [reduced(model, request.at(request.times[part])) for part in (finite, ~finite) if part.any()]
+    return Plan(model, request, [Stage(_choose(name, job.model, job.request), job) for job in jobs])
 
 
 def _choose(name: str, model: Model, request: Request) -> Method:
@@ -125,11 +129,6 @@ def _refusal(method: Method, model: Model, request: Request) -> str | None:
     if request.two_time and method.name != "dmft":
         return "it has no two-time functions"
     return method.engine.refusal(model, request)
-
-
-def _without_mini_batches(model: Model) -> Model:
-    """For N → ∞, b examples per update are single examples at rate η/b, read at time b·t."""
-    return replace(model, schedule=model.schedule.slowed(model.batch_size), batch_size=1)
 
 
 def _joined(early: Estimate, end: Estimate | None = None) -> Estimate:

@@ -61,7 +61,7 @@ def march(model: Model, request: Request, rates: Rates, further: Array, tol: flo
     state = np.concatenate([[log(model.q0**0.5 or _START_LENGTH), asinh(signal)], further])
     times, end = request.times, request.times[-1]
     path = Path(model, times, [state] * int(times[0] == 0))
-    for start, stop in pairwise(np.unique([0.0, *(t for t in model.schedule.breakpoints if t < end), end])):
+    for start, stop in pairwise(np.unique([0.0, *model.schedule.breakpoints(end), end])):
         # Time counts from each jump of the schedule, so that the first steps can be as small as they need.
         derivative = _derivative(model, rates, start, stop)
         longest = np.inf if model.schedule.constant is not None else (stop - start) / 16

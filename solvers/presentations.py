@@ -48,7 +48,7 @@ def _kicks(model: Model, times: Array, t: float) -> Array:
 def _cuts(model: Model, t: float, horizon: float = np.inf) -> Array:
     """Times between which the kicks vary gently: they fade going back from t, and a schedule falls from 0."""
     doublings = 2.0 ** np.arange(60)
-    cuts = [0.0, t, *model.schedule.breakpoints]
+    cuts = [0.0, t, *model.schedule.breakpoints(t)]
     if model.schedule.constant is None:
         early = doublings / (8 * model.schedule.clock)
         cuts += list(early[early < horizon])

@@ -1,8 +1,11 @@
 """The one shape of every engine, the simulator included."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import Array
 from .model import Model
@@ -47,12 +50,29 @@ class Estimate:
     diverged_at: float | None = None
     """When Q left the engine's range. The arrays then stop at the last output time before that."""
 
-    def with_clock_scaled(self, factor: float) -> "Estimate":
-        """The same result, for a job whose times are `factor` times those that were solved for."""
+    def retimed(self, time_of: Callable[[float], float]) -> "Estimate":
+        """The same result on another clock, where `time_of` maps the times that were solved for to it."""
         return replace(
             self,
-            events={event: factor * time for event, time in self.events.items()},
-            diverged_at=None if self.diverged_at is None else factor * self.diverged_at,
+            events={event: time_of(time) for event, time in self.events.items()},
+            diverged_at=None if self.diverged_at is None else time_of(self.diverged_at),
+        )
+
+    def with_clock_scaled(self, factor: float) -> "Estimate":
+        return self.retimed(lambda time: factor * time)
+
+    def take(self, places: NDArray[np.intp]) -> "Estimate":
+        """The result at these output times, which may repeat."""
+        pairs, both = np.ix_(places, places), self.two_time
+        arrays: dict[str, Any] = {
+            name: values[places] for name, values in vars(self).items() if isinstance(values, np.ndarray)
+        }
+        return replace(
+            self,
+            **arrays,
+            series={name: values[places] for name, values in self.series.items()},
+            snapshots=[self.snapshots[place] for place in places] if self.snapshots else (),
+            two_time=None if both is None else TwoTime(both.C[pairs], np.tril(both.K[pairs])),
         )
 
 

@@ -43,7 +43,7 @@ def compile_model(scenario: Scenario) -> Model:
     return Model(
         scenario=scenario,
         rule=derived("analysis", "analyse_rule", scenario.rule, scenario.loss),
-        schedule=derived("analysis", "analyse_schedule", eta) if isinstance(eta, str) else Schedule(eta),
+        schedule=derived("schedules", "analyse_schedule", eta) if isinstance(eta, str) else Schedule(eta),
         teacher=Teacher(scenario.output_noise, scenario.weight_noise),
         alpha=scenario.alpha,
         gamma=scenario.gamma,

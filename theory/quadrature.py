@@ -21,7 +21,7 @@ def panels(cuts: Array, order: int) -> tuple[Array, Array]:
     """Nodes and weights, `order` of each between neighbouring cuts along the last axis."""
     nodes, weights = _unit_panel(order)
     widths = (cuts[..., 1:] - cuts[..., :-1])[..., None]
-    shape = (*cuts.shape[:-1], -1)
+    shape = (*cuts.shape[:-1], order * (cuts.shape[-1] - 1))
     return (cuts[..., :-1, None] + widths * nodes).reshape(shape), (widths * weights).reshape(shape)
 
 

@@ -70,13 +70,4 @@ def _within_range(estimate: Estimate, times: Array) -> Estimate:
     beyond = np.flatnonzero(estimate.Q > Q_LIMIT)
     if not len(beyond):
         return estimate
-    kept = slice(beyond[0])
-    return replace(
-        estimate,
-        **{column: getattr(estimate, column)[kept] for column in COLUMNS},
-        q=None if estimate.q is None else estimate.q[kept],
-        series={name: values[kept] for name, values in estimate.series.items()},
-        snapshots=estimate.snapshots[kept],
-        two_time=None,
-        diverged_at=float(times[beyond[0]]),
-    )
+    return replace(estimate.take(np.arange(beyond[0])), diverged_at=float(times[beyond[0]]))

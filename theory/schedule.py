@@ -1,5 +1,7 @@
 """The learning rate η(t) as the engines see it."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array
 from .errors import InputError
 from .generated import Formula
-from .quadrature import panels
+from .partition import INSET, MAX_PANELS, Partition, partition
 from .syntax import quote
 
 
@@ -19,8 +21,6 @@ class Schedule:
     gain: float
     shape: Formula | None = None
     clock: float = 1.0
-    breakpoints: tuple[float, ...] = ()
-    """The positive times at which η or its slope jumps."""
     text: str = ""
 
     @property
@@ -31,41 +31,52 @@ class Schedule:
         t = np.asarray(t, float)
         return np.full(t.shape, self.gain * (1.0 if self.shape is None else self.shape(self.clock * t, 0.0)))
 
-    def integral(self, t: ArrayLike) -> Array:
-        """∫₀ᵗ η."""
+    def within(self, start: float, stop: float) -> Callable[[float], float]:
+        """η(t), seen from inside a stretch at whose ends it may jump."""
+        shape, gain, clock = self.shape, self.gain, self.clock
+        if shape is None:
+            return lambda t: gain
+        first, last = start * (1 + INSET) + 1e-300, stop * (1 - INSET)
+        return lambda t: gain * float(shape(np.float64(clock * min(max(t, first), last)), 0.0))
+
+    def breakpoints(self, end: float) -> Array:
+        """The times in (0, end) at which η or its slope jumps."""
+        return np.zeros(0) if self.shape is None else self._before(end, self._partition(end).breakpoints)
+
+    def knots(self, end: float) -> Array:
+        """Times from 0 to `end`, with the breakpoints among them, between which η is resolved.
+
+        Between two knots η is a polynomial of degree 13, to 12 digits, so Gauss's rule of order 8 is exact.
+        """
+        inner = [] if self.shape is None else self._before(end, self._partition(end).knots)
+        return np.union1d(inner, [0.0, end])
+
+    def integral(self, t: ArrayLike, power: int = 1) -> Array:
+        """∫₀ᵗ η^power, for a power of 1 or 2."""
         t = np.asarray(t, float)
         if self.shape is None:
-            return np.asarray(self.gain * t)
-        cuts = np.union1d(self._grid(t.max(initial=0.0)), t)
-        nodes, weights = panels(cuts, 4)
-        totals = np.cumsum((weights * self(nodes)).reshape(-1, 4).sum(axis=1))
-        return np.asarray(np.concatenate([[0.0], totals])[np.searchsorted(cuts, t)])
+            return np.asarray(self.gain**power * t)
+        totals = self._partition(t.max(initial=0.0)).integral(self.clock * t, power)
+        return np.asarray(self.gain**power / self.clock * totals)
+
+    def time_at(self, tau: ArrayLike, end: float) -> Array:
+        """The first time at which ∫η reaches `tau`, or `end` if that is earlier."""
+        tau = np.asarray(tau, float)
+        if self.gain == 0:
+            return np.where(tau > 0, end, 0.0)
+        if self.shape is None:
+            return np.asarray(np.minimum(tau / self.gain, end))
+        times = self._partition(end).time_at(tau * self.clock / self.gain)
+        return np.asarray(np.minimum(times / self.clock, end))
 
     def slowed(self, factor: float) -> "Schedule":
         """η(t/factor)/factor: the same learning, spread over `factor` times as many updates."""
-        breakpoints = tuple(factor * time for time in self.breakpoints)
-        return replace(self, gain=self.gain / factor, clock=self.clock / factor, breakpoints=breakpoints)
+        return replace(self, gain=self.gain / factor, clock=self.clock / factor)
 
     def check(self, end: float) -> None:
-        """Refuse a rate that is negative or not finite at some time up to `end`."""
-        if self.shape is None:
-            return
-        times = self._grid(end)
-        rates = self(times)
-        valid = np.isfinite(rates) & (rates >= -1e-15)  # 1 - t/10 may round below 0 at t = 10
-        if not valid.all():
-            time, rate = times[~valid][0], rates[~valid][0]
-            if np.isfinite(rate):
-                fault = f"negative at t = {time:.4g}; max(0, ...) would stop it at 0"
-            else:
-                fault = f"{'undefined' if np.isnan(rate) else 'infinite'} at t = {time:.4g}"
-                fault += "; shift the time, as in 1/(1+t)" if time == 0 else ""
-            raise InputError(f"eta: {quote(self.text)} is {fault}")
-
-    def _grid(self, end: float) -> Array:
-        """Times up to `end` that follow an early decay as well as a late oscillation."""
-        fractions = np.concatenate([np.linspace(0, 1, 2049), np.geomspace(1e-10, 1, 256)])
-        return np.union1d(end * fractions, [time for time in self.breakpoints if time < end])
+        """Refuse a rate that, up to `end`, is negative, not finite, or too intricate to resolve."""
+        if self.shape is not None:
+            self._partition(end)
 
     @property
     def native(self) -> tuple[int, float, float]:
@@ -73,3 +84,24 @@ class Schedule:
         from .callbacks import scalar_callback
 
         return 0 if self.shape is None else int(scalar_callback(self.shape).address), self.gain, self.clock
+
+    def _before(self, end: float, times: Array) -> Array:
+        return times[: np.searchsorted(times, self.clock * end * (1 - INSET))] / self.clock
+
+    def _partition(self, end: float) -> Partition:
+        assert self.shape is not None
+        end *= self.clock
+        found = partition(self.shape, math.ceil(math.log2(max(end, 1.0))))
+        # A rate may end at 0 and be negative or undefined just after, as sqrt(1 - t/10) is at t = 10.
+        slack = INSET * (-1 if found.fault == "infinite" else 1)
+        if found.fault and end >= found.until * (1 + slack):
+            raise InputError(f"eta: {quote(self.text)} {_complaint(found.fault, found.until)}")
+        return found
+
+
+def _complaint(fault: str, time: float) -> str:
+    if fault == "intricate":
+        return f"varies too fast to follow past t = {time:.4g}, in {MAX_PANELS:,} pieces; stop earlier"
+    advice = "; shift the time, as in 1/(1+t)" if time == 0 else ""
+    advice = "; max(0, ...) would stop it at 0" if fault == "negative" else advice
+    return f"is {fault} at t = {time:.4g}{advice}"

@@ -33,7 +33,7 @@ class March:
 
     def run(self, start: Order) -> Track:
         end = self._outputs[-1]
-        corners = [0.0, *(t for t in self._model.schedule.breakpoints if 0 < t < end), end]
+        corners = [0.0, *self._model.schedule.breakpoints(end).tolist(), end]
         self._state = self._flow.start(start, self._eta_within(0.0, corners[1])(0.0))
         for begin, stop in pairwise(corners):
             if begin > 0:

@@ -42,7 +42,7 @@ class Pacer:
         bits = random_net(_PROBES, 4, np.random.default_rng(0)).points()
         self._y, self._z = model.teacher.sample(uniforms(bits[:3]), False)
         self._u = normal_table()[normal_index(bits[3])].astype(float)
-        inner = () if model.batch else model.schedule.breakpoints
+        inner = () if model.batch else model.schedule.breakpoints(end)
         self.edges = np.array([0, *sorted({t for t in inner if 0 < t < end}), end])
         shares = np.union1d(
             np.geomspace(1e-9 * np.clip(np.sqrt(model.q0), 1e-60, 1) if model.q0 else 1e-9, 1, 160),

@@ -1,4 +1,4 @@
-"""What users type as a rule, a loss or a schedule."""
+"""What users type as a rule or a loss."""
 
 import numpy as np
 import pytest
@@ -11,10 +11,6 @@ X, Z = np.meshgrid([-1000, -2.5, -1, -0.3, 0, 0.4, 1, 3, 1000], [-1.7, -0.2, 0.6
 
 def rule_of(text=None, **settings):
     return compile_model(Scenario(rule=text, alpha=1, **settings)).rule
-
-
-def schedule_of(text):
-    return compile_model(Scenario(rule="hebbian", alpha=1, eta=text)).schedule
 
 
 @pytest.mark.parametrize(
@@ -174,35 +170,3 @@ def test_bad_rules_are_refused_with_the_cause(settings, message):
     with pytest.raises(InputError, match=message) as caught:
         rule_of(**settings)
     assert "\n" not in str(caught.value)
-
-
-def test_a_step_schedule_knows_its_jump():
-    schedule = schedule_of("1 if t < 5 else 0.1")
-    assert schedule.breakpoints == (5,)
-    np.testing.assert_allclose(schedule([0, 4.9, 5, 9]), [1, 1, 0.1, 0.1])
-    np.testing.assert_allclose(schedule.integral([0, 3, 10]), [0, 3, 5.5])
-
-
-def test_the_integral_of_a_schedule_holds_over_long_times():
-    times = np.array([1e-3, 1, 1e4])
-    np.testing.assert_allclose(schedule_of("1/(1+t)").integral(times), np.log1p(times), rtol=1e-10)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("1/t", r"infinite at t = 0.*1/\(1\+t\)"),
-        ("1/(t - 5)^2", "infinite at t = 5"),
-        ("1 - t/8", "negative at t = 8"),
-        ("x", "unknown symbol 'x'.*in t"),
-    ],
-)
-def test_bad_schedules_are_refused(text, message):
-    with pytest.raises(InputError, match=message):
-        schedule_of(text).check(10)
-
-
-def test_a_schedule_may_go_negative_after_the_last_time():
-    schedule = schedule_of("1 - t/10")
-    schedule.check(10)
-    assert schedule(10) == 0

@@ -1,4 +1,4 @@
-"""What an expression says about a rule or a schedule: its breakpoints, symmetries and generated code."""
+"""What an expression says about a rule: its breakpoints, symmetries and generated code."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,6 @@ import sympy as sp
 
 from ..errors import InputError
 from ..rule import Rule
-from ..schedule import Schedule
 from ..syntax import quote
 from . import probing
 from .averages import closed_averages
@@ -18,7 +17,7 @@ from .budget import OverBudget, work_budget
 from .labels import LABELS, by_label, size, with_label
 from .pieces import breakpoints, vanishes, vanishes_piecewise
 from .printing import as_formula, as_text
-from .reading import has_real_constants, read, read_rule, t, x, z
+from .reading import has_real_constants, read_rule, x, z
 from .roots import MAX_ROOTS, Unlocatable, pole_arguments, roots, switch_arguments
 from .switches import Expr
 
@@ -26,11 +25,6 @@ from .switches import Expr
 def analyse_rule(rule: str | None, loss: str | None) -> Rule:
     with _blaming(f"rule: {quote(rule)}" if loss is None else f"loss: {quote(loss)}", "x"):
         return _analysed_rule(rule, loss)
-
-
-def analyse_schedule(text: str) -> Schedule:
-    with _blaming(f"eta: {quote(text)}", "t"):
-        return _analysed_schedule(text)
 
 
 @contextmanager
@@ -81,22 +75,6 @@ def _analysed_rule(rule: str | None, loss: str | None) -> Rule:
         if probing.averages_agree(closed):
             return closed
     return analysed
-
-
-def _analysed_schedule(text: str) -> Schedule:
-    expression = read("eta", text, (t,))
-    if expression.is_number:
-        if expression.is_negative:
-            raise InputError(f"eta: expected a rate of at least 0, got {quote(text)}")
-        return Schedule(float(expression))
-    points = [root for argument in switch_arguments(expression, t) for root in roots(argument, t)]
-    # With the poles among the breakpoints, the check of the rate cannot step over one.
-    times = {float(point) for point in points + _poles(expression, t)}
-    schedule = Schedule(
-        1.0, as_formula([t, z], expression), 1.0, tuple(sorted(s for s in times if s > 0)), text
-    )
-    schedule.check(0.0)
-    return schedule
 
 
 def _points_formula(points: list[list[Expr]]) -> Expr:

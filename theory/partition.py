@@ -1,0 +1,159 @@
+"""Splitting time into panels on which a formula for η is smooth, and near to a polynomial."""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+
+from .arrays import Array
+from .generated import Formula
+from .intervals import enclose
+from .quadrature import panels
+
+MAX_PANELS = 100_000
+INSET = 2e-14
+"""A breakpoint is known to this share of its time, so η is read this far inside it."""
+
+_ORDER = 12
+"""Of the Gauss rule on a panel. It integrates η² to rounding, and a rule of order 8 does that for η."""
+_SAMPLES, _DEGREE, _RESIDUAL = 18, 14, 1e-12
+"""On a panel, η's Legendre coefficients from this degree on are below this share of η."""
+_MOST_HALVINGS = 5
+"""Each halving of a smooth panel gains 2¹⁴, so what is left after these is the formula's rounding."""
+_NEGLIGIBLE = 1e-18
+"""A panel whose ∫η is known to this is not split."""
+_SHORTEST = 1e-30
+_ROUNDING = 4 * np.finfo(float).eps
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    shape: Formula
+    knots: Array
+    breakpoints: Array
+    totals: tuple[Array, Array]
+    """∫η and ∫η², from 0 to each knot."""
+    until: float
+    """The time from which η is not resolved."""
+    fault: str
+    """What η is from then on."""
+
+    def integral(self, t: Array, power: int) -> Array:
+        panel = np.searchsorted(self.knots, t, side="right") - 1
+        return np.asarray(self.totals[power - 1][panel] + _gauss(self.shape, self.knots[panel], t, power))
+
+    def time_at(self, tau: Array) -> Array:
+        """The first time at which ∫η reaches `tau`."""
+        after = np.searchsorted(self.totals[0], tau).clip(max=len(self.knots) - 1)
+        low, high = self.knots[np.maximum(after - 1, 0)], self.knots[after]
+        for _ in range(53):  # a float's bits
+            middle = (low + high) / 2
+            short = self.integral(middle, 1) < tau
+            low, high = np.where(short, middle, low), np.where(short, high, middle)
+        return high
+
+
+@lru_cache(32)
+def partition(shape: Formula, octaves: int) -> Partition:
+    """Up to t = 2^octaves. Each octave is split by itself, so a longer partition extends a shorter one."""
+    cuts = np.r_[0, 2.0 ** np.arange(octaves + 1)]
+    search = _Search(shape, cuts[-1] * (1 + INSET))
+    with np.errstate(all="ignore"):
+        breakpoints = search.breakpoints(cuts)
+        knots = search.knots(np.union1d(cuts, breakpoints))
+    pieces = [_gauss(shape, knots[:-1], knots[1:], power) for power in (1, 2)]
+    first, second = (np.r_[0, np.cumsum(piece)] for piece in pieces)
+    return Partition(shape, knots, breakpoints, (first, second), search.until, search.fault)
+
+
+def _gauss(shape: Formula, starts: Array, stops: Array, power: int) -> Array:
+    nodes, weights = panels(np.stack([starts, stops], axis=-1), _ORDER)
+    return np.asarray((weights * np.fmax(shape(nodes, 0.0), 0.0) ** power).sum(axis=-1))
+
+
+@cache
+def _high_degrees() -> Array:
+    """From samples at Gauss's nodes to the Legendre coefficients of degree `_DEGREE` and above."""
+    nodes = panels(np.array([-1.0, 1.0]), _SAMPLES)[0]
+    return np.linalg.inv(np.polynomial.legendre.legvander(nodes, _SAMPLES - 1))[_DEGREE:].T
+
+
+@dataclass
+class _Search:
+    """Adaptive bisection. It gives up on the times from the first fault on, which may never be asked for."""
+
+    shape: Formula
+    until: float
+    fault: str = ""
+
+    def breakpoints(self, cuts: Array) -> Array:
+        starts, stops, found = np.maximum(cuts[:-1], _SHORTEST), cuts[1:], np.zeros(0)
+        while len(starts):
+            kept = enclose(self.shape, starts, stops).switches & (starts < self.until)
+            located = kept & (stops - starts <= _ROUNDING * stops)
+            found = np.r_[found, (starts + stops)[located] / 2]
+            starts, stops = starts[kept & ~located], stops[kept & ~located]
+            self._limit(starts)
+            starts, stops = _halves(starts, stops)
+        found = np.sort(found[found < self.until])
+        # Loose bounds flag a breakpoint's neighbours too.
+        first = np.flatnonzero(np.diff(found, prepend=-1) > INSET * found)
+        middles = np.add.reduceat(found, first) / np.diff(first, append=len(found))
+        return np.array([float(f"{time:.15g}") for time in middles])
+
+    def knots(self, cuts: Array) -> Array:
+        self._check(cuts, self.shape(cuts, 0.0) + 0 * cuts)
+        starts, stops, halvings, done = cuts[:-1], cuts[1:], np.zeros(len(cuts) - 1), np.zeros(0)
+        while len(starts):
+            smooth, resolved = self._judge(starts, stops, halvings)
+            done = np.r_[done, starts[resolved]]
+            self._limit(np.r_[done, starts[~resolved]])
+            kept = ~resolved & (starts < self.until)
+            starts, stops = _halves(starts[kept], stops[kept])
+            halvings = np.repeat((halvings + smooth)[kept], 2)
+        end = min(self.until, cuts[-1])
+        return np.union1d(done[done < end], [0, end])
+
+    def _judge(self, starts: Array, stops: Array, halvings: Array) -> tuple[Array, Array]:
+        """Whether each panel is free of hidden features, and whether it needs no more splitting."""
+        widths = stops - starts
+        inset = np.minimum(INSET * starts + _SHORTEST, widths / 4), np.minimum(INSET * stops, widths / 4)
+        bounds = enclose(self.shape, starts + inset[0], stops - inset[1])
+        times = panels(np.stack([starts, stops], axis=-1), _SAMPLES)[0]
+        rates = self.shape(times, 0.0) + 0 * times
+        self._check(times, rates)
+        smooth = ~bounds.sharp & np.isfinite(bounds.width)
+        noise = _ROUNDING * stops / widths * np.ptp(rates, axis=1)  # from the rounding of t
+        fits = np.abs(rates @ _high_degrees()).max(axis=1) <= _RESIDUAL * rates.max(axis=1) + noise
+        resolved = (smooth & (fits | (halvings >= _MOST_HALVINGS))) | (bounds.width * widths <= _NEGLIGIBLE)
+        self._seek_dips(times[resolved & (bounds.low < 0)])
+        shortest = widths <= _ROUNDING * stops + _SHORTEST
+        poles = shortest & np.isinf(enclose(self.shape, starts, stops).width) if shortest.any() else shortest
+        self._give_up(starts[poles], "infinite")
+        return smooth, (resolved & (stops <= self.until)) | shortest
+
+    def _seek_dips(self, times: Array) -> None:
+        """Close in on the least rate of panels that are resolved, but whose bounds allow a negative one."""
+        for _ in range(6 * bool(len(times))):  # to a millionth of the panel, so η to a millionth squared
+            rates = self.shape(times, 0.0)
+            self._check(times, rates)
+            around = (rates.argmin(axis=1)[:, None] + [-1, 1]).clip(0, _SAMPLES - 1)
+            times = np.linspace(*np.take_along_axis(times, around, axis=1).T, _SAMPLES, axis=1)
+
+    def _check(self, times: Array, rates: Array) -> None:
+        self._give_up(times[np.isinf(rates)], "infinite")
+        self._give_up(times[np.isnan(rates)], "undefined")
+        self._give_up(times[rates < -1e-15], "negative")  # 1 - t/10 may round below 0 at t = 10
+
+    def _limit(self, starts: Array) -> None:
+        if len(starts) > MAX_PANELS:
+            self._give_up(np.partition(starts, MAX_PANELS)[MAX_PANELS:], "intricate")
+
+    def _give_up(self, times: Array, fault: str) -> None:
+        if times.min(initial=np.inf) < self.until:
+            self.until, self.fault = float(times.min()), fault
+
+
+def _halves(starts: Array, stops: Array) -> tuple[Array, Array]:
+    middles = (starts + stops) / 2
+    return np.c_[starts, middles].ravel(), np.c_[middles, stops].ravel()
