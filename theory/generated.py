@@ -2,6 +2,8 @@
 
 import hashlib
 import importlib
+import pkgutil
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -9,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy
 
 from . import store
+from .functions import GENERATED
 
 MEMORY_CACHE_SIZE = 256
 """Analysed rules and schedules that a process keeps in memory."""
@@ -38,11 +40,8 @@ class Formula:
 
 @lru_cache(MEMORY_CACHE_SIZE * 8)
 def _with_numpy(source: str) -> Callable[..., Any]:
-    names = ["sqrt", "exp", "log", "sin", "cos", "tan", "atan", "acos", "sinh", "cosh", "tanh", "where"]
-    vocabulary = {name: getattr(np, name) for name in names}
-    if "erf" in source:
-        vocabulary |= {"erf": scipy.special.erf, "erfc": scipy.special.erfc}
-    return Formula(source).define(vocabulary | {"sgn": np.sign, "theta": lambda x: np.heaviside(x, 1.0)})
+    called = GENERATED.keys() & re.findall(r"\w+", source)  # SciPy loads only if it is needed
+    return Formula(source).define({name: pkgutil.resolve_name(GENERATED[name]) for name in called})
 
 
 @lru_cache(MEMORY_CACHE_SIZE)

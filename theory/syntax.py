@@ -8,39 +8,31 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from fractions import Fraction
+from numbers import Integral
 from typing import Any
 
 from .errors import InputError
+from .functions import FUNCTIONS, LIBRARIES, SPELLINGS
 
 MAX_LENGTH = 1000
 MAX_DEPTH = 40
+MAX_ARGUMENTS = 8
 
-FUNCTIONS: dict[str, tuple[int, int]] = {  # the least and the most arguments
-    **dict.fromkeys(["sgn", "theta", "abs", "sqrt", "exp", "log", "erf", "erfc", "sigmoid", "relu"], (1, 1)),
-    **dict.fromkeys(["sin", "cos", "atan", "sinh", "cosh", "tanh"], (1, 1)),
-    **dict.fromkeys(["min", "max"], (2, 8)),
-    **dict.fromkeys(["clip", "where"], (3, 3)),
-}
-_SYNONYMS = {
-    "sign": "sgn",
-    "heaviside": "theta",
-    "θ": "theta",
-    "step": "theta",
-    "ln": "log",
-    "arctan": "atan",
-}
-
+CONSTANTS = {"pi": math.pi, "e": math.e}
 ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
     ast.Pow: operator.pow,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
 _COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
-_OTHER_KEYWORDS = set(keyword.kwlist) - {"if", "else", "and", "or", "not"}  # lambda, above all
+_OTHER_KEYWORDS = set(keyword.kwlist) - {"if", "else", "and", "or", "not", "None"}  # lambda, above all
 
 # What a formula holds when it is pasted from a paper.
 _TYPOGRAPHY = str.maketrans(
@@ -53,7 +45,10 @@ _TYPOGRAPHY = str.maketrans(
 
 
 def parse(option: str, text: str, variables: tuple[str, ...]) -> ast.expr:
-    """The tree of `text`, which holds only arithmetic, comparisons, `FUNCTIONS` and `variables`."""
+    """The tree of `text`, which holds only arithmetic, comparisons, `FUNCTIONS` and `variables`.
+
+    Each call in it has the function's standard name, and all its arguments by position.
+    """
     if len(text) > MAX_LENGTH:
         raise InputError(f"{option}: expected at most {MAX_LENGTH} characters, got {len(text)}")
     source = " ".join(text.translate(_TYPOGRAPHY).split())
@@ -64,7 +59,7 @@ def parse(option: str, text: str, variables: tuple[str, ...]) -> ast.expr:
     for word in set(re.findall(r"\w+", source)) & _OTHER_KEYWORDS:
         checker.check(ast.Name(word), depth=0)
     try:
-        tree = ast.parse(source, mode="eval").body
+        tree: ast.expr = _FromArrayCode().visit(ast.parse(source, mode="eval").body)
     except SyntaxError as error:
         hint = "; a product needs *, as in 2*x" if "literal" in error.msg else ""
         place = f"character {error.offset or len(source)} of {quote(source)}"
@@ -94,10 +89,23 @@ def parse_number(option: str, value: object) -> float:
 
 def parse_count(option: str, value: object, least: int, most: int) -> int:
     """A whole number within bounds. It may be typed as `1e4`."""
-    number = value if type(value) is int else parse_number(option, value)
+    number = _exact_number(option, value)
     if not least <= number <= most or number != int(number):
         raise InputError(f"{option}: expected a whole number from {least} to {most:,}, got {quote(value)}")
     return int(number)
+
+
+def _exact_number(option: str, value: object) -> Fraction | float:
+    """Like `parse_number`, but with all the digits of a whole number, of which a float keeps only 53 bits."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value)
+    number = parse_number(option, value)
+    if not isinstance(value, str) or not 2**53 <= abs(number) < math.inf:
+        return number
+    try:
+        return Fraction(value)
+    except ValueError:
+        raise InputError(f"{option}: expected so large a number in digits, got {quote(value)}") from None
 
 
 def constant_value(node: ast.expr) -> float | None:
@@ -107,8 +115,8 @@ def constant_value(node: ast.expr) -> float | None:
     match node:
         case ast.Constant(value=int() | float() as number):
             function, operands = lambda: number, []
-        case ast.Name(id="pi"):
-            return math.pi
+        case ast.Name(id=name) if name in CONSTANTS:
+            return CONSTANTS[name]
         case ast.BinOp(left=left, op=op, right=right) if type(op) in ARITHMETIC:
             function, operands = ARITHMETIC[type(op)], [left, right]
         case ast.UnaryOp(op=sign, operand=operand) if type(sign) in ARITHMETIC:
@@ -122,6 +130,13 @@ def constant_value(node: ast.expr) -> float | None:
         return None if None in values else float(function(*values))
     except (ArithmeticError, ValueError, TypeError):  # TypeError: the value is complex
         return math.nan
+
+
+def signature(name: str) -> ast.arguments:
+    """The parameters of one of `FUNCTIONS`."""
+    function = ast.parse(f"lambda {FUNCTIONS[name].parameters}: 0", mode="eval").body
+    assert isinstance(function, ast.Lambda)
+    return function.args
 
 
 def quote(value: object) -> str:
@@ -149,6 +164,44 @@ def _refuse_foreign_characters(option: str, source: str) -> None:
             raise InputError(f"{option}: unexpected {character!r} at character {place} of {quote(source)}")
 
 
+class _FromArrayCode(ast.NodeTransformer):
+    """Reads `np.exp(x)` and `x.exp()` as `exp(x)`, `np.pi` as `pi`, and & | ~ between conditions as logic."""
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        path = ast.unparse(node).split(".")
+        if path[0] not in LIBRARIES or not all(map(str.isidentifier, path)):
+            return node
+        endings = (".".join(path[start:]) for start in range(len(path)))
+        name = next((name for name in endings if name in SPELLINGS or name in CONSTANTS), ".".join(path))
+        return ast.copy_location(ast.Name(name), node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        method = self.visit(node.func)
+        if isinstance(method, ast.Attribute):
+            node.func, node.args = ast.Name(method.attr), [method.value, *node.args]
+        return self.generic_visit(node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.BitAnd | ast.BitOr) and _are_conditions(node.left, node.right):
+            logic = ast.And() if isinstance(node.op, ast.BitAnd) else ast.Or()
+            return ast.copy_location(ast.BoolOp(logic, [node.left, node.right]), node)
+        return node
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Invert) and _are_conditions(node.operand):
+            node.op = ast.Not()
+        return node
+
+
+def _are_conditions(*nodes: ast.expr) -> bool:
+    return all(
+        isinstance(node, ast.Compare | ast.BoolOp) or isinstance(getattr(node, "op", None), ast.Not)
+        for node in nodes
+    )
+
+
 class _Checker:
     def __init__(self, option: str, source: str, variables: tuple[str, ...]) -> None:
         self.option, self.source, self.variables = option, source, variables
@@ -169,7 +222,7 @@ class _Checker:
         match node:
             case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
                 return []
-            case ast.Name(id=name) if name in (*self.variables, "pi"):
+            case ast.Name(id=name) if name in (*self.variables, *CONSTANTS):
                 return []
             case ast.Name(id=name):
                 raise self.fault(f"unknown symbol {quote(name)}", f"; expected {_expected(self.variables)}")
@@ -183,23 +236,49 @@ class _Checker:
                 return node.values
             case ast.IfExp():
                 return [node.test, node.body, node.orelse]
-            case ast.Call(func=ast.Name() as function, keywords=[]):
-                function.id = self.function_name(function.id, len(node.args))
-                return node.args
+            case ast.Call(func=ast.Name(id=typed) as function):
+                function.id = self.function_name(typed)
+                given = [*node.args, *(keyword.value for keyword in node.keywords)]
+                node.args, node.keywords = self.arguments(typed, function.id, node), []
+                return [part for part in given if part not in _omitted(function.id, node.args)]
             case ast.Tuple():
                 raise self.fault("unexpected comma", "; decimals take a point, as in 0.5")
         part = ast.get_source_segment(self.source, node)
         raise self.fault(f"{quote(part)} is not allowed", f"; expected {_expected(self.variables)}")
 
-    def function_name(self, typed: str, count: int) -> str:
-        name = _SYNONYMS.get(typed.lower(), typed.lower())
-        if name in (*self.variables, "pi"):
+    def function_name(self, typed: str) -> str:
+        name = typed.lower()
+        if name in (*self.variables, *CONSTANTS):
             raise self.fault(f"a product needs *, as in {name}*(...),")
-        if name not in FUNCTIONS:
-            advice = suggestion(name, [*FUNCTIONS, *_SYNONYMS]) or f"; expected one of {', '.join(FUNCTIONS)}"
+        if name not in SPELLINGS:
+            advice = suggestion(name.split(".")[-1], SPELLINGS) or f"; expected one of {', '.join(FUNCTIONS)}"
             raise self.fault(f"unknown function {quote(typed)}", advice)
-        least, most = FUNCTIONS[name]
-        if not least <= count <= most:
+        return SPELLINGS[name]
+
+    def arguments(self, typed: str, name: str, call: ast.Call) -> list[ast.expr]:
+        """The call's arguments in order, with the defaults filled in."""
+        parameters = signature(name)
+        names = [parameter.arg for parameter in parameters.args]
+        least, most = (
+            len(names) - len(parameters.defaults),
+            MAX_ARGUMENTS if parameters.vararg else len(names),
+        )
+        optional = dict(zip(names[least:], parameters.defaults, strict=True))
+        for word in call.keywords:
+            if word.arg not in optional or word.arg in names[: len(call.args)]:
+                raise self.fault(f"unexpected argument {quote(word.arg or '**')} of {typed}")
+            optional[word.arg] = word.value
+        if not least <= len(call.args) <= most:
             expected = least if least == most else f"{least} to {most}"
-            raise self.fault(f"{typed} takes {expected} argument{'s' * (most > 1)}, not {count},")
-        return name
+            raise self.fault(f"{typed} takes {expected} argument{'s' * (most > 1)}, not {len(call.args)},")
+        return [*call.args, *(optional[name] for name in names[len(call.args) :])]
+
+
+def _omitted(name: str, arguments: list[ast.expr]) -> list[ast.expr]:
+    """The arguments that are None where their default is too, as in clip(x, 0, None)."""
+    pairs = zip(reversed(arguments), reversed(signature(name).defaults), strict=False)
+    return [
+        given
+        for given, default in pairs
+        if getattr(given, "value", 0) is getattr(default, "value", 1) is None
+    ]

@@ -9,10 +9,11 @@ from itertools import pairwise
 import sympy as sp
 
 from ..errors import InputError
+from ..functions import FUNCTIONS
 from ..scenario import RULES
-from ..syntax import ARITHMETIC, parse, quote
+from ..syntax import ARITHMETIC, parse, quote, signature
 from .budget import hides_a_tower
-from .switches import Expr, absolute, sgn, theta, where
+from .switches import Expr, absolute, floor, sgn, theta, where
 
 x, z, t = sp.symbols("x z t", real=True)
 
@@ -46,18 +47,25 @@ def _is_indicator(value: Expr) -> bool:
     return bool(isinstance(value, theta) or squared_sign or value in (0, 1))
 
 
-_FUNCTIONS: dict[str, Callable[..., Expr]] = {
-    **{name: getattr(sp, name) for name in ["sqrt", "exp", "log", "erf", "erfc"]},
-    **{name: getattr(sp, name) for name in ["sin", "cos", "atan", "sinh", "cosh", "tanh"]},
+def _clip(value: Expr, low: Expr | None, high: Expr | None) -> Expr:
+    capped = value if high is None else _minimum(value, high)
+    return capped if low is None else where(theta(low - value), low, capped)
+
+
+_NOT_SYMPYS: dict[str, Callable[..., Expr]] = {
     "sgn": sgn,
     "theta": theta,
     "abs": absolute,
-    "sigmoid": lambda value: 1 / (1 + sp.exp(-value)),
-    "relu": lambda value: _maximum(sp.S.Zero, value),
+    "floor": floor,
     "max": lambda *values: reduce(_maximum, values),
     "min": lambda *values: reduce(_minimum, values),
-    "clip": lambda value, low, high: where(theta(low - value), low, _minimum(value, high)),
+    "clip": _clip,
     "where": lambda condition, chosen, otherwise: where(_truth(condition), chosen, otherwise),
+}
+
+_ARITHMETIC = ARITHMETIC | {
+    ast.FloorDiv: lambda a, b: floor(a / b),
+    ast.Mod: lambda a, b: a - b * floor(a / b),
 }
 
 _COMPARISONS: dict[type[ast.AST], Callable[[Expr], Expr]] = {  # of the left side less the right
@@ -74,9 +82,26 @@ def read(option: str, text: str, variables: tuple[Expr, ...]) -> Expr:
     names = {variable.name: variable for variable in variables}
 
     def build(node: ast.expr) -> Expr:
-        return _bounded(_combine(node, build, names | {"pi": sp.pi}), f"{option}: {quote(text)}")
+        return _bounded(_combine(node, build, names), f"{option}: {quote(text)}")
 
-    return build(parse(option, text, tuple(names)))
+    expression = build(parse(option, text, tuple(names)))
+    if t not in variables and expression.has(floor):
+        raise InputError(
+            f"{option}: {quote(text)} has endless breakpoints; floor, ceil, // and % are for schedules"
+        )
+    return expression
+
+
+def _call(name: str, arguments: list[Expr]) -> Expr:
+    definition = FUNCTIONS[name].definition
+    if definition is None:
+        return (_NOT_SYMPYS.get(name) or getattr(sp, name))(*arguments)
+    names = {parameter.arg: value for parameter, value in zip(signature(name).args, arguments, strict=True)}
+
+    def build(node: ast.expr) -> Expr:
+        return _combine(node, build, names)
+
+    return build(parse(name, definition, tuple(names)))
 
 
 def read_rule(rule: str | None, loss: str | None) -> tuple[Expr, Expr | None]:
@@ -98,13 +123,13 @@ def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str,
         case ast.Constant(value=number):
             return sp.Rational(repr(number))
         case ast.Name(id=name):
-            return names[name]
+            return (names | {"pi": sp.pi, "e": sp.E})[name]
         case ast.UnaryOp(op=ast.Not()):
             return 1 - _truth(build(node.operand))
         case ast.UnaryOp():
             return ARITHMETIC[type(node.op)](build(node.operand))
         case ast.BinOp():
-            return ARITHMETIC[type(node.op)](build(node.left), build(node.right))
+            return _ARITHMETIC[type(node.op)](build(node.left), build(node.right))
         case ast.Compare():
             sides = pairwise(map(build, [node.left, *node.comparators]))
             return sp.Mul(
@@ -115,9 +140,9 @@ def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str,
         case ast.BoolOp():
             return 1 - sp.Mul(*(1 - _truth(build(value)) for value in node.values))
         case ast.IfExp():
-            return _FUNCTIONS["where"](build(node.test), build(node.body), build(node.orelse))
+            return _call("where", [build(node.test), build(node.body), build(node.orelse)])
         case ast.Call(func=ast.Name(id=name)):
-            return _FUNCTIONS[name](*map(build, node.args))
+            return _call(name, [None if getattr(a, "value", 0) is None else build(a) for a in node.args])
     raise AssertionError(f"the parser let through {ast.dump(node)}")
 
 

@@ -1,4 +1,4 @@
-"""The four functions from which every non-smooth expression is built.
+"""The functions from which every non-smooth expression is built.
 
 SymPy's own sign, Heaviside, Abs and Piecewise turn into delta functions and complex parts under
 differentiation. These are real, and are differentiated almost everywhere.
@@ -88,6 +88,13 @@ class where(_Real):
     def _eval_derivative(self, variable: Expr) -> Expr:
         condition, chosen, otherwise = self.args
         return where(condition, chosen.diff(variable), otherwise.diff(variable))
+
+
+class floor(sp.floor):  # type: ignore[misc]
+    """For schedules. `ceil`, // and % are written with it."""
+
+    def _eval_derivative(self, variable: Expr) -> Expr:
+        return sp.S.Zero
 
 
 SWITCHES = (theta, sgn, absolute)

@@ -1,0 +1,117 @@
+"""The functions of the typed language, as people paste them."""
+
+import math
+
+import numpy as np
+import pytest
+import scipy.special
+import scipy.stats
+
+from dynrep.theory import InputError, Request, Scenario, compile_model
+from dynrep.theory.callbacks import scalar_callback
+from dynrep.theory.functions import FUNCTIONS
+from dynrep.theory.symbolic.printing import as_formula
+from dynrep.theory.symbolic.reading import read, t, x, z
+from dynrep.theory.syntax import signature
+
+X, Z = np.meshgrid([-2.5, -1, -0.3, 0, 0.4, 1, 3], [-1.7, 0.6])
+
+
+def value_of(text):
+    return as_formula([x, z], read("rule", text, (x, z)))(X, Z)
+
+
+def meaning_of(python):
+    return eval(python, {"np": np, "numpy": np, "math": math, "scipy": scipy, "x": X, "z": Z})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "np.log(1+np.exp(-x*np.sign(z)))",
+        "np.log1p(np.square(x)) + numpy.expm1(z) + np.logaddexp(x, z) + np.hypot(x, z)",
+        "np.maximum(x, z) - 2*np.minimum(0, x) + np.power(2, x) + pow(z, 2) + np.exp2(z)",
+        "np.log2(4 + x) + np.log10(2 + z) + math.log(8, 2) + np.pi*math.e + np.arcsinh(x)",
+        "np.heaviside(x, 0.5) + 2*np.heaviside(-x, 0)",
+        "np.clip(x, 0, None) + np.clip(x, None, z) + x.clip(-1, 2) + (x*z).clip(min=0)",
+        "np.where((x > 0) & ~(z > 0) | (x < -2), np.ones_like(x), np.zeros_like(x))",
+        "scipy.special.expit(x) + scipy.special.log_expit(z) + scipy.special.logit((x + 3)/7)",
+        "scipy.special.ndtr(x) + scipy.special.log_ndtr(z) + scipy.special.erfcx(x)",
+        "scipy.special.exprel(z)",
+        "scipy.stats.norm.pdf(x)/scipy.stats.norm.cdf(x) + scipy.stats.norm.logcdf(z)",
+    ],
+)
+def test_numpy_code_means_what_it_does_in_python(text):
+    np.testing.assert_allclose(value_of(text), meaning_of(text), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "python"),
+    [
+        ("torch.nn.functional.softplus(x, beta=2)", "np.logaddexp(0, 2*x)/2"),
+        ("F.logsigmoid(x) + jax.nn.log_sigmoid(z)", "-np.logaddexp(0, -x) - np.logaddexp(0, -z)"),
+        ("torch.clamp(1 - x, min=0).pow(2)*(z > 0).float()", "np.maximum(1 - x, 0)**2*(z > 0)"),
+        ("F.gelu(x)", "x*scipy.special.ndtr(x)"),
+        ("jax.nn.gelu(x)", "x*(1 + np.tanh(np.sqrt(2/np.pi)*(x + 0.044715*x**3)))/2"),
+        ("F.elu(x) + F.leaky_relu(z, 0.2)", "np.where(x > 0, x, np.expm1(x)) + np.maximum(z, z/5)"),
+        ("F.silu(x) + jnp.abs(z) + e^x", "x/(1 + np.exp(-x)) + abs(z) + np.exp(x)"),
+    ],
+)
+def test_torch_and_jax_names_have_their_documented_meaning(text, python):
+    np.testing.assert_allclose(value_of(text), meaning_of(python), rtol=1e-12)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_row_of_the_table_gives_code_that_runs(name):
+    arguments = ["t/2", "t", "2"][: len(signature(name).args)]
+    formula = as_formula([t], read("eta", f"{name}({', '.join(arguments)})", (t,)))
+    assert np.isfinite(formula(0.7))
+
+
+@pytest.mark.parametrize(
+    "text", ["0.1**floor(t/3)", "2**-(t//3)", "0.5*(1+cos(pi*(t%3)/3))", "1/ceil(t+0.5)"]
+)
+def test_schedules_may_step_and_restart(text):
+    formula, times = as_formula([t, z], read("eta", text, (t,))), [0.0, 1.0, 2.9, 3.0, 7.5]
+    expected = [eval(text, vars(math) | {"t": time}) for time in times]
+    np.testing.assert_allclose(formula(np.array(times), 0.0), expected, rtol=1e-13)
+    np.testing.assert_allclose([scalar_callback(formula).ctypes(s, 0) for s in times], expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("floor(x)", "endless breakpoints"),
+        ("x % 2", "endless breakpoints"),
+        ("np.expp(x)", "unknown function 'np.expp'.*did you mean 'exp'"),
+        ("os.exp(x)", "exp takes 1 argument|unknown symbol 'os'"),
+        ("np.inf*x", "unknown symbol 'np.inf'"),
+        ("softplus(x, threshold=20)", "unexpected argument 'threshold'"),
+        ("clip(x, 0, min=1)", "unexpected argument 'min'"),
+        ("exp(None)", "not allowed"),
+        ("x & z", "not allowed"),
+    ],
+)
+def test_what_has_no_meaning_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        compile_model(Scenario(rule=text, alpha=1))
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        "1798898968000000001",
+        " 1_798_898_968_000_000_001",
+        "1.798898968000000001e18",
+        np.int64(1798898968000000001),
+    ],
+)
+def test_a_large_seed_is_exact(seed):
+    assert Request(seed=seed).seed == 1798898968000000001
+
+
+def test_a_seed_is_never_rounded():
+    assert Request(seed=str(2**64 - 1)).seed == 2**64 - 1
+    for seed in ("2**60 + 1", "1798898968000000001.5"):
+        with pytest.raises(InputError, match="seed"):
+            Request(seed=seed)
