@@ -40,19 +40,13 @@ class _Drops:
     """
 
     def __init__(self, rule: Rule, z: Array) -> None:
-        points = rule.breakpoints(z).T
-        exists = np.isfinite(points)
-        points = np.where(exists, points, 0.0)
-        margin = 1e-10 * np.abs(points) + 1e-200
-        below, above = rule(points - margin, z), rule(points + margin, z)
-        drop = below - above
-        real = exists & (drop > 1e-7 * (1 + np.abs(points)))  # a kink also differs a little
-        for index in range(1, len(points)):
-            real[index] &= points[index] != points[index - 1]
-        used = real.any(axis=1)
-        self.points, self.margins = points[used], margin[used]
-        drop = np.where(real, drop, 0.0)[used]
-        self.high = np.where(np.abs(above) <= np.abs(below), 1.0, 0.0)[used] * drop
+        limits = rule.limits(z)
+        used = (limits.drops > 0).any(axis=1)
+        points, below, above = (values[used] for values in limits)
+        self.points = np.where(np.isfinite(points), points, 0.0)
+        self.margins = 1e-10 * np.abs(self.points) + 1e-200
+        drop = np.maximum(below - above, 0.0)
+        self.high = np.where(np.abs(above) <= np.abs(below), drop, 0.0)
         self.low = self.high - drop
         self.can_hold_zero = bool(np.any((self.points == 0) & (drop > 0)))
         self._rule, self._z = rule, z

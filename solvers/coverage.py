@@ -13,4 +13,4 @@ def closure_refusal(model: Model) -> str | None:
 
 def can_collapse(model: Model) -> bool:
     """Whether J = 0 can hold the weights, as it does the batch Perceptron's."""
-    return model.batch and model.rule.jumps and model.rule.breaks_at_zero
+    return model.batch and model.rule.jumps_at_zero

@@ -1,6 +1,7 @@
 """A learning rule as the engines see it: generated code, and what is known of its shape."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,24 @@ from .quadrature import gaussian_moments, panels
 
 # A smooth rule bends within a few units of x = 0, however wide the fields' distribution is.
 _BENDS = np.array([-32.0, -12.0, -5.0, -2.0, -0.7, 0.0, 0.7, 2.0, 5.0, 12.0, 32.0])
+
+_NEAR, _FAR = 2.0**-40, 2.0**-30
+"""Relative distances from a breakpoint: past the rounding of its position, and too short for G to curve."""
+_SMALLEST_JUMP = 1e-9
+"""Relative to 1 + |G|. A smaller change may be rounding."""
+
+
+class Limits(NamedTuple):
+    """G on both sides of its breakpoints, as [breakpoint, label]. The sides are equal unless G jumps."""
+
+    points: Array
+    """Ascending. One that is absent is +inf."""
+    below: Array
+    above: Array
+
+    @property
+    def drops(self) -> Array:
+        return self.below - self.above
 
 
 @dataclass(frozen=True)
@@ -36,6 +55,8 @@ class Rule:
     """G never rises with x: its loss is convex."""
     jumps: bool = False
     """G is discontinuous in x."""
+    jumps_at_zero: bool = False
+    """G jumps at x = 0 for some z. Its force then stays finite as J → 0, and can take J there."""
 
     def __call__(self, x: ArrayLike, z: ArrayLike) -> Array:
         return _evaluate(self.formula, x, z)
@@ -52,6 +73,22 @@ class Rule:
         points[..., 1:][points[..., 1:] == points[..., :-1]] = np.inf
         points.sort()
         return points
+
+    def limits(self, z: Array) -> Limits:
+        """For a vector of labels. G jumps where its change does not shrink with the distance."""
+        points = np.ascontiguousarray(self.breakpoints(z).T)
+        present = np.isfinite(points)
+        x = np.where(present, points, 0.0)
+        scale = 1 + np.abs(x)
+        present[1:] &= np.diff(x, axis=0) > 2 * _NEAR * scale[1:]  # two formulas may give one point
+        near, far = (np.array([self(x - gap * scale, z), self(x + gap * scale, z)]) for gap in (_NEAR, _FAR))
+        with np.errstate(all="ignore"):
+            below, above = near + (near - far) / (_FAR / _NEAR - 1)
+            change = np.abs(near[0] - near[1])
+            lasting = change > 0.9 * np.abs(far[0] - far[1])
+            jumps = present & lasting & (change > _SMALLEST_JUMP * (1 + np.abs(above)))
+        above = np.where(present & ~jumps, self(x, z), above)
+        return Limits(points, np.where(jumps, below, above), above)
 
     @property
     def breaks_at_zero(self) -> bool:

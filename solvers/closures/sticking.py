@@ -68,16 +68,10 @@ class ShareOnTheLeft:
 def steps_of(rule: Rule, z: Array) -> list[Step]:
     if not rule.jumps:
         return []
-    steps, z = [], z[:, None]
-    for column in rule.breakpoints(z[:, 0]).T:
-        present = np.isfinite(column[:, None])
-        x = np.where(present, column[:, None], 0.0)
-        inset = 1e-11 * np.abs(x) + 1e-30
-        left, right = rule(x - inset, z), rule(x + inset, z)
-        fall = np.where(present & (np.abs(left - right) > 1e-8), left - right, 0.0)
-        if fall.any():
-            steps.append(Step(x, right, fall))
-    return steps
+    limits = rule.limits(z)
+    x = np.where(np.isfinite(limits.points), limits.points, 0.0)
+    steps = map(Step, x[..., None], limits.above[..., None], limits.drops[..., None])
+    return [step for step in steps if step.fall.any()]
 
 
 def ramp_shift(hold: Array) -> Array:

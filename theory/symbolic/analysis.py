@@ -68,7 +68,10 @@ def _analysed_rule(rule: str | None, loss: str | None) -> Rule:
     poles = replace(analysed, breakpoint_formula=_points_formula([_poles(side, x) for side in sides]))
     z_poles = [float(pole) for side in sides for pole in _poles(side, size) if pole.is_number]
     probing.require_finite(analysed, poles.breakpoints, z_poles, subject)
-    analysed = replace(analysed, monotone=probing.is_monotone(analysed), jumps=probing.has_jumps(analysed))
+    jumps = probing.jump_points(analysed)
+    analysed = replace(
+        analysed, monotone=probing.is_monotone(analysed), jumps=jumps.size > 0, jumps_at_zero=0 in jumps
+    )
     averages = closed_averages(sides)
     if averages is not None:
         closed = replace(analysed, averages_formula=averages)

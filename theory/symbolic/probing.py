@@ -45,13 +45,15 @@ def is_monotone(rule: Rule) -> bool:
     return not np.any(np.diff(values) > 1e-13 * (1 + np.abs(values[:, 1:])))
 
 
-def has_jumps(rule: Rule) -> bool:
-    """Whether the change across some breakpoint fails to shrink with the distance."""
-    points, z = _finite(rule.breakpoints(_Z)), _Z[:, None]
-    offset = 1e-12 * (1 + np.abs(points))
-    with np.errstate(invalid="ignore"):
-        near, far = (np.abs(rule(points + gap, z) - rule(points - gap, z)) for gap in (offset, 1e4 * offset))
-    return bool(np.any((near > 1e-9) & (near > 0.9 * far)))
+def jump_points(rule: Rule) -> Array:
+    """Where G jumps, for labels of all sizes."""
+    limits = rule.limits(labels(rule))
+    return np.asarray(limits.points[np.abs(limits.drops) > 0])
+
+
+def labels(rule: Rule) -> Array:
+    """Values of z, with some on each side of every breakpoint in z."""
+    return np.concatenate([_Z, np.outer(rule.z_breakpoints, [-1.001, -0.999, 0.999, 1.001]).ravel()])
 
 
 def averages_agree(rule: Rule) -> bool:
