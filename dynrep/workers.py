@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 
 CONTEXT = multiprocessing.get_context("spawn")  # forking a process that has threads is unsafe
+_MOST_WORKERS_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more
 
 
 def follow_parent() -> None:
@@ -27,6 +29,7 @@ def follow_parent() -> None:
 @contextmanager
 def process_pool(size: int) -> Iterator[Executor]:
     """An executor that abandons its jobs at the end of the block, instead of waiting for them."""
+    size = min(size, _MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else size
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(size, CONTEXT, initializer=follow_parent) as pool:
         try:

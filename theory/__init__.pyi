@@ -4,7 +4,7 @@ from .derivation import Derivation, derive
 from .engine import Engine, Estimate, TwoTime
 from .errors import ComputationError, Diverged, DynrepError, InputError, NotCovered
 from .fields import Atom, Fields
-from .files import write_atomically
+from .files import write_atomically, write_together
 from .jit import fast_kernel, kernel
 from .macroscopic import Laws, hebbian_solution, laws
 from .model import Model, Order, compile_model
@@ -83,4 +83,5 @@ __all__ = [
     "suggestion",
     "usable_cores",
     "write_atomically",
+    "write_together",
 ]

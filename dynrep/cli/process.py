@@ -28,6 +28,7 @@ class Program(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> NoReturn:
         kwargs["standalone_mode"] = False
+        kwargs["windows_expand_args"] = False  # x*z is a rule, not a pattern of file names
         with _prompt_interruption() as interrupted:
             try:
                 sys.exit(super().main(*args, **kwargs))
@@ -45,9 +46,9 @@ def _report(error: BaseException) -> NoReturn:
         case click.ClickException():
             message, code = error.format_message(), error.exit_code
         case InputError():
-            message, code = str(error), BAD_INPUT
-            if name := option_at_fault(error):
-                message = f"--{name.replace('_', '-')}{message.removeprefix(name)}"
+            message, code = in_options(error), BAD_INPUT
+        case OSError(filename=str()):
+            message, code = f"{error.filename}: {error.strerror}", FAILED
         case DynrepError() | OSError():
             message, code = str(error), FAILED
         case MemoryError():
@@ -58,7 +59,13 @@ def _report(error: BaseException) -> NoReturn:
     sys.exit(code)
 
 
-def option_at_fault(error: InputError) -> str | None:
+def in_options(error: DynrepError) -> str:
+    """The message, with the setting at fault spelled as its option."""
+    name = option_at_fault(error)
+    return f"--{name.replace('_', '-')}{str(error).removeprefix(name)}" if name else str(error)
+
+
+def option_at_fault(error: DynrepError) -> str | None:
     """The setting that an error is about: the library starts such a message with its name."""
     word = str(error).partition(":")[0]
     return word if word in MEANINGS or word in ("threads", "t_min", "bounds") else None

@@ -1,6 +1,7 @@
 """`sweep`."""
 
 import logging
+import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import click
 
 from dynrep.theory import ComputationError, InputError
 
+from .. import __version__
 from ..extras import import_extra
 from ..formats import heading
 from .options import settings
@@ -84,6 +86,11 @@ def sweep(
             tell(line)
         if len(notes) > _MOST_LINES:
             tell(f"Note: {len(notes) - _MOST_LINES} more notes are in {folder / 'points'}")
+        if result.other_versions:
+            tell(
+                f"Note: some points were computed by dynrep {' and '.join(result.other_versions)}; "
+                f"to compute them again, delete {folder / 'points'}"
+            )
         counts = f"{len(study.points)} points, {result.resumed} from an earlier run, {len(failures)} failed"
         tell(f"Wrote {folder / 'results.csv'}: {counts}")
         if plot:
@@ -96,9 +103,8 @@ def sweep(
 def _executor(scheduler: str | None, cores: int, points: int) -> Iterator["Executor | None"]:
     """A cluster, or a process per core; or None, for threads, where there are cores to spare."""
     if scheduler:
-        with _connect(scheduler) as client:
-            if not client.nthreads():
-                tell(f"Note: waiting for workers to join {scheduler}")
+        with _without_logs(), _connect(scheduler) as client:
+            _check_workers(client, scheduler)
             yield client.get_executor(pure=False)
     elif 1 < cores <= points:
         from ..workers import process_pool
@@ -109,9 +115,32 @@ def _executor(scheduler: str | None, cores: int, points: int) -> Iterator["Execu
         yield None
 
 
+@contextmanager
+def _without_logs() -> Iterator[None]:
+    """A cluster's failures reach the table as reasons. Dask and Tornado set many loggers' own levels."""
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _check_workers(client: Any, scheduler: str) -> None:
+    """The question uses none of our code, which another version may lack."""
+    from ..sweeps.running import require_same_version
+
+    versions = client.run(pkgutil.resolve_name, "dynrep:__version__", on_error="return")
+    if not versions:
+        tell(f"Note: waiting for workers to join {scheduler}")
+    for address, version in versions.items():
+        if isinstance(version, ImportError):
+            raise InputError(f"the worker at {address} cannot import dynrep: {version}")
+        if isinstance(version, str):  # else it was lost meanwhile
+            require_same_version(__version__, version)
+
+
 def _connect(scheduler: str) -> Any:
     distributed = import_extra("distributed", "cluster")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures reach the table as reasons
     try:
         distributed.comm.get_address_host_port(scheduler)
     except ValueError:

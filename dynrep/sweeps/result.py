@@ -32,6 +32,8 @@ class Sweep:
     """One for each of the study's points, the last axis changing fastest."""
     resumed: int = 0
     """How many of them were found in the folder."""
+    other_versions: tuple[str, ...] = ()
+    """The versions of dynrep, besides this one, that computed some of those."""
 
     def __repr__(self) -> str:
         axes = ", ".join(f"{name}: {len(values)}" for name, values in self.study.axes.items())

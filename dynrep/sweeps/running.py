@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import dynrep
 from dynrep.solvers import METHODS
-from dynrep.theory import Diverged, DynrepError, Progress, in_parallel, write_atomically
+from dynrep.theory import Diverged, DynrepError, InputError, Progress, in_parallel
 
 from .. import engines
 from ..formats import to_csv
-from .folder import Folder
+from .folder import Folder, claimed
 from .result import Outcome, Sweep
 from .study import Point, Study
 
@@ -36,7 +37,17 @@ def sweep(
     if not isinstance(study, Study):
         study = Study(study) if isinstance(study, Mapping) else Study.read(study)
     cores = study.cores(threads)
-    store = None if folder is None else Folder(Path(folder), study, overwrite)
+    if folder is None:
+        return _run(study, None, executor, cores, progress)
+    with claimed(Path(folder), study, overwrite) as store:
+        result = _run(study, store, executor, cores, progress)
+        store.finish(to_csv(result.rows()))
+    return replace(result, other_versions=tuple(sorted(store.versions - {dynrep.__version__})))
+
+
+def _run(
+    study: Study, store: Folder | None, executor: Executor | None, cores: int, progress: Progress
+) -> Sweep:
     distinct = {point.key: point for point in study.points}
     outcomes = {
         key: Outcome(curve) for key, point in distinct.items() if store and (curve := store.load(point))
@@ -58,10 +69,7 @@ def sweep(
         in_parallel(
             lambda p, report: keep(p, run_point(p, threads=each, progress=report)), waiting, cores, progress
         )
-    result = Sweep(study, [outcomes[point.key] for point in study.points], resumed)
-    if store:
-        write_atomically(store.table, to_csv(result.rows()).encode())
-    return result
+    return Sweep(study, [outcomes[point.key] for point in study.points], resumed)
 
 
 def run_point(point: Point, **how: Any) -> Outcome:
@@ -73,6 +81,17 @@ def run_point(point: Point, **how: Any) -> Outcome:
         return Outcome(None, str(error))
 
 
+def require_same_version(ours: str, workers: str) -> None:
+    if workers != ours:
+        raise InputError(f"a worker has dynrep {workers}, and this is {ours}: install the same on both")
+
+
+def _run_on_worker(point: Point, version: str) -> Outcome:
+    """Each point checks, since a worker may join a cluster at any time."""
+    require_same_version(version, dynrep.__version__)
+    return run_point(point)
+
+
 def _on_executor(
     executor: Executor, points: Sequence[Point], keep: Callable[[Point, Outcome], None], progress: Progress
 ) -> None:
@@ -80,7 +99,7 @@ def _on_executor(
     try:
         for point in points:
             try:
-                futures[executor.submit(run_point, point)] = point
+                futures[executor.submit(_run_on_worker, point, dynrep.__version__)] = point
             except BrokenExecutor:
                 keep(point, Outcome(None, _LOST))
         for done, future in enumerate(as_completed(futures), 1):
@@ -96,5 +115,7 @@ def _outcome(future: Future[Outcome]) -> Outcome:
         return future.result()
     except (BrokenExecutor, CancelledError):
         return Outcome(None, _LOST)
+    except InputError:  # the worker is refused: a point's own errors are in its outcome
+        raise
     except Exception as error:  # whatever a cluster does to one point must not cost the others
         return Outcome(None, " ".join(f"{type(error).__name__}: {error}".split()))

@@ -1,10 +1,13 @@
 """A study: settings, of which each list is an axis of a grid."""
 
 import hashlib
+import re
 import tomllib
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,6 @@ import numpy as np
 from dynrep.solvers import standard_name
 from dynrep.theory import SCENARIO_FIELDS, InputError, Request, Scenario, compile_model, parse_number, quote
 
-from .. import __version__
 from ..engines import ENGINE_NAMES
 from ..settings import (
     REQUEST_SETTINGS,
@@ -25,6 +27,13 @@ from ..settings import (
 )
 
 KEYS = (*SCENARIO_FIELDS, *TIME_SETTINGS, "method", *REQUEST_SETTINGS, "threads")
+
+# These two are part of the format of a sweep's folder: a change to either orphans every saved point.
+_KEY_FORMAT = "0.1.0"
+_FIRST_FIELDS = (
+    *("rule", "loss", "alpha", "eta", "gamma", "output_noise", "weight_noise"),
+    *("mode", "order", "batch_size", "q0", "r0", "step", "adaptive"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,17 +48,29 @@ class Point:
 
     @cached_property
     def key(self) -> str:
-        """A digest of all that decides the result."""
+        """A digest of the job, which names its file. It must stay the same in every version of dynrep.
+
+        So a field that is not among the first ones counts only where it differs from its default.
+        """
+        given, defaults = self.scenario.as_dict(), _defaults()
+        later = sorted(name for name in given.keys() - _FIRST_FIELDS if given[name] != defaults.get(name))
+        scenario = {name: given[name] for name in (*_FIRST_FIELDS, *later)}
         accuracy = [getattr(self.request, name) for name in REQUEST_SETTINGS]
-        job = (__version__, self.scenario.as_dict(), self.method, self.request.times.tolist(), accuracy)
+        job = (_KEY_FORMAT, scenario, self.method, self.request.times.tolist(), accuracy)
         return hashlib.sha256(repr(job).encode()).hexdigest()[:32]
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    """As a scenario holds them once it is checked, which may differ from how they are declared."""
+    return Scenario(rule="hebbian", alpha=1).as_dict()
 
 
 class Study:
     """The checked grid that `settings` describe. The keys are the names of the command line's options."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        named = {name.replace("-", "_"): value for name, value in settings.items()}
+        named = {name.replace("-", "_"): _plain(value) for name, value in settings.items()}
         if len(named) < len(settings):
             raise InputError("a key is given twice, with - and with _")
         check_names(named, KEYS)
@@ -57,7 +78,7 @@ class Study:
         self.axes: dict[str, list[Any]] = {
             name: _axis(name, value)
             for name, value in named.items()
-            if isinstance(value, list | tuple | range | np.ndarray) and name != "times"
+            if isinstance(value, list) and name != "times"
         }
         self.points = [self._point(named | place, place) for place in combinations(self.axes)]
         # Finds a mistyped rule before the work, and compiles each rule once for all local workers.
@@ -68,12 +89,9 @@ class Study:
     def read(cls, path: str | Path) -> "Study":
         """The study in a TOML file."""
         try:
-            return cls(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+            return cls(_read_toml(Path(path).read_text(encoding="utf-8-sig")))
         except UnicodeDecodeError:
             raise InputError(f"in {path}: the file is not UTF-8 text; save it as UTF-8") from None
-        except tomllib.TOMLDecodeError as error:
-            forms = 'lines look like rule = "linear", eta = 0.5 or alpha = [1, 2]'
-            raise InputError(f"in {path}: {error}; {forms}") from None
         except (InputError, OSError) as error:
             raise InputError(f"in {path}: {getattr(error, 'strerror', error)}") from None
 
@@ -88,23 +106,40 @@ class Study:
         return Point(place, scenario, method, request_from({**settings, "threads": 1}))
 
 
-def _axis(name: str, values: Any) -> list[Any]:
-    axis = [_coordinate(name, value) for value in values]
-    if not axis or any(isinstance(value, list | dict) for value in axis):
+def _plain(value: Any) -> Any:
+    """Lists and Python's own numbers, from any sequence or array: NumPy's, pandas' or xarray's."""
+    if hasattr(value, "__array__"):
+        value = np.asarray(value).tolist()
+    return [_plain(item) for item in value] if isinstance(value, list | tuple | range) else value
+
+
+def _axis(name: str, values: list[Any]) -> list[Any]:
+    if not values or not all(isinstance(value, Hashable) for value in values):
         raise InputError(f"{name}: expected one value or a flat list of them, got {quote(values)}")
-    return list(dict.fromkeys(axis))
+    return list(dict.fromkeys(_coordinate(name, value) for value in values))
 
 
 def _coordinate(name: str, value: Any) -> Any:
     """The value, with "1/2" or "inf" as a number so that the axis can be drawn."""
-    if isinstance(value, np.generic):
-        return value.item()
     if isinstance(value, str) and name not in ("rule", "loss"):
-        try:
-            return parse_number(name, value)
-        except InputError:
-            pass  # a word or a schedule; the scenario checks it
+        with suppress(InputError):  # a word or a schedule; the scenario checks it
+            # A float would round a long seed.
+            return request_from({name: value}).seed if name == "seed" else parse_number(name, value)
     return value
+
+
+def _read_toml(text: str) -> dict[str, Any]:
+    """Text pasted from a page has other kinds of space, which count as spaces, and signs that look right."""
+    text = re.sub(r"[^\S\t\n]", " ", text)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        cause = str(error)
+        if place := re.search(r"line (\d+), column (\d+)", cause):
+            found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+            if not found.isascii():
+                cause += f", where it has U+{ord(found):04X} {unicodedata.name(found, '')}"
+        raise InputError(f'{cause}; lines look like rule = "linear", eta = 0.5 or alpha = [1, 2]') from None
 
 
 def _typed_text(scenario: Scenario) -> tuple[object, ...]:

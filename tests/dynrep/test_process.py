@@ -8,8 +8,12 @@ import subprocess
 import sys
 import termios
 import time
+from types import SimpleNamespace
+
+import pytest
 
 import dynrep
+from dynrep.cli import main
 
 HEBB = "curve --rule hebbian --alpha 2"
 
@@ -61,3 +65,13 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     assert (
         float(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, timeout=120)) == expected
     )
+
+
+def test_windows_does_not_take_a_rule_for_a_file_pattern(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "xyz").touch()
+    monkeypatch.setattr("click.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr("sys.argv", ["dynrep", "curve", "--rule", "x*z", "--alpha", "inf", "--times", "0"])
+    with pytest.raises(SystemExit) as ending:
+        main()
+    assert not ending.value.code and "x*z" in capsys.readouterr().out

@@ -1,15 +1,21 @@
 import csv
+import json
+import resource
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
+import xarray as xr
 
 import dynrep
 from dynrep import engines
+from dynrep.workers import process_pool
 
 STUDY = """\
 rule = "hebbian"
@@ -98,11 +104,14 @@ def test_a_lost_worker_and_kill_9_lose_no_finished_point(cli, study, start, wait
     assert process.wait() == 1
     assert "was lost" in table()[-1]["error"]
 
+    earlier = table()
     process, workers = start_and_wait()
+    assert "another sweep is running" in cli(f"{LOCAL} --overwrite", code=2).stderr
     process.kill()
+    process.wait()
     wait_until(lambda: not any(map(is_alive, workers)), seconds=10)
     finished = saved_points()
-    assert 1 < len(finished) < 150 and not Path("out/results.csv").exists()
+    assert 1 < len(finished) < 150 and table() == earlier
     assert f"{len(finished)} from an earlier run" in cli(LOCAL).stderr
     assert finished.items() <= saved_points().items()
     assert table() == table("uninterrupted")
@@ -171,6 +180,8 @@ def test_a_study_saved_on_windows(cli, study):
         ('"auto"', '"replika"', "replica"),
         ("n = 100", "[simulation]", "unknown key 'simulation'"),
         ("n = 100", "output_noise = 0", "twice"),
+        ("n = 100", "n =\u200b100", "line 5, column 4), where it has U+200B ZERO WIDTH SPACE"),
+        ('"hebbian"', "“hebbian”", "QUOTATION MARK"),
     ],
 )
 def test_a_bad_study_is_refused_before_any_work(refusal, study, monkeypatch, old, new, words):
@@ -183,3 +194,118 @@ def test_a_bad_study_is_refused_before_any_work(refusal, study, monkeypatch, old
 def test_bad_plot_options_are_refused(refusal, study):
     assert "alpha" in refusal(f"{LOCAL} --plot a.png --against gamma")
     assert "missing" in refusal(f"{LOCAL} --plot missing/a.png")
+
+
+def test_any_kind_of_space_is_a_space(cli, study):
+    cli(LOCAL)
+    for space in "\u00a0\u202f\u2009\u3000":
+        study(STUDY.replace(" ", space))
+        assert "6 from an earlier run" in cli(LOCAL).stderr
+
+
+@pytest.mark.parametrize("kind", [pd.Series, pd.Index, pd.array, xr.DataArray, lambda v: [*map(np.array, v)]])
+def test_an_axis_may_be_any_array(kind):
+    grid = dynrep.sweep({"rule": kind(["hebbian"]), "alpha": kind([1, 2]), "times": kind([1, 2])})
+    assert grid.study.axes == {"rule": ["hebbian"], "alpha": [1, 2]}
+    assert grid.to_xarray().Eg.shape == (1, 2, 2)
+
+
+@pytest.mark.parametrize("kind", [np.array, xr.DataArray])
+def test_an_array_without_dimensions_is_a_value(kind):
+    grid = dynrep.sweep({"rule": kind("hebbian"), "alpha": kind(2), "times": kind(1.0)})
+    assert grid.study.axes == {} and grid.curves[0].scenario == dynrep.Scenario(rule="hebbian", alpha=2)
+
+
+@pytest.mark.parametrize("kind", [np.array, xr.DataArray, pd.DataFrame, lambda v: [*map(tuple, v)]])
+def test_an_array_of_two_dimensions_is_refused(kind):
+    with pytest.raises(dynrep.InputError, match=r"^alpha: expected one value or a flat list[^\n]*$"):
+        dynrep.sweep({"rule": "hebbian", "alpha": kind([[1, 2], [3, 4]])})
+
+
+def test_long_seeds_stay_apart():
+    seeds = [2**60 + 1, 2**60 + 2]
+    grid = dynrep.sweep({"rule": "hebbian", "alpha": 1, "times": 1, "seed": np.array(seeds)})
+    assert [point.request.seed for point in grid.study.points] == seeds
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda curve: [],
+        lambda curve: [curve, curve],
+        lambda curve: [curve | {"Eg": None}],
+        lambda curve: [curve | {"Eg": [0.1]}],
+        lambda curve: [curve | {"series": []}],
+        lambda curve: [curve | {"t": [1, 2]}],
+        lambda curve: [curve | {"scenario": curve["scenario"] | {"alpha": 9}}],
+    ],
+)
+def test_a_file_that_does_not_hold_its_point_is_run_again(cli, study, damage):
+    cli(LOCAL)
+    first, file = table(), Path("out/points", min(saved_points()))
+    document = json.loads(file.read_text())
+    file.write_text(json.dumps(document | {"curves": damage(document["curves"][0])}))
+    assert "5 from an earlier run" in cli(LOCAL).stderr
+    assert table() == first
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(("noise", "file"), [("0.2", "out/results.csv"), ("0.1", "out/points/")])
+def test_a_full_disk_costs_nothing_and_is_named(cli, study, noise, file):
+    cli(LOCAL)
+    before, limits = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    study(STUDY.replace("0.2", noise))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))  # room for study.json alone
+    try:
+        result = cli(f"{LOCAL} --overwrite", code=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result.stderr.startswith(f"Error: {file}") and contents() == before
+
+
+def test_a_second_sweep_is_refused_only_while_the_first_runs(study):
+    other = {"rule": "hebbian", "alpha": 9}
+
+    def intrude(fraction):
+        with pytest.raises(dynrep.InputError, match="another sweep is running in out"):
+            dynrep.sweep(other, "out", overwrite=True)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        dynrep.sweep("study.toml", "out", threads=1, progress=intrude)
+    assert not dynrep.sweep(other, "out", overwrite=True).failures
+
+
+def test_a_worker_of_another_version_is_refused(refusal, study):
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        client.run(exec, "import dynrep; dynrep.__version__ = '0.0.9'", {})
+        assert "dynrep 0.0.9" in refusal(f"{LOCAL} --scheduler {cluster.scheduler_address}")
+        assert not Path("out").exists()
+        with pytest.raises(dynrep.InputError, match=r"dynrep 0\.0\.9"):
+            dynrep.sweep("study.toml", "out", executor=client.get_executor())
+    assert not saved_points()
+
+
+def test_a_lost_scheduler_is_told_without_a_traceback(study, start, wait_until):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        process = start(f"{LOCAL} --scheduler {cluster.scheduler_address}")
+        wait_until(lambda: len(cluster.scheduler.tasks) == 6)
+    lines = process.communicate(timeout=60)[1].splitlines()
+    assert process.returncode == 1 and "was lost" in lines[-1]
+    assert all(line.startswith(("Note: ", "Wrote ", "Error: ")) for line in lines), lines
+
+
+def test_windows_gets_no_more_workers_than_it_allows(monkeypatch):
+    monkeypatch.setattr("dynrep.workers.sys", SimpleNamespace(platform="win32"))
+    with process_pool(128) as pool:
+        assert pool._max_workers == 61
