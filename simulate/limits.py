@@ -2,13 +2,12 @@
 
 import math
 
-import psutil
-
 from dynrep.theory import Model, Request
 
 from .batch import MAX_FLOW_STEPS
 from .examples import example_count
 from .learners import epoch_length
+from .memory import free_memory
 from .packed import padded
 
 MAX_OPERATIONS = 1e16
@@ -49,10 +48,6 @@ def refusal_by_size(model: Model, request: Request, extra_bytes: float = 0.0) ->
 def threads_that_fit(model: Model, request: Request) -> int:
     room = free_memory() - _result_bytes(model, request)
     return max(1, min(request.threads, int(room / _run_bytes(model, request.n))))
-
-
-def free_memory() -> float:
-    return float(psutil.virtual_memory().available)
 
 
 def _examples(model: Model, n: int) -> float:

@@ -70,9 +70,13 @@ def routine(signature: Any) -> Callable[[Callable[..., Value]], Callable[..., An
 
 
 def _target(context: Any) -> Target:
-    """Ask LLVM which registers it uses: a CPU given by name comes with no list of features."""
+    """Ask LLVM how it multiplies words: a CPU given by name comes with no list of features.
+
+    The registers alone do not tell, since AVX has ymm too, but only for floats.
+    """
     assembly = context.codegen()._tm.emit_assembly(binding.parse_assembly(_PROBE))
-    return _AVX512 if "zmm" in assembly else _AVX2 if "ymm" in assembly else _PORTABLE
+    products = "".join(line for line in assembly.splitlines() if "vpmulld" in line)
+    return _AVX512 if "zmm" in products else _AVX2 if "ymm" in products else _PORTABLE
 
 
 class Simd:

@@ -82,8 +82,11 @@ def test_inputs_have_the_spectrum_of_independent_signs():
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 processors")
-@pytest.mark.parametrize("processor", ["haswell", "x86-64"])
-def test_kernels_on_narrower_instruction_sets(processor):
+@pytest.mark.parametrize(
+    ("processor", "features"),
+    [("haswell", ""), ("x86-64", ""), ("bdver2", "+avx,-avx2,-fma4,-xop,-tbm,-lwp")],
+)
+def test_kernels_on_narrower_instruction_sets(processor, features):
     code = f"import runpy; runpy.run_path({__file__!r})['test_packed_kernels_equal_numpy']()"
-    environment = os.environ | {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": ""}
+    environment = os.environ | {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)
