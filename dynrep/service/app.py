@@ -6,9 +6,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from fastapi import Depends, FastAPI, HTTPException, Request, Response
-from fastapi.responses import FileResponse
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from dynrep.theory import InputError
 
@@ -39,29 +41,35 @@ def create_app(workers: int, limits: Limits, hosts: Collection[str] | None = LOO
         finally:
             app.state.pool.close()
 
-    async def refuse_other_sites(request: Request) -> None:
-        """Any page in the user's browser can reach loopback: directly, or by pointing its own name there."""
-        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
-        if hosts is not None and host not in hosts and host.rpartition(":")[0] not in hosts:
-            raise HTTPException(403, "this service does not answer to that host name; see --allow-host")
-        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
-            raise HTTPException(403, "this service does not answer pages from other sites")
-
     # FastAPI's documentation pages are off because they load scripts from the network.
-    app = FastAPI(
-        title="dynrep",
-        version=__version__,
-        lifespan=lifespan,
-        dependencies=[Depends(refuse_other_sites)],
-        docs_url=None,
-        redoc_url=None,
-    )
+    app = FastAPI(title="dynrep", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.add_middleware(_refusing_other_sites, hosts=hosts)
     for kind in KEYS:
         app.post(f"/v1/{kind}", openapi_extra=operation(kind))(_endpoint(kind, limits))
     for file in _PAGE.iterdir():
         if file.suffix in _MEDIA_TYPES:
             app.get("/" + file.name.removesuffix("index.html"), include_in_schema=False)(_static(file))
     return app
+
+
+def _refusing_other_sites(app: ASGIApp, hosts: Collection[str] | None) -> ASGIApp:
+    """Middleware, because a dependency would miss the routes that FastAPI adds itself."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        reason = _other_site(Headers(scope=scope), hosts) if scope["type"] == "http" else None
+        await (JSONResponse({"detail": reason}, 403) if reason else app)(scope, receive, send)
+
+    return guarded
+
+
+def _other_site(headers: Headers, hosts: Collection[str] | None) -> str | None:
+    """Any page in the user's browser can reach loopback: directly, or by pointing its own name there."""
+    host, origin = headers.get("host", "").lower(), headers.get("origin")
+    if hosts is not None and host not in hosts and host.rpartition(":")[0] not in hosts:
+        return "this service does not answer to that host name; see --allow-host"
+    if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+        return "this service does not answer pages from other sites"
+    return None
 
 
 def _static(file: Path) -> Callable[[], Response]:

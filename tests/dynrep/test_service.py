@@ -110,6 +110,12 @@ def test_other_sites_are_refused(client):
     assert status(Host="other.example", Origin="http://other.example") == 403  # a name pointed at loopback
 
 
+@pytest.mark.parametrize("path", ["/", "/openapi.json", "/missing"])
+def test_every_path_checks_the_host(client, path):
+    answer = client.get(path, headers={"Host": "other.example"})
+    assert answer.status_code == 403 and "--allow-host" in answer.json()["detail"]
+
+
 def test_the_schema(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert list(paths) == ["/v1/curve", "/v1/simulate", "/v1/fields", "/v1/derive"]
