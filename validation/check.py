@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from dynrep.theory import DynrepError
 
 from .evidence import Comparison, Point, Trend, judge
 from .lab import Lab
+from .observables import wide_errors
 
 Evidence = Iterable[Comparison | Trend]
 
@@ -26,7 +27,7 @@ class Check:
         started, error = time.perf_counter(), None
         comparisons, trends = list[Comparison](), list[Trend]()
         try:
-            for item in self.gather(lab):
+            for item in self._evidence(replace(lab, used=[])):
                 if isinstance(item, Trend):
                     trends.append(item)
                 else:
@@ -39,6 +40,12 @@ class Check:
         if not series and error is None:
             error = "the check compared nothing"
         return Result(self, series, trends, error, time.perf_counter() - started)
+
+    def _evidence(self, lab: Lab) -> Evidence:
+        """The check's own, and then any error that is too wide in a curve that it used."""
+        yield from self.gather(lab)
+        for curve in lab.used:
+            yield from wide_errors(curve)
 
 
 @dataclass(frozen=True, eq=False)

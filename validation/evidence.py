@@ -45,6 +45,8 @@ class Comparison:
     finite_n: ArrayLike = 0.0
     noise: Noise | None = None
     relation: Relation = "within"
+    widest: ArrayLike = math.inf
+    """Where the tolerance is made of estimated errors: the most that it may be, however wide they are."""
 
     @property
     def size(self) -> int:
@@ -74,10 +76,11 @@ class Point(NamedTuple):
     allowance: float
     finite_n: float
     sampling: float
+    widest: float = math.inf
 
     @property
     def tolerance(self) -> float:
-        return self.allowance + self.finite_n + self.sampling
+        return min(self.allowance + self.finite_n + self.sampling, self.widest)
 
     @property
     def gap(self) -> float:
@@ -112,7 +115,9 @@ def judge(comparisons: Sequence[Comparison], false_alarm_rate: float) -> list[li
 def _points(comparison: Comparison, false_alarm_rate: float) -> list[Point]:
     sampling = comparison.noise.half_width(false_alarm_rate) if comparison.noise else 0.0
     values = comparison.at, comparison.expected, comparison.observed
-    columns = np.broadcast_arrays(*values, comparison.allowance, comparison.finite_n, sampling)
+    columns = np.broadcast_arrays(
+        *values, comparison.allowance, comparison.finite_n, sampling, comparison.widest
+    )
     return [
         Point(comparison.subject, comparison.quantity, comparison.axis, comparison.relation, *row)
         for row in np.column_stack([column.ravel() for column in columns]).astype(float).tolist()

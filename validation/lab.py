@@ -18,6 +18,8 @@ class Lab:
     request: Request
     """Its n, runs, tol, seed and threads are the defaults of every check."""
     quick: bool = False
+    used: list[Curve] = field(default_factory=list)
+    """The curves that were handed out, whose errors the check must answer for."""
     _curves: dict[object, Curve] = field(default_factory=dict)
 
     def cases(self, always: Iterable[Item], full_only: Iterable[Item]) -> list[Item]:
@@ -34,7 +36,7 @@ class Lab:
             self._curves[key] = solve(
                 scenario, times, method, tol=tol, seed=self.seed(0), threads=self.request.threads
             )
-        return self._curves[key]
+        return self._use(key)
 
     def measure(
         self, scenario: Scenario, times: Iterable[float], n: int, runs: int, offset: int = 0
@@ -45,6 +47,11 @@ class Lab:
             self._curves[key] = measure(
                 scenario, times, n, runs, self.seed(offset), self.request.threads, self.request.progress
             )
+        return self._use(key)
+
+    def _use(self, key: object) -> Curve:
+        if self._curves[key] not in self.used:
+            self.used.append(self._curves[key])
         return self._curves[key]
 
     def separate_runs(self, scenario: Scenario, times: Sequence[float], n: int, runs: int) -> list[Curve]:

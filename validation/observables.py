@@ -1,14 +1,30 @@
 """The four observables of a curve, by name."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from dynrep.theory import Array, Curve
+from dynrep.theory import OBSERVABLES, SIMULATION, Array, Curve
 
 from .cases import describe
+from .evidence import Comparison
 
 ERRORS = ("Eg", "Et")
 ROUNDING = 1e-12
 """Allowed to a solver beyond its own error bound, which may be exactly 0."""
+PRECISE = ("hebbian", "infinite", "stationary")
+"""These are good to 10⁻⁶."""
+
+# An error that widens its own test could excuse any value. These limits are for Eg and Et; see `scaled`.
+WIDEST_BOUND = 0.005
+"""Five times the default tolerance, which Q and R are not held to, and which a hard case may miss."""
+WIDEST_STANDARD_ERROR = 0.02
+"""About that of Et in the smallest simulation allowed, at α = 0.15."""
+WIDEST_TOLERANCE = 0.05
+"""The most that estimated errors can excuse together: about the distance of the roughest approximation."""
+_PRECISE_ERROR = 1e-5
+_LEAST_Q = 1e-8
+"""At J = 0, an error of the size of rounding is not a wide one."""
 
 
 def values(curve: Curve, name: str) -> Array:
@@ -21,8 +37,30 @@ def errors(curve: Curve, name: str) -> Array:
 
 
 def bound(curve: Curve, name: str) -> Array:
-    """A solver's error bound, with rounding."""
-    return errors(curve, name) + ROUNDING * natural_size(curve.Q, name)
+    """A solver's error bound as an allowance: with rounding, and no more than the method should need."""
+    most = _PRECISE_ERROR if curve.method in PRECISE else _widest_error(curve)
+    return np.minimum(errors(curve, name), scaled(most, curve, name)) + ROUNDING * natural_size(curve.Q, name)
+
+
+def wide_errors(curve: Curve) -> Iterator[Comparison]:
+    """A failing comparison for each error of the curve that is too wide to test anything."""
+    for name in OBSERVABLES:
+        widest = scaled(_widest_error(curve), curve, name)
+        if not np.all(errors(curve, name) <= widest):
+            about = f"{subject(curve)} (an error too wide to test anything)"
+            yield Comparison(about, f"{name}_err", 0.0, errors(curve, name), widest, curve.t)
+
+
+def _widest_error(curve: Curve) -> float:
+    if curve.method == SIMULATION:
+        return WIDEST_STANDARD_ERROR
+    return max(WIDEST_BOUND, curve.settings.get("tol", 0.0))
+
+
+def scaled(size: float, curve: Curve, name: str) -> Array:
+    """What an error of `size` in Eg amounts to in `name`, for the longest that J has been so far."""
+    longest = np.maximum.accumulate(np.maximum(curve.Q, max(np.max(curve.scenario.q0), _LEAST_Q)))
+    return np.asarray(size * np.pi * natural_size(longest, name))
 
 
 def natural_size(Q: Array, name: str) -> Array:

@@ -16,7 +16,7 @@ from dynrep.theory import OBSERVABLES, Array, Curve, Scenario
 
 from .evidence import Comparison, Noise
 from .lab import Lab
-from .observables import bound, errors, natural_size, subject, values
+from .observables import WIDEST_TOLERANCE, bound, errors, natural_size, scaled, subject, values
 
 SIZES = 3
 SMALLEST_N = 64 * 4 ** (SIZES - 1)
@@ -29,7 +29,8 @@ FLOW_ERROR = 1e-3
 STATISTICAL_TEST = (
     "The sum of three parts. Sampling: Student's t, at this check's share of the false-alarm rate. "
     "Finite N: the distance from the mean at N to a line in 1/∛N through N, N/4 and N/16, at N = ∞. "
-    "Numerics: the solver's own error bound, and the simulator's (10⁻⁶ of |J| on-line, 10⁻³ in batch mode)."
+    "Numerics: the solver's own error bound, and the simulator's (10⁻⁶ of |J| on-line, 10⁻³ in batch mode). "
+    f"The sum counts up to {WIDEST_TOLERANCE} in Eg and Et, and the like in Q and R."
 )
 
 
@@ -61,6 +62,7 @@ class Simulations:
                 at=largest.t,
                 finite_n=np.abs(limit - values(largest, name)),
                 noise=noise_of(largest, name, np.maximum(errors(largest, name), limit_error)),
+                widest=np.asarray(distance) + scaled(WIDEST_TOLERANCE, largest, name),
             )
 
     def _intercept(self, name: str) -> tuple[Array, Array]:

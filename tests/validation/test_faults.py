@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from dynrep.simulate import orders
-from dynrep.solvers import order, presentations
+from dynrep.solvers import dmft, order, presentations
 from dynrep.solvers.closures import jumps
-from dynrep.theory import Teacher, laws
+from dynrep.theory import Scenario, Teacher, compile_model, laws
 from dynrep.validation import validate
 
 
@@ -95,3 +95,74 @@ def test_wrong_jump_rate_in_the_closed_form(plant):
     poisson = presentations._poisson
     plant(poisson, lambda kicks, durations, alpha: poisson(kicks, durations, alpha / 1.05))
     assert_caught_by("table/hebbian")
+
+
+@pytest.fixture(scope="module")
+def right_dmft():
+    """The engine's `run`. It remembers its results, since a fault changes only some of a check's jobs."""
+    run, results = dmft.run, {}
+
+    def remembered(model, request):
+        key = model.scenario, request.times.tobytes(), request.tol
+        if key not in results:
+            results[key] = run(model, request)
+        return results[key]
+
+    return remembered
+
+
+@pytest.mark.parametrize(
+    ("added", "check"),
+    [
+        ({"Eg": 0.2, "Eg_err": 0.2}, "known/batch-linear"),
+        ({"Eg": 0.2, "Eg_err": 0.2}, "table/dmft-hebbian"),
+        ({"Eg": 0.002}, "known/batch-linear"),
+        ({"Et": 0.004}, "table/dmft-hebbian"),
+        ({"Q": 0.01}, "known/batch-linear"),
+        ({"R": 0.01}, "known/batch-linear"),
+        ({"Eg_err": 0.01}, "known/batch-linear"),
+        ({"Et_err": 0.01}, "known/batch-linear"),
+        ({"Q": 0.1, "Q_err": 0.1}, "known/batch-linear"),
+        ({"R_err": np.inf}, "known/batch-linear"),
+    ],
+    ids=str,
+)
+def test_dmft_with_shifted_values_or_wide_errors(monkeypatch, right_dmft, added, check):
+    def faulty(model, request):
+        estimate = right_dmft(model, request)
+        shifted = {name: getattr(estimate, name) + shift for name, shift in added.items()}
+        return dataclasses.replace(estimate, **shifted)
+
+    monkeypatch.setattr(dmft, "run", faulty)
+    assert_caught_by(check)
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong", "check"),
+    [
+        ("alpha", lambda alpha: 1.02 * alpha, "known/batch-linear"),
+        ("output_noise", lambda noise: 0.98 * noise, "known/batch-linear"),
+        ("eta", lambda eta: 1.02 * eta, "known/batch-linear"),
+        ("gamma", lambda gamma: 0, "table/dmft-hebbian"),
+        ("order", lambda order: order.replace("shuffled", "random"), "table/dmft-hebbian"),
+        ("order", lambda order: order.replace("cyclic", "shuffled"), "table/dmft-hebbian"),
+    ],
+)
+def test_dmft_with_a_slightly_wrong_model(monkeypatch, right_dmft, name, wrong, check):
+    def faulty(model, request):
+        scenario = model.scenario.replace(**{name: wrong(getattr(model.scenario, name))})
+        return right_dmft(compile_model(scenario), request)
+
+    monkeypatch.setattr(dmft, "run", faulty)
+    assert_caught_by(check)
+
+
+def test_a_wide_error_does_not_pass_a_users_scenario(monkeypatch, right_dmft):
+    def faulty(model, request):
+        estimate = right_dmft(model, request)
+        return dataclasses.replace(estimate, Eg=estimate.Eg + 0.2, Eg_err=estimate.Eg_err + 0.2)
+
+    monkeypatch.setattr(dmft, "run", faulty)
+    scenario = Scenario(rule="linear", alpha=2, eta=0.5)
+    (result,) = validate(scenario, [1], only="exact/dmft", n=1024, runs=8, tol=0.1, threads=1).results
+    assert {point.quantity for point in result.points if point.used > 1} == {"Eg", "Eg_err"}

@@ -116,3 +116,30 @@ def test_a_check_that_raises_fails_and_keeps_its_evidence():
 )
 def test_empty_or_misshapen_evidence_fails(evidence):
     assert run(lambda lab: evidence).verdict == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("bias", "noise"),
+    [(lambda n: 0.2, 1.0), (lambda n: 0.2 * (4096 / n) ** (1 / 3), 1e-5)],
+    ids=["noise", "bias"],
+)
+def test_a_poor_simulation_excuses_no_wide_gap(bias, noise):
+    measured = simulations(bias, noise, np.random.default_rng(3))
+    assert not passes(measured.compare(curve(measured.curves[0].Eg - 0.2), ["Eg"]))
+
+
+def test_a_wide_truncation_error_excuses_no_wide_gap():
+    assert not passes([extrapolated("", "Eg", [[curve(value)] for value in (0.9, 0.3, 0.3, 0.3)])])
+
+
+@pytest.mark.parametrize(("error", "verdict"), [(0.002, "pass"), (0.03, "FAIL"), (math.nan, "FAIL")])
+@pytest.mark.parametrize("method", ["gaussian", SIMULATION])
+def test_any_check_fails_that_used_a_curve_with_a_wide_error(monkeypatch, method, error, verdict):
+    for name in "solve", "measure":
+        monkeypatch.setattr(f"dynrep.validation.lab.{name}", lambda *_, **__: curve(0.3, error, method))
+
+    def gather(lab):
+        found = lab.measure(None, [1], 100, 8) if method == SIMULATION else lab.solve(None, method)
+        yield Comparison("", "Eg", 0.3, found.Eg, 0)
+
+    assert run(gather).verdict == verdict

@@ -12,7 +12,7 @@ from ..cases import FIGURE_2, TIMES, describe
 from ..check import Check, Evidence, check
 from ..evidence import Comparison, Trend
 from ..lab import Lab
-from ..observables import bound, subject
+from ..observables import WIDEST_TOLERANCE, bound, subject
 from ..sampling import SLOWEST_POWER, STATISTICAL_TEST, Simulations, noise_of
 
 _HINGE = "max(0, 1 - x*sign(z))"
@@ -112,6 +112,7 @@ def finite_size(lab: Lab) -> Evidence:
             at=theory.t,
             finite_n=shrink * np.abs(small.Et - theory.Et),
             noise=noise_of(large, "Et", np.hypot(large.Et_err, shrink * small.Et_err)),
+            widest=WIDEST_TOLERANCE,
         )
     for index in -2, -1:
         biases = [abs(curve.Et[index] / theory.Et[index] - 1) for curve in curves]

@@ -91,7 +91,7 @@ def _late(lab: Lab, scenario: Scenario, power: float, limit: float, rounding: fl
     name = {0: "Eg", 1 / 3: "t^⅓·Eg", 1: "t·Eg"}[power]
     earlier, last = np.abs(np.diff(scaled[-3:]))
     allowance = max(last, earlier / 10**0.5) / (10**0.5 - 1) + error[-1] + rounding
-    yield Comparison(subject(curve), name, limit, scaled[-1], allowance, curve.t[-1])
+    yield Comparison(subject(curve), name, limit, scaled[-1], allowance, curve.t[-1], widest=0.01 * limit)
     if power:
         yield Trend(subject(curve), name, "t", curve.t, np.abs(scaled / limit - 1))
 
@@ -99,7 +99,8 @@ def _late(lab: Lab, scenario: Scenario, power: float, limit: float, rounding: fl
 _LATE = (
     "Corrections fall at least as 1/√t, so what is left at t = 10⁵ is at most 1/(√10 − 1) of the last "
     "decade's change. Two corrections can cancel in one decade, so the change before it, over √10, counts "
-    "if it is larger. The solver's error bound is added, and half the last digit of a quoted figure."
+    "if it is larger. The solver's error bound is added, and half the last digit of a quoted figure. "
+    "The sum counts up to 1% of the limit."
 )
 
 

@@ -16,16 +16,13 @@ from ..cases import APPROXIMATIONS, describe
 from ..check import Check, Evidence
 from ..evidence import Comparison, Noise, Trend
 from ..lab import Lab
-from ..observables import bound, values
+from ..observables import PRECISE, WIDEST_TOLERANCE, bound, scaled, values
 from ..sampling import numerical_error
 
 _STEPS = np.array([1.0, 0.5, 0.25])
 _QUADRATIC = np.array([1.0, -6.0, 8.0]) / 3
 _LINEAR = np.array([0.0, -1.0, 2.0])
 """Weights that extrapolate from `_STEPS` to 0."""
-
-_PRECISE = ("hebbian", "infinite", "stationary")
-"""These are good to 10⁻⁶, so they go closer to the limit, where the test is sharper."""
 
 _BASE = Scenario(rule="logistic", alpha=2, gamma=0.1, output_noise=0.1)
 _PERCEPTRON = _BASE.replace(rule="perceptron")
@@ -37,7 +34,8 @@ _QUICK_TOL, _FULL_TOL = 4e-4, 2e-4
 _REASON = (
     "The observed value is extrapolated to the limit from three distances, by a parabola. Its truncation "
     "error is estimated by how far a straight line ends from it, at the worst time. The solvers' error "
-    "bounds are carried through the extrapolation. Simulations, paired run by run, add Student's t."
+    "bounds are carried through the extrapolation. Simulations, paired run by run, add Student's t. "
+    f"The sum counts up to {WIDEST_TOLERANCE} in Eg and Et, and the like in Q and R."
 )
 
 
@@ -55,7 +53,8 @@ class Limit:
 
     def gather(self, lab: Lab) -> Evidence:
         for engine, base in self._engines(lab):
-            distances = self.distance * _STEPS / (8 if engine in _PRECISE else 1)
+            # A precise method goes closer to the limit, where the test is sharper.
+            distances = self.distance * _STEPS / (8 if engine in PRECISE else 1)
             curves = [self._run(lab, engine, base, h) for h in [*distances, 0.0]]
             subject = f"{engine}: {describe(self.at(base, 0.0))}"
             # An end state at α = ∞ lies along the teacher, so its errors close as √Δ, which is as 1/√α.
@@ -97,8 +96,11 @@ def extrapolated(subject: str, name: str, curves: Sequence[Sequence[Curve]]) -> 
     runs, noise = len(reached), None
     if simulated:
         noise = Noise((reached - samples[-1]).std(axis=0, ddof=1) / math.sqrt(runs), runs - 1)
-    limit = samples[-1].mean(axis=0)
-    return Comparison(subject, name, limit, reached.mean(axis=0), allowance, curves[-1][0].t, noise=noise)
+    limit, times = samples[-1].mean(axis=0), curves[-1][0].t
+    widest = scaled(WIDEST_TOLERANCE, curves[-1][0], name)
+    return Comparison(
+        subject, name, limit, reached.mean(axis=0), allowance, times, noise=noise, widest=widest
+    )
 
 
 LIMITS = [
