@@ -25,6 +25,7 @@ from dynrep.theory import (
 
 from . import engines
 from .settings import T_MAX, TUNING_BOUNDS, check_names
+from .stopping import closer_times, scanned_times, tied_times
 
 Bounds = dict[str, tuple[float, float]]
 Values = dict[str, float]
@@ -32,9 +33,9 @@ Values = dict[str, float]
 _SCAN_POINTS = {1: 8, 2: 5}  # per setting, by how many there are: enough to start in the right valley
 _MOST_EVALUATIONS = {1: 25, 2: 60}
 _FINEST = 1e-3  # of the unit square
-_STOPPING_TIMES = 41
 _WORSE_THAN_ANY = 2.0
 _LOOSEST_TOL = 0.1
+_MOST_TIES_TOLD = 10
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Tuning:
     evaluations: int
     unreachable: tuple[str, ...] = ()
     """Why the method gave no answer at some points within the bounds."""
+    ties: tuple[float, ...] = ()
+    """The times of other minima of Eg that are as low, within the errors."""
 
     @property
     def avoided(self) -> float | None:
@@ -72,6 +75,10 @@ class Tuning:
             if self.avoided <= _error(self.curve):
                 gain = "within the error, tuning in these bounds avoids no overfitting"
             lines.append(f"Untuned, Eg is {self.baseline:.5f} at the last time: {gain}.")
+        if self.ties:
+            times = ", ".join(f"{time:.4g}" for time in self.ties[:_MOST_TIES_TOLD])
+            more = f" and {len(self.ties) - _MOST_TIES_TOLD} more" * (len(self.ties) > _MOST_TIES_TOLD)
+            lines.append(f"Within the error, Eg is as low at t = {times}{more}.")
         for name in self.on_bound:
             low, high = self.bounds[name]
             lines.append(f"The best {name} lies on a bound of its range, {low:g} to {high:g}.")
@@ -101,7 +108,8 @@ def tune(
     ranges = _checked_bounds(scenario, names, bounds or {}, float(request.times[0]))
     search = _Search(scenario, method, request, ranges, progress, slack=1 if method == SIMULATION else 4)
     best = search.minimise()
-    curve = search.at_best_time(best)
+    closely = search.about_best_time(best)
+    curve = _at(closely, int(closely.Eg.argmin()))
     best = ({"t": float(curve.t[0])} if "t" in ranges else {}) | best
     untuned = search.run({}, request.times, request.tol)
     return Tuning(
@@ -113,6 +121,7 @@ def tune(
         flat=tuple(name for name in best if search.is_flat(name, best, curve)),
         evaluations=len(search.curves),
         unreachable=tuple(str(error) for error in search.errors if isinstance(error, NotCovered)),
+        ties=tied_times(closely),
     )
 
 
@@ -166,8 +175,7 @@ class _Search:
     def times(self) -> Array:
         if "t" not in self.bounds:
             return self.request.times
-        low, high = self.bounds["t"]
-        return np.append(low + (high - low) * np.linspace(0, 1, _STOPPING_TIMES)[:-1] ** 2, high)
+        return scanned_times(self.scenario, *self.bounds["t"])
 
     def probe(self, values: Values, times: Array) -> Curve | None:
         """A curve whose Eg meets the tolerance. Et need not, and is what makes a solve slow."""
@@ -232,15 +240,12 @@ class _Search:
             found = optimize.minimize(objective, start, bounds=[(0, 1)] * 2, method="COBYQA", options=options)
         return self.values(min([start, found.x], key=objective))  # a scanned point may be on a bound
 
-    def at_best_time(self, values: Values) -> Curve:
+    def about_best_time(self, values: Values) -> Curve:
+        """The curve at the full tolerance, wherever its least Eg may be."""
         curve = self.probe(values, self.times)
         if curve is None:
             raise self.errors[0]
-        index = int(curve.Eg.argmin())
-        ends = curve.t[np.clip([index - 1, index + 1], 0, len(curve.t) - 1)]
-        valley = np.linspace(ends[0], ends[1], _STOPPING_TIMES) if len(curve.t) > 1 else curve.t
-        curve = self.run(values, valley, self.request.tol) or curve
-        return _at(curve, int(curve.Eg.argmin()))
+        return self.run(values, closer_times(self.scenario, curve), self.request.tol) or curve
 
     def is_flat(self, name: str, best: Values, curve: Curve) -> bool:
         low, high = self.bounds[name]

@@ -1,17 +1,21 @@
 """Running every method on every scenario, under one progress bar."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
 import click
 
-from dynrep.theory import ComputationError, Curve, Diverged, Progress, Scenario
+from dynrep.theory import ComputationError, Curve, Diverged, NotCovered, Progress, Scenario
 
 from .. import engines
 from ..formats import heading
 from .options import Work
-from .process import FAILED, progress_bar, tell
+from .process import BAD_INPUT, FAILED, in_options, progress_bar, tell
+
+Value = TypeVar("Value")
+Task = Callable[[Scenario, str, Progress], Iterator[Value]]
 
 
 def share(progress: Progress, index: int, count: int) -> Progress:
@@ -26,33 +30,64 @@ def prefix(scenario: Scenario, among: Sequence[Scenario]) -> str:
     return f"{heading(apart)}: " if apart else ""
 
 
-@contextmanager
-def computed(work: Work) -> Iterator[list[Curve]]:
-    """The curves, to be written inside the block. Notes and failures are told after it.
+def label(work: Work, scenario: Scenario, method: str) -> str:
+    """The same, for one of the work's jobs."""
+    return prefix(scenario, work.scenarios) + (f"{method}: " if len(work.methods) > 1 else "")
 
-    A failure does not cost the other curves, nor the finite part of one that diverged.
+
+@contextmanager
+def attempted(work: Work, task: Task[Value], description: str) -> Iterator[list[Value]]:
+    """All that `task` yields for each job, to be written inside the block. Failures are told after it.
+
+    A job that fails or is not covered does not cost the others.
     """
     jobs = [(scenario, method) for scenario in work.scenarios for method in work.methods]
-    for scenario, method in jobs:
-        engines.check(scenario, method, work.request)
-    curves, failures = [], []
-    with progress_bar("computing") as progress:
-        for index, (scenario, method) in enumerate(jobs):
-            request = replace(work.request, progress=share(progress, index, len(jobs)))
+    results, failures, refused = list[Value](), [], 0
+    with progress_bar(description) as progress:
+        for index, job in enumerate(jobs):
             try:
-                curves.append(engines.run(scenario, method, request))
-            except ComputationError as error:
-                who = f"{method}: " if len(work.methods) > 1 else ""
-                failures.append(f"Error: {prefix(scenario, work.scenarios)}{who}{error}")
-                if isinstance(error, Diverged) and len(error.curve.t):
-                    curves.append(error.curve)
+                for result in task(*job, share(progress, index, len(jobs))):
+                    results.append(result)
+            except (ComputationError, NotCovered) as error:
+                failures.append(f"Error: {label(work, *job)}{in_options(error)}")
+                refused += isinstance(error, NotCovered)
     with telling(failures):
-        if not curves:
-            raise click.exceptions.Exit(FAILED)
+        if not results:
+            raise click.exceptions.Exit(BAD_INPUT if refused == len(jobs) else FAILED)
+        yield results
+
+
+@contextmanager
+def computed(work: Work) -> Iterator[list[Curve]]:
+    """The curves, as by `attempted`, with the finite part of any that diverged. Notes are told after."""
+
+    def run(scenario: Scenario, method: str, progress: Progress) -> Iterator[Curve]:
+        try:
+            yield engines.run(scenario, method, replace(work.request, progress=progress))
+        except Diverged as error:
+            if len(error.curve.t):
+                yield error.curve
+            raise
+
+    for method in work.methods:
+        _check(work, method)
+    with attempted(work, run, "computing") as curves:
         yield curves
         for curve in curves:
             for note in curve.notes:
                 tell(f"Note: {prefix(curve.scenario, work.scenarios)}{note}")
+
+
+def _check(work: Work, method: str) -> None:
+    """Before any work, refuse bad input, and a method that covers none of the scenarios."""
+    refusals = []
+    for scenario in work.scenarios:
+        try:
+            engines.check(scenario, method, work.request)
+        except NotCovered as error:
+            refusals.append(error)
+    if len(refusals) == len(work.scenarios):
+        raise refusals[0]
 
 
 @contextmanager

@@ -1,21 +1,24 @@
 """`tune`."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import dynrep
-from dynrep.theory import SCENARIO_FIELDS, InputError
+from dynrep.theory import SCENARIO_FIELDS, InputError, Progress, Scenario
 
 from ..formats import curve_table, to_json, to_text, tunings_document
 from ..settings import REQUEST_SETTINGS, T_MAX, TUNING_BOUNDS
 from .lists import split
 from .options import RUN_SETTINGS, read_work, settings
 from .output import Output, output_options
-from .process import progress_bar, tell
-from .running import prefix, share
+from .process import tell
+from .running import attempted, label
+
+if TYPE_CHECKING:
+    from ..tuning import Tuning
 
 _DEFAULT_BOUNDS = ",".join(f"{name}={low:g}:{high:g}" for name, (low, high) in TUNING_BOUNDS.items())
 
@@ -41,21 +44,20 @@ def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
     work = read_work(typed | ({"t_max": None, "times": "inf"} if endless else {}))
     output, ranges = Output.read(typed), _read_bounds(bounds)
     accuracy = {name: getattr(work.request, name) for name in (*REQUEST_SETTINGS, "threads")}
-    jobs = [(scenario, method) for scenario in work.scenarios for method in work.methods]
-    with progress_bar("tuning") as progress:
-        tunings = [
-            dynrep.tune(scenario, over, t_max, ranges, method, share(progress, index, len(jobs)), **accuracy)
-            for index, (scenario, method) in enumerate(jobs)
-        ]
-    curves = [tuning.curve for tuning in tunings]
-    if output.format == "json":
-        output.write(to_json(tunings_document(tunings)))
-    else:
-        output.write(curve_table(curves) if output.format == "table" else to_text(curves, "csv"))
-    for (scenario, method), tuning in zip(jobs, tunings, strict=True):
-        who = prefix(scenario, work.scenarios) + (f"{method}: " if len(work.methods) > 1 else "")
-        for line in [*tuning.findings(), *tuning.curve.notes]:
-            tell(who + line)
+
+    def search(scenario: Scenario, method: str, progress: Progress) -> Iterator[tuple[str, "Tuning"]]:
+        tuning = dynrep.tune(scenario, over, t_max, ranges, method, progress, **accuracy)
+        yield label(work, scenario, method), tuning
+
+    with attempted(work, search, "tuning") as found:
+        curves = [tuning.curve for _, tuning in found]
+        if output.format == "json":
+            output.write(to_json(tunings_document([tuning for _, tuning in found])))
+        else:
+            output.write(curve_table(curves) if output.format == "table" else to_text(curves, "csv"))
+        for who, tuning in found:
+            for line in [*tuning.findings(), *tuning.curve.notes]:
+                tell(who + line)
 
 
 def _read_bounds(options: Sequence[str]) -> dict[str, tuple[str, str]]:

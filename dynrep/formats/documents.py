@@ -50,7 +50,7 @@ def trajectories_document(trajectories: Sequence["Trajectory"]) -> Document:
 
 
 def tunings_document(tunings: Sequence["Tuning"]) -> Document:
-    names = ("best", "bounds", "baseline", "avoided", "on_bound", "flat", "evaluations")
+    names = ("best", "bounds", "baseline", "avoided", "on_bound", "flat", "evaluations", "ties")
     entries = [{name: getattr(tuning, name) for name in names} for tuning in tunings]
     return curves_document([tuning.curve for tuning in tunings]) | {"tunings": entries}
 
@@ -112,7 +112,7 @@ def from_json(content: bytes) -> list[Any]:
         return [_READERS[parsed["kind"]](entry) for entry in parsed[parsed["kind"]]]
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"it is not a JSON result of dynrep ({type(error).__name__}: {error})") from None
 
 
@@ -123,8 +123,10 @@ def _array(values: Any) -> Array:
 def _read_curve(entry: Document) -> Curve:
     two_time = entry["two_time"]
     columns: dict[str, Any] = {
-        name: None if entry[name] is None else _array(entry[name]) for name in ("t", *VALUES)
+        name: _array(entry[name]) for name in ("t", *VALUES) if name != "q" or entry[name] is not None
     }
+    if any(values.shape != (len(entry["t"]),) for values in columns.values()):
+        raise ValueError("a column does not have one value per time")
     return Curve(
         scenario=Scenario(**entry["scenario"]),
         method=entry["method"],

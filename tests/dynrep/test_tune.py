@@ -20,7 +20,34 @@ def test_the_best_stopping_time(cli):
     assert 3.4 < curve["t"][0] < 5.2  # where the closed form is within 1e-3 of its least
     assert tuning["avoided"] == pytest.approx(tuning["baseline"] - curve["Eg"][0])
     assert f"avoids {tuning['avoided']:.5f} of overfitting" in result.stderr
-    assert tuning["on_bound"] == tuning["flat"] == []
+    assert tuning["on_bound"] == tuning["flat"] == tuning["ties"] == []
+
+
+def test_the_best_of_the_dips_at_the_ends_of_epochs(rows):
+    (row,) = rows("tune --rule logistic --alpha 2 --output-noise 0.2 --q0 0 --order shuffled --over t")
+    assert float(row["t"]) == pytest.approx(4, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"order": "shuffled", "alpha": 0.7, "eta": "1/(1 + t)", "gamma": 1},
+        {"order": "cyclic", "alpha": 1.3, "batch_size": 2, "gamma": 0.3},
+        {"alpha": 2, "gamma": 1, "eta": "1.05 + sin(5*t)"},
+    ],
+)
+def test_no_time_of_a_fine_grid_is_better(settings):
+    scenario = dynrep.Scenario(rule="hebbian", output_noise=0.2, **settings)
+    grid = dynrep.solve(scenario, np.linspace(0, 10, 401))
+    assert dynrep.tune(scenario).curve.Eg[0] <= grid.Eg.min() + 1e-6  # the accuracy of the closed form
+
+
+def test_times_that_tie_are_told(cli):
+    """Without decay, Hebbian learning from J = 0 has the same direction after every epoch."""
+    result = cli("tune --rule hebbian --alpha 3 --q0 0 --order cyclic --format json")
+    (tuning,) = json.loads(result.stdout)["tunings"]
+    assert sorted([tuning["best"]["t"], *tuning["ties"]]) == pytest.approx([3, 6, 9])
+    assert "Eg is as low at t = " in result.stderr
 
 
 def test_the_best_decay(rows):
