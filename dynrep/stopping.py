@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dynrep.theory import Array, Curve, Scenario
+from dynrep.theory import Array, Curve, Scenario, compile_model
 
 _POINTS = 41
 """Times in the scan of a smooth curve, and again in each valley."""
@@ -14,10 +14,11 @@ _MOST_VALLEYS = 4
 
 
 def scanned_times(scenario: Scenario, low: float, high: float) -> Array:
-    """Closer at the start, where learning is fastest. A schedule can make a dip at any time."""
+    """Closer at the start, where learning is fastest. A rate that rises again can make a dip at any time."""
     early = np.append(low + (high - low) * np.linspace(0, 1, _POINTS)[:-1] ** 2, high)
-    even = np.linspace(low, high, _MOST_FEATURES + 1) if isinstance(scenario.eta, str) else np.empty(0)
-    return _merged(early, even, _epoch_ends(scenario, low, high))
+    even = np.linspace(low, high, _MOST_FEATURES + 1)
+    rises = np.any(np.diff(compile_model(scenario).schedule(even)) > 0)
+    return _merged(early, even if rises else early, _epoch_ends(scenario, low, high))
 
 
 def closer_times(scenario: Scenario, scan: Curve) -> Array:

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -171,7 +172,7 @@ class _Search:
     def names(self) -> list[str]:
         return [name for name in self.bounds if name != "t"]
 
-    @property
+    @cached_property
     def times(self) -> Array:
         if "t" not in self.bounds:
             return self.request.times

@@ -1,5 +1,6 @@
 """Running every method on every scenario, under one progress bar."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,6 +8,7 @@ from typing import TypeVar
 
 import click
 
+from dynrep.solvers import AUTO, standard_name
 from dynrep.theory import ComputationError, Curve, Diverged, NotCovered, Progress, Scenario
 
 from .. import engines
@@ -79,12 +81,18 @@ def computed(work: Work) -> Iterator[list[Curve]]:
 
 
 def _check(work: Work, method: str) -> None:
-    """Before any work, refuse bad input, and a method that covers none of the scenarios."""
+    """Before any work, refuse bad input, and a method that was wrongly chosen.
+
+    Where a scenario has no method at all or no end state, no other choice would help, so the rest goes ahead.
+    """
+    chosen = standard_name(method) != AUTO and math.isfinite(work.request.times[-1])
     refusals = []
     for scenario in work.scenarios:
         try:
             engines.check(scenario, method, work.request)
         except NotCovered as error:
+            if chosen:
+                raise
             refusals.append(error)
     if len(refusals) == len(work.scenarios):
         raise refusals[0]
