@@ -3,13 +3,13 @@
 import logging
 import pkgutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from dynrep.theory import ComputationError, InputError
+from dynrep.theory import ComputationError, InputError, Progress
 
 from .. import __version__
 from ..extras import import_extra
@@ -70,7 +70,7 @@ def sweep(
         if Path(plot).parent.resolve() == folder.resolve():
             folder.mkdir(parents=True, exist_ok=True)
         Destination(PLOT_SUFFIXES).convert(plot, None, None)
-    with _executor(scheduler, cores, len(study.points)) as executor, progress_bar("sweeping") as progress:
+    with _executor(scheduler, cores, len(study.points)) as (executor, progress):
         result = sweeps.sweep(
             study, folder, executor=executor, threads=cores, overwrite=overwrite, progress=progress
         )
@@ -100,19 +100,30 @@ def sweep(
 
 
 @contextmanager
-def _executor(scheduler: str | None, cores: int, points: int) -> Iterator["Executor | None"]:
-    """A cluster, or a process per core; or None, for threads, where there are cores to spare."""
+def _executor(scheduler: str | None, cores: int, points: int) -> Iterator[tuple["Executor | None", Progress]]:
+    """A cluster, or a process per core; or None, for threads, where there are cores to spare. And its bar."""
     if scheduler:
         with _without_logs(), _connect(scheduler) as client:
             _check_workers(client, scheduler)
-            yield client.get_executor(pure=False)
-    elif 1 < cores <= points:
+            with progress_bar("sweeping") as progress:
+                yield client.get_executor(pure=False), _while_connected(client, progress)
+    else:
         from ..workers import process_pool
 
-        with process_pool(cores) as pool:
-            yield pool
-    else:
-        yield None
+        workers = process_pool(cores) if 1 < cores <= points else nullcontext()
+        with workers as pool, progress_bar("sweeping") as progress:
+            yield pool, progress
+
+
+def _while_connected(client: Any, progress: Progress) -> Progress:
+    """Dask never settles a point that is submitted just after its scheduler is lost."""
+
+    def report(fraction: float) -> None:
+        if client.status == "closed":
+            raise ComputationError("the scheduler was lost; run the sweep again to resume")
+        progress(fraction)
+
+    return report
 
 
 @contextmanager

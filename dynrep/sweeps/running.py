@@ -1,9 +1,11 @@
 """Running a study's points, and saving each as it finishes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, as_completed
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import dynrep
@@ -17,6 +19,8 @@ from .result import Outcome, Sweep
 from .study import Point, Study
 
 _LOST = "a worker or the scheduler was lost; run the sweep again to resume"
+_SECONDS_BETWEEN_REPORTS = 1.0
+"""Progress is told even when no point finishes, which lets the caller stop the wait."""
 
 
 def sweep(
@@ -96,14 +100,22 @@ def _on_executor(
     executor: Executor, points: Sequence[Point], keep: Callable[[Point, Outcome], None], progress: Progress
 ) -> None:
     futures: dict[Future[Outcome], Point] = {}
+    finished = SimpleQueue[Future[Outcome]]()
     try:
         for point in points:
             try:
-                futures[executor.submit(_run_on_worker, point, dynrep.__version__)] = point
-            except BrokenExecutor:
-                keep(point, Outcome(None, _LOST))
-        for done, future in enumerate(as_completed(futures), 1):
-            keep(futures[future], _outcome(future))
+                future = executor.submit(_run_on_worker, point, dynrep.__version__)
+            except Exception as error:
+                keep(point, _failure(error))
+            else:
+                futures[future] = point
+                future.add_done_callback(finished.put)
+        done = 0
+        while done < len(futures):
+            with suppress(Empty):
+                future = finished.get(timeout=_SECONDS_BETWEEN_REPORTS)
+                keep(futures[future], _outcome(future))
+                done += 1
             progress(done / len(futures))
     finally:
         for future in futures:
@@ -113,9 +125,14 @@ def _on_executor(
 def _outcome(future: Future[Outcome]) -> Outcome:
     try:
         return future.result()
-    except (BrokenExecutor, CancelledError):
-        return Outcome(None, _LOST)
     except InputError:  # the worker is refused: a point's own errors are in its outcome
         raise
-    except Exception as error:  # whatever a cluster does to one point must not cost the others
-        return Outcome(None, " ".join(f"{type(error).__name__}: {error}".split()))
+    except Exception as error:
+        return _failure(error)
+
+
+def _failure(error: Exception) -> Outcome:
+    """Whatever a cluster does to one point must not cost the others."""
+    if isinstance(error, BrokenExecutor | CancelledError):
+        return Outcome(None, _LOST)
+    return Outcome(None, " ".join(f"{type(error).__name__}: {error}".split()))

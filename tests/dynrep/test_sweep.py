@@ -3,9 +3,10 @@ import json
 import resource
 import signal
 import socket
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import numpy as np
 import pandas as pd
@@ -303,6 +304,14 @@ def test_a_lost_scheduler_is_told_without_a_traceback(study, start, wait_until):
     lines = process.communicate(timeout=60)[1].splitlines()
     assert process.returncode == 1 and "was lost" in lines[-1]
     assert all(line.startswith(("Note: ", "Wrote ", "Error: ")) for line in lines), lines
+
+
+def test_points_that_a_lost_scheduler_never_settles_do_not_hang_the_sweep(cli, study, monkeypatch):
+    client = MagicMock(status="closed")
+    client.__enter__.return_value, client.__exit__.return_value = client, False
+    client.get_executor().submit = lambda *job: Future()
+    monkeypatch.setattr("dynrep.cli.sweep._connect", lambda address: client)
+    assert "scheduler was lost" in cli(f"{LOCAL} --scheduler unused", code=1).stderr
 
 
 def test_windows_gets_no_more_workers_than_it_allows(monkeypatch):
