@@ -30,14 +30,16 @@ def fresh_averages(
     """
     slope, y_sd = teacher.given_field()
     sd = (Delta + (R * y_sd) ** 2) ** 0.5
-    parts = []
+    cuts, parts = _CUTS, []
+    if last := teacher.last_breakpoint(rule):  # the tail beyond it is resolved like a whole Gaussian
+        cuts = np.union1d(_CUTS, np.hypot(last, _CUTS[[0, 2, 3, 4, 5]]))
     for side in (1.0,) if rule.odd else (1.0, -1.0):
         for flip, chance in (1.0, 1 - teacher.output_noise), (-1.0, teacher.output_noise):
             if chance:
                 to_z = side * flip * teacher.spread
                 gaps = (side * slope * R * _SEARCH[:, None] - response.cuts(to_z * _SEARCH)) / sd
-                breaks = np.minimum(np.divide(rule.z_breakpoints, teacher.spread), _CUTS[-1])
-                size, weight = panels(np.unique(np.concatenate([_CUTS, breaks, _crossings(gaps)])), order)
+                breaks = np.minimum(np.divide(rule.z_breakpoints, teacher.spread), cuts[-1])
+                size, weight = panels(np.unique(np.concatenate([cuts, breaks, _crossings(gaps)])), order)
                 parts.append([side * size, to_z * size, chance * weight])
     field, z, weight = np.concatenate(parts, axis=1)
     weight *= normal_density(field) * (2 if rule.odd else 1)

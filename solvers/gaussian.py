@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from dynrep.theory import Array, Estimate, Model, Nodes, Request, Teacher
 
+from .budget import CALL, Budget, averaging_work, schedule_refusal
 from .coverage import closure_refusal
 from .marching import march
 from .normal_fields import field_nodes, normal_snapshot
@@ -18,14 +19,15 @@ MAX_NODES = 1200
 
 
 def refusal(model: Model, request: Request) -> str | None:
-    return closure_refusal(model)
+    return closure_refusal(model) or schedule_refusal(model, request)
 
 
 def run(model: Model, request: Request) -> Estimate:
     found: list[Estimate] = []
+    budget = Budget()
 
     def at_level(level: int) -> Estimate:
-        found.append(_at_level(model, request, level, found[-1] if found else None))
+        found.append(_at_level(model, request, budget, level, found[-1] if found else None))
         return found[-1]
 
     counts = [len(model.teacher.nodes(_count(request, level), model.rule).y) for level in range(2, 6)]
@@ -38,7 +40,9 @@ def _count(request: Request, level: int) -> int:
     return round((-2.0 - 3.4 * math.log10(min(request.tol, 1e-3))) * 1.6**level)
 
 
-def _at_level(model: Model, request: Request, level: int, coarser: Estimate | None) -> Estimate:
+def _at_level(
+    model: Model, request: Request, budget: Budget, level: int, coarser: Estimate | None
+) -> Estimate:
     # All the errors lie within √Δ/R = tan(π·Eg) of y = 0, and the coarser level shows how close that is.
     moved = np.zeros(0) if coarser is None else coarser.Eg[request.times[: len(coarser.Eg)] > 0]
     width = np.abs(np.tan(np.pi * moved)).min(initial=1.0)
@@ -49,8 +53,14 @@ def _at_level(model: Model, request: Request, level: int, coarser: Estimate | No
     blur = min(request.tol, 1e-3) * 4 * 0.3**level if model.batch and model.rule.jumps else 1e-9
     closure = _Closure(model, nodes, blur**2, panel_nodes=4 + 2 * level)
     start = np.repeat([0.0, 1.0], len(nodes.y))
+    work = CALL + len(nodes.y) * averaging_work(model.rule, closure.panel_nodes)
+
+    def rates(eta: float, order: Order, state: Array) -> tuple[Drift, Array]:
+        budget.left -= work
+        return closure.rates(eta, order, state)
+
     path = march(
-        model, request, closure.rates, start, tol=max(min(request.tol, 1e-3) * 0.1 ** (level + 1), 1e-12)
+        model, request, rates, start, max(min(request.tol, 1e-3) * 0.1 ** (level + 1), 1e-12), budget
     )
 
     length, (cosine, sine_squared) = path.length(), path.direction()

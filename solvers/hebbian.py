@@ -12,11 +12,12 @@ import scipy
 from dynrep.theory import Array, Estimate, Model, Request, Teacher, hebbian_solution, panels
 
 from .normal_fields import field_nodes, normal_snapshot
-from .presentations import KickSum, kick_sum
+from .presentations import KickSum, in_epochs, kick_sum, panel_count
 from .refinement import EXACT_TOL, refined, unchecked
 
 MAX_EPOCHS = 1e5
 MAX_EPOCHS_IN_ALL = 2e7
+MAX_PANELS = 1e6
 _FORGOTTEN = 40.0
 """After ηγt reaches this, the start is below rounding."""
 _LAST_WAVE = 7.0
@@ -26,22 +27,26 @@ _LAST_WAVE = 7.0
 def refusal(model: Model, request: Request) -> str | None:
     if model.rule.hebbian_gain is None:
         return "the rule is not Hebbian, G = c·sgn z"
-    in_epochs = model.order in ("shuffled", "cyclic") and np.isfinite(model.alpha)
     if np.isinf(request.times[0]):
         if not model.schedule.constant:
             return "an end state needs a constant, positive rate"
         if model.gamma == 0:
             return "without weight decay, Hebbian weights grow for ever"
-        if in_epochs and model.order == "shuffled":
+        if in_epochs(model) and model.order == "shuffled":
             return "in shuffled order the weights' jitter rises and falls within every epoch, for ever"
     epochs = _finite_times(model, request) / model.alpha
-    if in_epochs and (epochs[-1] > MAX_EPOCHS or epochs.sum() > MAX_EPOCHS_IN_ALL):
+    if in_epochs(model) and (epochs[-1] > MAX_EPOCHS or epochs.sum() > MAX_EPOCHS_IN_ALL):
         return f"it follows at most {MAX_EPOCHS:g} epochs, and {MAX_EPOCHS_IN_ALL:g} summed over the times"
+    if model.schedule.constant is None and panel_count(model, request.times) > MAX_PANELS:
+        return f"it follows a schedule through at most {MAX_PANELS:g} pieces, summed over the times"
     return None
 
 
 def run(model: Model, request: Request) -> Estimate:
-    return refined(partial(_at_level, model, request), min(request.tol, EXACT_TOL / 10), finest=6)
+    # Each level doubles the panels.
+    room = MAX_PANELS / max(panel_count(model, _finite_times(model, request)), 1)
+    finest = int(np.clip(np.log2(room) + 1, 1, 6))
+    return refined(partial(_at_level, model, request), min(request.tol, EXACT_TOL / 10), finest)
 
 
 def _at_level(model: Model, request: Request, level: int) -> Estimate:

@@ -7,31 +7,40 @@ import numpy as np
 
 from dynrep.theory import Array, Estimate, Model, Request, Teacher
 
+from .budget import CALL, Budget, averaging_work, schedule_refusal
 from .fresh import fresh_averages
 from .marching import march
 from .normal_fields import field_nodes, normal_snapshot
 from .order import MOST_SIGNAL, Averages, Drift, Order, drift_of
 from .refinement import EXACT_TOL, refined, unchecked
 
+_PANELS = 12
+"""About how many `fresh_averages` takes over the teacher's field."""
+
 
 def refusal(model: Model, request: Request) -> str | None:
-    return None if np.isinf(model.alpha) else "it needs alpha = inf"
+    return schedule_refusal(model, request) if np.isinf(model.alpha) else "it needs alpha = inf"
 
 
 def run(model: Model, request: Request) -> Estimate:
-    estimate = refined(partial(_at_level, model, request), min(request.tol, EXACT_TOL), finest=3)
+    estimate = refined(partial(_at_level, model, request, Budget()), min(request.tol, EXACT_TOL), finest=3)
     floor = 1 / (np.pi * MOST_SIGNAL)  # J is held this far from the teacher, at every level alike
     return replace(estimate, Eg_err=estimate.Eg_err + floor, Et_err=estimate.Et_err + floor)
 
 
-def _at_level(model: Model, request: Request, level: int) -> Estimate:
+def _at_level(model: Model, request: Request, budget: Budget, level: int) -> Estimate:
+    nodes = (7, 9, 14, 24)[level]
+    branches = (1 if model.rule.odd else 2) * (2 if model.teacher.output_noise else 1)
+    work = branches * (CALL + _PANELS * nodes * averaging_work(model.rule, nodes)) + CALL
+
     def rates(eta: float, order: Order, nothing: Array) -> tuple[Drift, Array]:
+        budget.left -= work
         R, Delta = order.signal * order.spread, order.spread**2
-        W, d, Z = fresh_averages(model.rule, model.rule, model.teacher, R, Delta, (7, 9, 14, 24)[level])
+        W, d, Z = fresh_averages(model.rule, model.rule, model.teacher, R, Delta, nodes)
         averages = Averages(ug=d / Delta, yg=W / order.spread, phi_g=d / Delta, gg=Z / Delta)  # φ = u
         return drift_of(model, order, averages, eta), nothing
 
-    path = march(model, request, rates, np.zeros(0), tol=1e-7 * 0.04**level)
+    path = march(model, request, rates, np.zeros(0), 1e-7 * 0.04**level, budget)
     length, (cosine, sine_squared) = path.length(), path.direction()
     R, Delta = length * cosine, length**2 * sine_squared
     snapshots = []

@@ -9,6 +9,8 @@ from dynrep.theory import Array, Model, laws
 _LEAST_SPREAD = 1e-100
 # Past this R/√Δ, where Eg < 1e-7, x − Ry would be lost to rounding. √Δ is kept from falling further.
 MOST_SIGNAL = 1e7
+SUDDEN = 1e11
+"""Past this |d ln√Q/dt| times the time elapsed, a step is near the rounding of the time."""
 
 
 class Order(NamedTuple):
@@ -57,10 +59,20 @@ class Drift(NamedTuple):
     """ηκ = η⟨(u − φ)G⟩/√Δ."""
 
 
+def is_collapsing(model: Model, growth: float, turn: float) -> bool:
+    """Whether J heads straight for 0, given the changes of ln√Q and |tilt|.
+
+    A J that will miss 0 turns away from the teacher's axis, unless only `MOST_SIGNAL` put it off that axis.
+    """
+    return growth < 0 and (turn >= 0.05 * growth or model.delta0 == 0)
+
+
 def drift_of(model: Model, order: Order, averages: Averages, eta: float) -> Drift:
     """The macroscopic laws (11), in units of √Δ. Δ obeys the law of Q, with ⟨(x − Ry)G⟩ for V."""
     law = laws().batch if model.batch else laws().online
     signal = order.signal
+    if model.stays_orthogonal:  # R = 0 may be unstable, and rounding must not leave it
+        averages = averages._replace(yg=0.0)
     # Decay shrinks R and √Δ alike. Leaving it out of their ratio spares a cancellation.
     delta_rate, overlap_rate = law(1.0, signal, averages.ug, averages.yg, averages.gg, eta, 0.0)
     log_spread = delta_rate / 2 - eta * model.gamma

@@ -9,6 +9,11 @@ from dynrep.theory import Array, Model, panels
 
 _NEGLIGIBLE = 1e-10
 _BLOCK = 2**20
+_TERMS = np.arange(14)
+"""Of the series of exp(iε) for |ε| ≤ ½, which leaves 1e-15."""
+_FACTORIALS = np.cumprod(np.maximum(_TERMS, 1.0))
+_AGES = 2.0 ** np.arange(6)
+"""In e-folds of the decay. An older kick has faded to 1e-14."""
 
 
 class KickSum(NamedTuple):
@@ -20,14 +25,27 @@ class KickSum(NamedTuple):
     """k → E exp(ik(w − Ew)), which is complex."""
 
 
+def in_epochs(model: Model) -> bool:
+    return model.order in ("shuffled", "cyclic") and bool(np.isfinite(model.alpha))
+
+
+def panel_count(model: Model, times: Array) -> float:
+    """About how many panels `kick_sum` integrates over, for all the times together."""
+    if model.batch:
+        return 0.0
+    if in_epochs(model):
+        return float(np.ceil(times / model.alpha).sum() * (len(_phases(model, times[-1])) - 1))
+    return float(np.searchsorted(model.schedule.knots(times[-1]), times).sum())
+
+
 def kick_sum(model: Model, t: float, parts: int) -> KickSum:
     """The law at time t, with each panel of its quadrature split into `parts`."""
     if model.batch or t == 0:
         return KickSum(0.0, np.ones_like)
-    if model.order == "random" or np.isinf(model.alpha):
+    if not in_epochs(model):
         times, weights = _split_panels(_cuts(model, t), parts)
         return _poisson(_kicks(model, times, t), weights, model.alpha)
-    phases, weights = _split_panels(np.union1d(_cuts(model, t, model.alpha) / model.alpha % 1, [0, 1]), parts)
+    phases, weights = _split_panels(_phases(model, t), parts)
     times = model.alpha * (np.arange(np.ceil(t / model.alpha))[:, None] + phases)
     kicks = _kicks(model, np.minimum(times, t), t) * (times < t)
     # A cyclic order repeats one phase in every epoch. A shuffled one draws a phase for each.
@@ -45,18 +63,23 @@ def _kicks(model: Model, times: Array, t: float) -> Array:
     return kicks
 
 
-def _cuts(model: Model, t: float, horizon: float = np.inf) -> Array:
-    """Times between which the kicks vary gently: they fade going back from t, and a schedule falls from 0."""
-    doublings = 2.0 ** np.arange(60)
-    cuts = [0.0, t, *model.schedule.breakpoints(t)]
-    if model.schedule.constant is None:
-        early = doublings / (8 * model.schedule.clock)
-        cuts += list(early[early < horizon])
-    rate = model.gamma * float(model.schedule(t * np.linspace(0.9, 1, 8)).max())
-    if rate > 0:
-        ages = doublings[:6] / rate
-        cuts += list(t - ages[ages < horizon])
-    return np.unique(np.clip(cuts, 0, t))
+def _cuts(model: Model, t: float) -> Array:
+    """Times between which the kicks vary gently: they follow the schedule, and fade going back from t."""
+    schedule = model.schedule
+    if not model.gamma:
+        return schedule.knots(t)
+    faded = schedule.integral(t) - _AGES / model.gamma
+    return np.union1d(schedule.knots(t), schedule.time_at(faded[faded > 0], t))
+
+
+def _phases(model: Model, t: float) -> Array:
+    """The same for all epochs at once, as shares of an epoch."""
+    cuts = _cuts(model, t) / model.alpha
+    # Only a jump needs its exact place. On a binary grid as fine as their panels, other cuts coincide.
+    widths = np.diff(cuts)
+    grid = 2.0 ** np.floor(np.log2(np.minimum(widths[1:], widths[:-1]).clip(1e-16, 1)))
+    jumps = np.append(model.schedule.breakpoints(t), t) / model.alpha % 1
+    return np.unique(np.concatenate([np.round(cuts[1:-1] % 1 / grid) * grid, jumps, [0, 1]]))
 
 
 def _split_panels(cuts: Array, parts: int) -> tuple[Array, Array]:
@@ -67,8 +90,7 @@ def _poisson(kicks: Array, durations: Array, alpha: float) -> KickSum:
     """Presentations at rate 1/α."""
 
     def characteristic(k: Array) -> Array:
-        phase = 1j * np.outer(k, kicks)
-        return np.asarray(np.exp((np.expm1(phase) - phase) @ durations / alpha))
+        return np.asarray(np.exp(_waves(kicks[None], durations, k)[0] / alpha))
 
     return KickSum(float(durations @ kicks**2), characteristic)
 
@@ -84,8 +106,30 @@ def _independent(kicks: Array, weights: Array, alpha: float) -> KickSum:
         gaussian = np.cumsum(ranges[order] * variances[order]) * k.max() ** 3 < _NEGLIGIBLE
         result = np.exp(-0.5 * k**2 * variances[order[gaussian]].sum()) + 0j
         rest = order[~gaussian]
-        for rows in np.array_split(rest, 1 + len(rest) * len(k) * len(weights) // _BLOCK):
-            result *= (np.exp(1j * k[:, None, None] * kicks[rows]) @ weights).prod(axis=1)
+        for rows in np.array_split(rest, 1 + len(rest) * (len(k) * len(_TERMS) + len(weights)) // _BLOCK):
+            result *= (1 + _waves(kicks[rows], weights, k)).prod(axis=0)
         return np.asarray(result)
 
     return KickSum(alpha * float(variances.sum()), characteristic)
+
+
+def _waves(kicks: Array, weights: Array, k: Array) -> Array:
+    """Σ weight · (exp(ik·kick) − 1 − ik·kick), for each row of kicks and each k.
+
+    Kicks are gathered about a few centres and expanded there, so the cost is not their number times k's.
+    """
+    spacing = 1 / k.max()
+    nearest = np.round(kicks / spacing)
+    centres, place = np.unique(nearest, return_inverse=True)
+    cell = (place.reshape(kicks.shape) + len(centres) * np.arange(len(kicks))[:, None]).ravel()
+    offset, term = (kicks / spacing - nearest).ravel(), np.tile(weights, len(kicks))
+    moments = np.empty((len(_TERMS), len(kicks) * len(centres)))
+    for moment in moments:
+        moment[:] = np.bincount(cell, term, len(moment))
+        term *= offset
+    moments = moments.reshape(len(_TERMS), len(kicks), len(centres))
+    phase = 1j * np.outer(centres, k * spacing)
+    series = np.vander(k * spacing, len(_TERMS), increasing=True).T * (1j**_TERMS / _FACTORIALS)[:, None]
+    wave = np.expm1(phase)
+    rest = np.einsum("nrk,nk->rk", moments[2:] @ (1 + wave), series[2:])
+    return np.asarray(moments[0] @ (wave - phase) + moments[1] @ wave * series[1] + rest)

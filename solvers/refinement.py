@@ -8,6 +8,8 @@ import numpy as np
 
 from dynrep.theory import OBSERVABLES, Array, Estimate
 
+from .budget import OutOfWork
+
 EXACT_TOL = 1e-6
 """The methods that are exact and cheap meet this, whatever looser tolerance was asked for."""
 
@@ -26,10 +28,16 @@ def refined(at_level: Callable[[int], Estimate], tol: float, finest: int, errati
     Each level must at least halve the error, so that the difference bounds the finer one's. The largest
     difference stands for all times, since two curves may cross at any one of them. Where convergence is
     `erratic`, two levels may agree by chance, so half of the difference before counts as well.
+    A level that runs out of work leaves the one before it as the answer.
     """
     fine, earlier = at_level(0), np.zeros(len(OBSERVABLES))
     for level in range(1, finest + 1):
-        coarse, fine = fine, at_level(level)
+        try:
+            coarse, fine = fine, at_level(level)
+        except OutOfWork:
+            if level == 1:
+                raise
+            break
         gaps = _gaps(fine, coarse)
         bounds, earlier = np.maximum(gaps, erratic * earlier / 2) + _ROUNDING, gaps
         if bounds[2:].max() <= tol and level > erratic:

@@ -70,10 +70,14 @@ def settled_snapshot(model: Model, settled: Settled, R: float, Delta: float) -> 
     def chance_below(x: Array, side: float) -> Array:
         return np.asarray(ndtr((settled.cavity(x, z, side) - R * nodes.y[:, None]) / Delta**0.5))
 
-    stuck = (chance_below(points, 1) - chance_below(points, -1)) * model.rule.jumps
+    before = chance_below(points, -1)
+    stuck = (chance_below(points, 1) - before) * model.rule.jumps
 
     def below(edges: Array) -> Array:
-        return np.asarray(chance_below(edges, -1) - np.einsum("np,npe->ne", stuck, points[..., None] < edges))
+        # An edge may lie within rounding of an atom, so the atom's side is read from the same cavity field.
+        chance = chance_below(edges, -1)
+        passed = np.clip(chance[:, None] - before[..., None], 0, stuck[..., None])
+        return np.asarray(chance - passed.sum(axis=1))
 
     return Snapshot(*nodes, below, list(zip(points.T, stuck.T, strict=True)))
 

@@ -46,11 +46,16 @@ class Partition:
         """The first time at which ∫η reaches `tau`."""
         after = np.searchsorted(self.totals[0], tau).clip(max=len(self.knots) - 1)
         low, high = self.knots[np.maximum(after - 1, 0)], self.knots[after]
-        for _ in range(53):  # a float's bits
-            middle = (low + high) / 2
-            short = self.integral(middle, 1) < tau
-            low, high = np.where(short, middle, low), np.where(short, high, middle)
-        return high
+        t = (low + high) / 2
+        for _ in range(53):  # Newton's method, or else one of a float's bits by bisection
+            excess = self.integral(t, 1) - tau
+            found = np.abs(excess) <= _ROUNDING * tau
+            if (found | (high - low <= _ROUNDING * high)).all():
+                break
+            low, high = np.where(excess < 0, t, low), np.where(excess < 0, high, t)
+            guess = t - excess / np.maximum(self.shape(t, 0.0), _SHORTEST)
+            t = np.where(found, t, np.where((low < guess) & (guess < high), guess, (low + high) / 2))
+        return np.asarray(t)
 
 
 @lru_cache(32)

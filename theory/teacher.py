@@ -12,6 +12,8 @@ from .rule import Rule
 
 _REACH = 5.8
 """Nodes stop here, which leaves out 7e-9 of the mass of y."""
+_NEVER = 12.0
+"""Standard deviations beyond which lies 1e-32 of the mass."""
 
 
 class Nodes(NamedTuple):
@@ -69,7 +71,7 @@ class Teacher:
     def nodes(self, count: int, rule: Rule, width: float = 1.0) -> Nodes:
         """About `count` nodes per half line and label, which resolve structure of size `width` at y = 0."""
         if self.weight_noise and not rule.sign_only:
-            y, z, weight = self._plane(count)
+            y, z, weight = self._plane(count, rule.z_breakpoints)
         else:
             width = min(width, 4 * self.weight_noise or 1.0, 1.0)
             y, weight = _half_line(count, width, rule.z_breakpoints)
@@ -77,8 +79,12 @@ class Teacher:
             z, weight = np.ones_like(y) if rule.sign_only else np.abs(y), weight * self.positive_chance(y)
         if not rule.odd:
             y, z, weight = np.concatenate([-y, y]), np.concatenate([-z, z]), np.tile(weight, 2)
-        kept = weight > 1e-14 * weight.sum()
+        kept = weight > 1e-14 * weight.sum() * np.exp(-(self.last_breakpoint(rule) ** 2) / 2)
         return Nodes(y[kept], z[kept], weight[kept] / weight[kept].sum(), rule.odd)
+
+    def last_breakpoint(self, rule: Rule) -> float:
+        """The last breakpoint of a rule in z, in standard deviations. The rule may act only beyond it."""
+        return float(_cuts(np.divide(rule.z_breakpoints, self.spread))[-2])
 
     def positive_chance(self, y: Array) -> Array:
         """Prob(z > 0 | y)."""
@@ -101,27 +107,39 @@ class Teacher:
         angle = np.where((R == 0) & (Delta == 0), np.pi / 2, np.arctan2(across, R))
         return np.asarray(self.output_noise + (1 - 2 * self.output_noise) * angle / np.pi)
 
-    def _plane(self, count: int) -> tuple[Array, Array, Array]:
+    def _plane(self, count: int, breakpoints: tuple[float, ...]) -> tuple[Array, Array, Array]:
         """Nodes with z > 0 in polar coordinates of (y, n), where both y = 0 and z = 0 are rays."""
-        radius, radial = panels(np.array([0.0, _REACH]), count)
-        radial = radial * radius * normal_density(radius)
         wedge = np.arctan(self.weight_noise)
         sectors = [
             panels(np.array([low, high]), max(2, round(count * (0.15 + 0.17 * (high - low)))))
             for low, high in [(0.0, wedge), (wedge, np.pi)]
         ]
-        angle, angular = (np.concatenate(parts) for parts in zip(*sectors, strict=True))
-        y = np.outer(radius, np.sin(angle - wedge)).ravel()
-        z = self.spread * np.outer(radius, np.sin(angle)).ravel()
-        weight = np.outer(radial, angular).ravel()
+        rays = []
+        for angle, angular in zip(*np.concatenate(sectors, axis=1), strict=True):
+            slope = self.spread * np.sin(angle)
+            cuts = _cuts(np.divide(breakpoints, slope))
+            radius, radial = panels(cuts, _per_panel(count, cuts))
+            weight = angular * radial * radius * normal_density(radius)
+            rays.append([radius * np.sin(angle - wedge), radius * slope, weight])
+        y, z, weight = np.concatenate(rays, axis=1)
         weights = [(1 - self.output_noise) * weight, self.output_noise * weight]
         return np.concatenate([y, -y]), np.tile(z, 2), np.concatenate(weights)
+
+
+def _cuts(breakpoints: Array) -> Array:
+    """From 0 through the breakpoints, and as far into the tail beyond the last as `_REACH` is beyond 0."""
+    inner = np.append(0.0, breakpoints[breakpoints < _NEVER])
+    return np.append(inner, np.hypot(_REACH, inner[-1]))
+
+
+def _per_panel(count: int, cuts: Array) -> int:
+    return max(3, round(count / float(len(cuts) - 1) ** 0.5))
 
 
 def _half_line(count: int, width: float, breakpoints: tuple[float, ...]) -> tuple[Array, Array]:
     """Gauss nodes on y > 0 with normal weights, evenly spaced in asinh(y / 3·width)."""
     scale = 3 * max(width, 1e-9)
-    cuts = np.arcsinh(np.array([0.0, *(point for point in breakpoints if point < _REACH), _REACH]) / scale)
-    nodes, weights = panels(cuts, max(3, round(count / (len(cuts) - 1) ** 0.5)))
+    cuts = np.arcsinh(_cuts(np.array(breakpoints)) / scale)
+    nodes, weights = panels(cuts, _per_panel(count, cuts))
     y = scale * np.sinh(nodes)
     return y, weights * np.cosh(nodes) * normal_density(y)

@@ -20,10 +20,12 @@ _GREATEST_MINIMUM = 0.8
 _LADDER = (LEAST_RHO2, 0.05, 0.2, 0.4, 0.55, 0.7, 0.8, _GREATEST_ROOT)
 _LONGEST_MOVE = 0.1
 _MOST_ITERATIONS = 30
+_WORK = 0.04
+"""For each pair of a point and a value of s, in the units of `Budget`."""
 
 
 def run(model: Model, request: Request) -> Estimate:
-    return solve_with(Annealed, model, request, cost=5)
+    return solve_with(Annealed, model, request)
 
 
 class Annealed:
@@ -33,6 +35,7 @@ class Annealed:
         self._alpha, self._grid = alpha, grid_with_step(0.3 + resolution.spacing)
         self._tolerance = resolution.saddle_tolerance
         self._rho2, self._bound, self._rootless_calls = LEAST_RHO2, _GREATEST_MINIMUM, 0
+        self._work = 0.0
 
     def __call__(self, points: Points) -> Closed:
         fields = Centred.of(points)
@@ -46,8 +49,8 @@ class Annealed:
             closed = self._look_around(fields, closed)
         if not closed.rootless:
             self._bound, self._rootless_calls = max(closed.rho2, _GREATEST_MINIMUM), 0
-        self._rho2 = closed.rho2
-        return closed
+        self._rho2, work, self._work = closed.rho2, self._work, 0.0
+        return closed._replace(work=work)
 
     def _look_around(self, fields: Centred, nearby: Closed) -> Closed:
         """A root, or a lower minimum, away from the `nearby` minimum; or else that one."""
@@ -77,6 +80,7 @@ class Annealed:
         return closed._replace(rootless=closed.residual * self._alpha > self._tolerance)
 
     def _at(self, fields: Centred, rho2: float) -> Closed:
+        self._work += _WORK * fields.u.size * self._grid.s.size
         phi, row = np.zeros((2, fields.u.size))
         mismatch = _condition(fields, self._grid, math.sqrt(rho2), coupling_strength(rho2), row, phi)
         return Closed(phi, rho2, mismatch - rho2 / self._alpha)

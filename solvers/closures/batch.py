@@ -34,6 +34,8 @@ class BatchFlow:
     Then comes the ramps' age, in units of the time that a field takes to settle on one.
     """
 
+    WORK = 1
+
     def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
         self._model, self._nodes, self._closure = model, nodes, closure
         self._steps = steps_of(model.rule, nodes.z)
@@ -118,6 +120,9 @@ class BatchFlow:
 
     def activity(self) -> float:
         return math.inf  # quantiles keep their relative precision, so G never dies out
+
+    def tail_growth(self) -> float:
+        return 0.0  # ⟨G²⟩ does not enter
 
     def training_error(self) -> float:
         """A field stuck at 0 is wrong for the share of the time that it takes G from the wrong side."""

@@ -45,6 +45,8 @@ class Closed(NamedTuple):
     rootless: bool = False
     converged: bool = True
     """Whether the iteration for the saddle point's functions met its tolerance."""
+    work: float = 0.0
+    """What finding it took, in the units of `Budget`."""
 
 
 Closure = Callable[[Points], Closed]

@@ -8,6 +8,7 @@ import numpy as np
 from dynrep.theory import Q_LIMIT, Model
 
 from ..coverage import can_collapse
+from ..order import SUDDEN, is_collapsing
 from .track import Coast, Track
 
 _LOG_LIMIT = math.log(Q_LIMIT) / 2
@@ -24,14 +25,16 @@ class Motion(NamedTuple):
     """The size of the fields' rates."""
     activity: float
     """√(Z/Δ)."""
+    tail_growth: float
 
 
-def divergence_time(track: Track, motion: Motion) -> float | None:
-    """When Q passed its limit, or blows up."""
+def divergence_time(track: Track, motion: Motion, elapsed: float) -> float | None:
+    """When Q passed its limit, or blows up. `elapsed` is the time since η last jumped."""
     t, log_norm = track.times[-1], track.rows[-1].log_norm
     if log_norm > _LOG_LIMIT and motion.growth > 0:
         return t - (log_norm - _LOG_LIMIT) / motion.growth
-    return t if motion.growth * t > 1e11 else None
+    # A rule that grows faster than x can kick rare fields ever further out, until ⟨G²⟩ is infinite.
+    return t if motion.growth * elapsed > SUDDEN or motion.tail_growth * elapsed > 1 else None
 
 
 def collapse_time(model: Model, track: Track, motion: Motion) -> float | None:
@@ -40,8 +43,8 @@ def collapse_time(model: Model, track: Track, motion: Motion) -> float | None:
         return None
     t, rows, growth = track.times[-1], track.rows, motion.growth
     last = rows[-1].log_norm
-    # √Q has to be falling at a steady speed, without turning away from the teacher's axis.
-    if growth >= 0 or motion.turn < 0.05 * growth:
+    # √Q has to be falling at a steady speed.
+    if not is_collapsing(model, growth, motion.turn):
         return None
     earlier = next((k for k in reversed(range(len(rows))) if rows[k].log_norm > last + 1.5), None)
     if earlier is None:

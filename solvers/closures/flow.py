@@ -12,6 +12,8 @@ from .closure import Closed
 class Flow(Protocol):
     """A state is an `Order` followed by the flow's own unknowns."""
 
+    WORK: int
+    """Of `rate` for each unknown, in the units of `Budget`, without the closure's."""
     closed: Closed
     """The closure's answer in the last call of `rate`."""
 
@@ -37,6 +39,9 @@ class Flow(Protocol):
 
     def activity(self) -> float:
         """√(Z/Δ), to tell when G has died out."""
+
+    def tail_growth(self) -> float:
+        """The part of d ln Q/dt that comes from tails too faint to resolve, if they carry ⟨G²⟩; or else 0."""
 
     def training_error(self) -> float:
         """Et, equation (9)."""

@@ -9,120 +9,119 @@ import numpy as np
 
 from dynrep.theory import Array, ComputationError, Model, Progress, Request
 
+from ..budget import CALL, Budget
 from ..order import Order
 from .endings import Motion, Rest, collapse_time, divergence_time
 from .flow import Flow
 from .rosenbrock import DIAGONAL, rosenbrock_step
 from .track import COLLAPSED, ROOTLESS, UNCONVERGED, Coast, Row, Track
 
-_MOST_EFFORT = 2e9  # minutes
+_INSTANT = 1e-10
+"""Rows closer than this share of t would spoil the interpolation between them."""
 
 
 class March:
     """One solution at one resolution."""
 
     def __init__(
-        self, flow: Flow, model: Model, request: Request, step_error: float, progress: Progress
+        self,
+        flow: Flow,
+        model: Model,
+        request: Request,
+        step_error: float,
+        progress: Progress,
+        budget: Budget,
     ) -> None:
         self._flow, self._model, self._step_error, self._progress = flow, model, step_error, progress
         self._outputs: list[float] = request.times.tolist()
-        self._fields = request.fields
+        self._knots: list[float] = model.schedule.knots(self._outputs[-1]).tolist()
+        self._fields, self._budget = request.fields, budget
         self._track = Track()
         self._rest = Rest(model, self._track, self._outputs[-1], step_error)
         self._t, self._dt = 0.0, math.inf
 
     def run(self, start: Order) -> Track:
-        end = self._outputs[-1]
-        corners = [0.0, *self._model.schedule.breakpoints(end).tolist(), end]
-        self._state = self._flow.start(start, self._eta_within(0.0, corners[1])(0.0))
+        schedule, end = self._model.schedule, self._outputs[-1]
+        corners = [0.0, *schedule.breakpoints(end).tolist(), end]
+        self._state = self._flow.start(start, schedule.within(0.0, corners[1])(0.0))
         for begin, stop in pairwise(corners):
             if begin > 0:
                 self._track.corners.append(len(self._track.times))
-            if not self._cross(stop, self._eta_within(begin, stop)):
+            # Steps count time from each jump of the schedule, so that the first can be as short as they need.
+            self._origin, self._elapsed = begin, 0.0
+            if not self._cross(stop, schedule.within(begin, stop)):
                 break
         self._track.date_lost_root()
         return self._track
 
-    def _eta_within(self, begin: float, stop: float) -> Callable[[float], float]:
-        """η(t), seen from inside a stretch at whose ends it may jump."""
-        schedule, inset = self._model.schedule, 1e-10 * (stop - begin)
-        if (constant := schedule.constant) is not None:
-            return lambda t: float(constant)
-        return lambda t: float(schedule(min(max(t, begin + inset), stop - inset)))
-
     def _cross(self, stop: float, eta: Callable[[float], float]) -> bool:
         """Advance to `stop`. Returns False if there is nothing to do after that."""
 
-        def rate(t: float, state: Array) -> Array:
-            self._track.effort += state.size
-            return self._flow.rate(state, eta(t))
+        def rate(elapsed: float, state: Array) -> Array:
+            slope = self._flow.rate(state, eta(self._origin + elapsed))
+            self._budget.left -= CALL + self._flow.WORK * state.size + self._flow.closed.work
+            return slope
 
         while True:
+            self._budget.check(self._t / (self._outputs[-1] or 1.0))
             self._state = self._flow.adapt(self._state, eta(self._t))
-            slope = rate(self._t, self._state)
-            self._record()
-            if self._has_ended(slope):
-                return False
+            slope = rate(self._elapsed, self._state)
+            if not 0 < self._elapsed < _INSTANT * self._t or self._t >= stop:
+                self._record()
+                if self._has_ended(slope):
+                    return False
             if self._t >= stop:
                 return True
-            self._step(rate, slope, stop, eta)
+            self._step(rate, slope, stop)
             self._progress(self._t / self._outputs[-1])
 
-    def _step(
-        self, rate: Callable[[float, Array], Array], slope: Array, stop: float, eta: Callable[[float], float]
-    ) -> None:
+    def _step(self, rate: Callable[[float, Array], Array], slope: Array, stop: float) -> None:
         solver = self._flow.implicit()
-        if self._dt == math.inf:
-            self._dt = min(self._step_error ** (1 / 3) / (self._size(slope) + 1e-300) / 2, stop / 4)
-        self._dt = min(self._dt, self._flow.longest_step())
+        if self._elapsed == 0:
+            first = self._step_error ** (1 / 3) / (self._size(slope) + 1e-300) / 2
+            self._dt = min(self._dt, first, stop / 4)
+        self._dt = min(self._dt, self._flow.longest_step(), self._longest_for_schedule())
         while True:
-            target = self._next_time(stop)
-            dt = target - self._t
+            target, dt = self._next_step(stop)
             with np.errstate(all="ignore"):  # too long a step may overflow, and is then rejected
-                state, error = rosenbrock_step(rate, solver(DIAGONAL * dt), self._t, self._state, slope, dt)
-                excess = (self._size(error) + self._missed_rate(eta, target)) / self._step_error
+                solve = solver(DIAGONAL * dt)
+                state, error = rosenbrock_step(rate, solve, self._elapsed, self._state, slope, dt)
+                excess = self._size(error) / self._step_error
             factor = 0.85 / max(excess, 1e-9) ** (1 / 3) if math.isfinite(excess) else 0.0
             if excess <= 1:
                 # A step that was cut short to reach an output time says little about the next one.
                 self._dt = min(factor * dt, max(2.5 * dt, self._dt))
-                self._t, self._state = target, state
+                self._t, self._elapsed, self._state = target, self._elapsed + dt, state
                 return
             self._dt = max(factor, 0.2) * dt
-            if self._dt < 1e-14 * self._t or self._dt < 1e-200:
+            if self._dt < 1e-14 * self._elapsed or self._dt < 1e-200:
                 raise ComputationError(
                     f"the field equation is singular at t = {self._t:.4g}; use method dmft"
                 )
 
-    def _next_time(self, stop: float) -> float:
-        """The last output time within reach (the first, for snapshots), or an even step toward one."""
-        ahead = bisect_right(self._outputs, self._t)
-        within = bisect_right(self._outputs, min(self._t + 1.1 * self._dt, stop))
-        if stop <= self._t + 1.1 * self._dt and not self._fields:
-            return stop
-        if within > ahead:
-            return self._outputs[ahead if self._fields else within - 1]
-        goal = min(self._outputs[ahead], stop)
-        steps = math.ceil((goal - self._t) / (1.1 * self._dt))
-        return goal if steps <= 1 else self._t + (goal - self._t) / steps
+    def _longest_for_schedule(self) -> float:
+        """A step reaches no further than the middle of the schedule's next piece, so none is skipped."""
+        piece = bisect_right(self._knots, self._t)
+        ahead = self._knots[piece : piece + 2]
+        return sum(ahead) / 2 - self._t if len(ahead) == 2 else math.inf
+
+    def _next_step(self, stop: float) -> tuple[float, float]:
+        """Its end and length. It goes to, or evenly toward, an output time: the next one, for snapshots."""
+        ahead, reach = bisect_right(self._outputs, self._t), self._t + 1.1 * self._dt
+        within = bisect_right(self._outputs, min(reach, stop))
+        if stop <= reach and not self._fields:
+            goal = stop
+        else:
+            goal = min(self._outputs[ahead if self._fields else max(within - 1, ahead)], stop)
+        left = goal - self._t
+        steps = math.ceil(left / (1.1 * self._dt))
+        return (goal, left) if steps <= 1 else (self._t + left / steps, left / steps)
 
     def _size(self, change: Array) -> float:
         return float(abs(change[0]) + abs(change[1])) / 2 + self._flow.size(change[2:])
 
-    def _missed_rate(self, eta: Callable[[float], float], target: float) -> float:
-        """How much of ∫η over the step Simpson's rule misses, so that no pulse in a schedule is skipped."""
-        schedule, begin = self._model.schedule, self._t
-        if schedule.constant is not None:
-            return 0.0
-        before, after = schedule.integral(np.array([begin, target]))
-        seen = (target - begin) * (eta(begin) + 4 * eta((begin + target) / 2) + eta(target)) / 6
-        return float(abs(after - before - seen) / max(after - before, 1.0))
-
     def _record(self) -> None:
         track, closed = self._track, self._flow.closed
-        if track.effort > _MOST_EFFORT:
-            raise ComputationError(
-                f"the fields are too stiff to follow past t = {self._t:.4g}; stop earlier, or use dmft"
-            )
         track.times.append(self._t)
         log_norm, tilt = self._state[:2].tolist()
         track.rows.append(Row(log_norm, tilt, self._flow.training_error(), closed.rho2, closed.residual))
@@ -143,8 +142,8 @@ class March:
         """Whether the weights have diverged, collapsed or come to rest. If so, complete the track."""
         track, t, flow = self._track, self._t, self._flow
         growth, turn = float(slope[0]), math.copysign(1.0, self._state[1]) * float(slope[1])
-        motion = Motion(growth, turn, flow.size(slope[2:]), flow.activity())
-        track.diverged_at = divergence_time(track, motion)
+        motion = Motion(growth, turn, flow.size(slope[2:]), flow.activity(), flow.tail_growth())
+        track.diverged_at = divergence_time(track, motion, self._elapsed)
         ahead = bisect_right(self._outputs, t)
         if track.diverged_at is not None or ahead == len(self._outputs):
             return True

@@ -22,9 +22,14 @@ from .profile import Layout, Profile, Reading, below_at, differentiate, empty_sa
 from .resolution import Resolution
 from .survey import Needs, survey_of
 
+_RIPPLE_SHARE = 0.1
+"""Of ⟨G²⟩. Past it, the law for Q has lost even its first digit."""
+
 
 class OnlineFlow:
     """A `Flow` whose unknowns are F at the edges."""
+
+    WORK = 3
 
     def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
         self._model, self._nodes, self._closure, self._spacing = model, nodes, closure, resolution.spacing
@@ -96,6 +101,12 @@ class OnlineFlow:
 
     def activity(self) -> float:
         return math.sqrt(self._mean_square)
+
+    def tail_growth(self) -> float:
+        """Cells of negative mass show how much of ⟨G²⟩ lies below the mesh's ripple."""
+        deficit = np.minimum(np.diff(self._profile.below), 0.0) * self._layout.inner[:-1]
+        ripple = -float((deficit * self._layout.weight[:-1]) @ self._samples.kick[:-1, 1] ** 2)
+        return self._eta**2 * ripple if ripple > _RIPPLE_SHARE * self._mean_square else 0.0
 
     def training_error(self) -> float:
         nodes = self._nodes

@@ -8,6 +8,7 @@ import numpy as np
 
 from dynrep.theory import Estimate, Model, Nodes, Progress, Request
 
+from ..budget import Budget, OutOfWork, schedule_refusal
 from ..coverage import can_collapse, closure_refusal
 from .batch import BatchFlow, may_pile_up
 from .closure import Closure
@@ -23,7 +24,10 @@ ClosureFactory = Callable[[float, Resolution], Closure]
 
 LEAST_ALPHA = 0.01
 MOST_EPOCHS = 1e5
-_MOST_EFFORT = 5e7  # a few seconds: a solution that cost more is not refined again
+_GROWTH = 4.0
+"""Of the work in one refinement: the unknowns and the steps each about double."""
+_SHARE_FOR_DIVERGENCE = 0.15
+"""Of the work left, once two solutions have diverged. Heavy tails can move the time at every refinement."""
 
 
 def refusal(model: Model, request: Request) -> str | None:
@@ -33,59 +37,66 @@ def refusal(model: Model, request: Request) -> str | None:
         return "it cannot start on the teacher in batch mode, with a rule that jumps at x = 0"
     if model.alpha < LEAST_ALPHA:
         return f"it needs alpha of at least {LEAST_ALPHA}"
-    end = float(request.times[-1])
-    clock, name = (model.schedule.integral(end), "the integral of eta") if model.batch else (end, "t")
-    if clock > MOST_EPOCHS * model.alpha:
+    if request.times[-1] > MOST_EPOCHS * model.alpha:
+        name = "the integral of eta" if model.batch else "t"
         return f"it needs {name} to stay under {MOST_EPOCHS:g} times alpha"
-    return None
+    return schedule_refusal(model, request)
 
 
-def solve_with(closure: ClosureFactory, model: Model, request: Request, cost: float = 1.0) -> Estimate:
-    """`cost` is the time that a step takes with this closure, relative to the simplest one."""
-    affordable = _MOST_EFFORT / cost * (3 if model.batch else 1)  # a quantile is cheaper than a cell
-    left = 1.0
+def solve_with(closure: ClosureFactory, model: Model, request: Request) -> Estimate:
+    budget, left, cost = Budget(), 1.0, 0.0
 
     def solve_at(resolution: Resolution, share: float) -> Track:
         """How many solutions it takes is not known, so each claims a `share` of the progress left."""
-        nonlocal left
-        before, left = left, left * (1 - share)
-        return solve_once(
-            closure,
-            model,
-            request,
-            resolution,
-            lambda done: request.progress(1 - before * (1 - share * done)),
-        )
+        nonlocal left, cost
+        before, left, funds = left, left * (1 - share), budget.left
+
+        def progress(done: float) -> None:
+            request.progress(1 - before * (1 - share * done))
+
+        track = solve_once(closure, model, request, resolution, progress, budget)
+        cost = funds - budget.left
+        return track
 
     resolution = Resolution.first_for(request.tol)
-    coarse = solve_at(resolution, 0.15)
-    if coarse.most_signal > 5:  # the nodes were not graded for so small an Eg
-        resolution = Resolution.at(resolution.spacing, _layer_of(coarse, request.tol))
-        coarse = solve_at(resolution, 0.15)
-    if coarse.effort > 3 * affordable:  # even this was slow, so judge it by a coarser solution
-        coarser = solve_at(resolution.coarsened(), 0.9)
-        return estimate_from(coarse, coarser, model, request, resolution, nodes_for(model, resolution))
-    while True:
-        resolution = resolution.refined(_layer_of(coarse, request.tol))
+    fine, coarse = solve_at(resolution, 0.15), None
+    if fine.most_signal > 5:  # the nodes were not graded for so small an Eg
+        resolution = Resolution.at(resolution.spacing, _layer_of(fine, request.tol))
+        fine = solve_at(resolution, 0.15)
+    first_cost = cost
+    while _GROWTH * cost < budget.left:
+        finer = resolution.refined(_layer_of(fine, request.tol))
         if request.fields:
-            resolution = _fit_for_snapshots(model, resolution, coarse.at(request.times[request.times > 0]))
-        fine = solve_at(resolution, 0.75)
+            finer = _fit_for_snapshots(model, finer, fine.at(request.times[request.times > 0]))
+        try:
+            coarse, fine, resolution = fine, solve_at(finer, 0.75), finer
+        except OutOfWork:
+            break
         estimate = estimate_from(fine, coarse, model, request, resolution, nodes_for(model, resolution))
-        same_end = math.isclose(fine.end, coarse.end, rel_tol=0.05)
-        if (same_end and is_within(request.tol, estimate)) or fine.effort > affordable:
+        if math.isclose(fine.end, coarse.end, rel_tol=0.05) and is_within(request.tol, estimate):
             return estimate
-        coarse = fine
+        if max(fine.end, coarse.end) < math.inf:
+            budget.left *= _SHARE_FOR_DIVERGENCE
+    if coarse is None:  # no finer solution is affordable, so judge this one by a coarser
+        budget.left = max(budget.left, first_cost)
+        coarse = solve_at(resolution.coarsened(), 0.9)
+    return estimate_from(fine, coarse, model, request, resolution, nodes_for(model, resolution))
 
 
 def solve_once(
-    closure: ClosureFactory, model: Model, request: Request, resolution: Resolution, progress: Progress
+    closure: ClosureFactory,
+    model: Model,
+    request: Request,
+    resolution: Resolution,
+    progress: Progress,
+    budget: Budget | None = None,
 ) -> Track:
     nodes = nodes_for(model, resolution)
     flow = (BatchFlow if model.batch else OnlineFlow)(
         model, nodes, closure(_saddle_alpha(model, request), resolution), resolution
     )
     start = starting_order(model, nodes, request.times, resolution.spacing)
-    return March(flow, model, request, resolution.step_error, progress).run(start)
+    return March(flow, model, request, resolution.step_error, progress, budget or Budget()).run(start)
 
 
 def nodes_for(model: Model, resolution: Resolution) -> Nodes:
@@ -96,7 +107,9 @@ def nodes_for(model: Model, resolution: Resolution) -> Nodes:
     if model.batch and model.rule.breakpoints(1.0).size and not _nodes_fill_a_plane(model):
         count *= 2  # no diffusion smooths what a breakpoint does as y varies
     y, z, weight, mirrored = model.teacher.nodes(count, model.rule, layer)
-    kept = weight > 1e-4 * resolution.step_error / weight.size
+    # A rule may act on rare examples alone, so a node also counts by its share of ⟨G²⟩.
+    activity = weight * np.nan_to_num(model.rule(0.0, z)) ** 2
+    kept = np.maximum(weight, activity / (activity.sum() or 1.0)) > 1e-4 * resolution.step_error / weight.size
     return Nodes(y[kept], z[kept], weight[kept] / weight[kept].sum(), mirrored)
 
 

@@ -18,10 +18,12 @@ _MOST_ITERATIONS = 40
 # While a few fields are far out, as after a start from Δ₀ = 0, there are further roots. The one wanted grows
 # from 0, so below this ρ² it is approached from underneath.
 _SMALL = 0.05
+_WORK = 0.12
+"""Of one transport, for each pair of a point and a value of s, in the units of `Budget`."""
 
 
 def run(model: Model, request: Request) -> Estimate:
-    return solve_with(Replica, model, request, cost=3)
+    return solve_with(Replica, model, request)
 
 
 class Replica:
@@ -37,7 +39,7 @@ class Replica:
         self._tolerance = resolution.saddle_tolerance
         # From the last call: the root, the residual's slope there, and how p differed from a Gaussian.
         self._rho2, self._slope, self._excess = LEAST_RHO2, -1 / alpha, 0.0
-        self._floor = 0.0
+        self._floor = self._work = 0.0
         self._s, self._shape = np.zeros(1), np.zeros((0, 1))
 
     def __call__(self, points: Points) -> Closed:
@@ -57,8 +59,9 @@ class Replica:
         closed, self._floor = self._root(points, fields, variance, max(guess, floor)), floor
         self._rho2 = max(closed.rho2, LEAST_RHO2)
         self._excess = -self._gaussian_residual(fields, variance, self._rho2)
+        work, self._work = self._work, 0.0
         # E[s] = 0 on every node, whatever the iteration left.
-        return closed._replace(phi=closed.phi - points.spread_out(points.mean(closed.phi)))
+        return closed._replace(phi=closed.phi - points.spread_out(points.mean(closed.phi)), work=work)
 
     def _drawn_in(self, points: Points) -> Points:
         """Move the farthest fields in to a radius that grows with the resolution.
@@ -120,6 +123,7 @@ class Replica:
         elif grid.s is not self._s:
             self._shape = np.array([np.interp(grid.s, self._s, row) for row in self._shape])
         self._s = grid.s
+        self._work += _WORK * fields.u.size * grid.s.size
         scale = (coupling_strength(rho2) * _gaussian_gain(variance, rho2))[:, None] + 1e-12
         parabola = grid.s**2 / 2
         g = scale * (parabola + self._shape)

@@ -72,8 +72,6 @@ class Track:
     diverged_at: float | None = None
     coast: Coast = field(default_factory=Coast)
     """What happens after the last row."""
-    effort: int = 0
-    """Unknowns × evaluations of their rates."""
 
     def at(self, times: Array) -> Observables:
         """By the cubic through the four nearest rows of the same smooth stretch."""

@@ -124,7 +124,7 @@ def test_an_absolute_loss_reaches_the_teacher():
 
 
 def test_a_tolerance_out_of_reach_is_reported(monkeypatch):
-    monkeypatch.setattr("dynrep.solvers.closures.refine._MOST_EFFORT", 0)
+    monkeypatch.setattr("dynrep.solvers.budget.MAX_WORK", 3e6)
     curve = solve(PERCEPTRON, [1], "large-alpha", tol=1e-9)
     assert curve.Et_err[0] > 1e-9
     assert "out of reach" in curve.notes[0]

@@ -1,0 +1,41 @@
+"""The limit on a deterministic method's work. It is counted, so a job ends the same way on every machine."""
+
+from dataclasses import dataclass, field
+
+from dynrep.theory import ComputationError, Model, Request, Rule
+
+MAX_WORK = 3.5e8
+"""For a whole job, in updates of one field. That is 15 to 20 seconds of one core."""
+CALL = 3000
+"""What Python's own overhead adds to an evaluation of the rates."""
+MAX_PIECES = 5000
+"""Each piece of a schedule takes twenty evaluations or more, so `MAX_WORK` could not cover more of them."""
+
+
+class OutOfWork(ComputationError):
+    """A solution could not be finished within the limit."""
+
+
+@dataclass
+class Budget:
+    left: float = field(default_factory=lambda: MAX_WORK)
+
+    def check(self, t_share: float) -> None:
+        """Stop if the work is used up. `t_share` is how much of the way to the last time has been done."""
+        if self.left < 0:
+            raise OutOfWork(
+                f"the method's limit on work was reached {100 * t_share:.2g}% of the way to the last time; "
+                "stop earlier, or use method dmft"
+            )
+
+
+def averaging_work(rule: Rule, order: int) -> float:
+    """Of `rule.gaussian_averages` at one node: a closed form, or a quadrature of this order."""
+    return 6.0 if rule.averages_formula is not None else (8 + rule.cuts(1.0).size) * order / 2
+
+
+def schedule_refusal(model: Model, request: Request) -> str | None:
+    pieces = len(model.schedule.knots(float(request.times[-1]))) - 1
+    if pieces > MAX_PIECES:
+        return f"it follows a schedule through at most {MAX_PIECES:,} pieces, and this one has {pieces:,}"
+    return None
