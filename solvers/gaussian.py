@@ -59,9 +59,8 @@ def _at_level(
         budget.left -= work
         return closure.rates(eta, order, state)
 
-    path = march(
-        model, request, rates, start, max(min(request.tol, 1e-3) * 0.1 ** (level + 1), 1e-12), budget
-    )
+    step_error = max(min(request.tol, 1e-3) * 0.1 ** (level + 1), 1e-12)
+    path = march(model, request, rates, start, step_error, budget)
 
     length, (cosine, sine_squared) = path.length(), path.direction()
     Et, q, snapshots = np.full_like(length, 0.5), np.full_like(length, np.nan), []
@@ -76,7 +75,9 @@ def _at_level(
             scale = length[i] / math.hypot(signal, 1)
             snapshots.append(normal_snapshot(nodes, scale * mean, scale * sd))
     Eg = Teacher(0, 0).fresh_error(cosine, sine_squared)
-    estimate = unchecked(length**2, length * cosine, Eg, Et, q=q, snapshots=snapshots, **path.extras())
+    estimate = unchecked(
+        length**2, length * cosine, Eg, Et, step_error, q=q, snapshots=snapshots, **path.extras()
+    )
     return replace(estimate, details={**estimate.details, "nodes": len(nodes.y)})
 
 

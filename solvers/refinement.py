@@ -16,10 +16,13 @@ EXACT_TOL = 1e-6
 _ROUNDING = 1e-12
 
 
-def unchecked(Q: Array, R: Array, Eg: Array, Et: Array, **extras: Any) -> Estimate:
-    """One resolution's result, whose errors `refined` fills in."""
-    unknown = np.full_like(Q, np.inf)
-    return Estimate(Q, R, Eg, Et, unknown, unknown, unknown, unknown, **extras)
+def unchecked(Q: Array, R: Array, Eg: Array, Et: Array, step_error: float = 0.0, **extras: Any) -> Estimate:
+    """One resolution's result, to whose errors `refined` adds.
+
+    They start at what one step may add to ln√Q and to the angle, since two resolutions may agree by chance.
+    """
+    angle = np.full_like(Q, step_error)
+    return Estimate(Q, R, Eg, Et, 2 * Q * angle, 2 * np.sqrt(Q) * angle, angle, angle, **extras)
 
 
 def refined(at_level: Callable[[int], Estimate], tol: float, finest: int, erratic: bool = False) -> Estimate:
@@ -43,7 +46,7 @@ def refined(at_level: Callable[[int], Estimate], tol: float, finest: int, errati
         if bounds[2:].max() <= tol and level > erratic:
             break
     errors = zip(OBSERVABLES, bounds[:, None] * _scales(fine), strict=True)
-    return replace(fine, **{f"{name}_err": error for name, error in errors})
+    return replace(fine, **{f"{name}_err": getattr(fine, f"{name}_err") + error for name, error in errors})
 
 
 def _scales(estimate: Estimate) -> Array:

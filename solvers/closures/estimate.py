@@ -19,10 +19,12 @@ def estimate_from(
 ) -> Estimate:
     times = request.times[request.times <= fine.end]
     values = fine.at(times)
-    unmoved = model.schedule.integral(times) == 0
+    clocks = model.schedule.integral(times)
+    unmoved = clocks == 0
     collapsed, also_collapsed = (times > track.events.get(COLLAPSED, math.inf) for track in (fine, coarse))
     # Two solutions may cross at any one time, so look a little earlier too, and add what one step may err.
-    nearby = np.minimum(np.outer([1.0, 0.9, 0.8], times), coarse.end).ravel()
+    earlier = model.schedule.time_at(np.outer([0.9, 0.8], clocks), float(request.times[-1]))
+    nearby = np.minimum(np.append(times, earlier), coarse.end)
     before, after = coarse.at(nearby), fine.at(nearby)
 
     def change(name: str) -> Array:

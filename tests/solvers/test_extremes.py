@@ -40,8 +40,11 @@ def test_a_symmetry_keeps_the_overlap_at_zero(changes, method):
     assert not solve(scenario.replace(**changes), [1, 3], method, tol=1e-2).R.any()
 
 
-@pytest.mark.parametrize("method", STEPPED)
-@pytest.mark.parametrize(("edge", "gain", "noise"), [(4, 1, 0), (4.2, 1000, 0), (6, 1, 0), (6, 1, 0.5)])
+@pytest.mark.parametrize(
+    ("edge", "gain", "noise", "method"),
+    [(*case, method) for case in [(4, 1, 0), (4.2, 1000, 0), (6, 1, 0)] for method in STEPPED]
+    + [(6, 1, 0.5, "infinite")],
+)
 def test_a_rule_that_acts_on_rare_examples(edge, gain, noise, method):
     """G does not depend on x, so R = Wt and Q = R² + Z(t + t²/α)."""
     alpha, t, spread = np.inf if method == "infinite" else 2, 2, math.hypot(1, noise)

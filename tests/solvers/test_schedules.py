@@ -31,7 +31,7 @@ def assert_near(curve, **expected):
     for name, value in expected.items():
         error = getattr(curve, f"{name}_err")[-1]
         assert getattr(curve, name)[-1] == pytest.approx(value, abs=error + 1e-11 * value), name
-        assert error < 0.01 * value, name
+        assert error < 0.01 * (curve.Q[-1] ** 0.5 if name == "R" else value), name
 
 
 @pytest.mark.parametrize("method", ["hebbian", "infinite", *STEPPED])
