@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from dynrep.simulate import simulate
 from dynrep.solvers import solve
 from dynrep.theory import Scenario, compile_model
+from dynrep.theory.callbacks import scalar_callback
 
 KINK_AND_JUMP = "sgn(z)*abs(x)*theta(-x*z) + sgn(z)*theta(1 - x*sgn(z))"
 
@@ -40,3 +42,33 @@ def test_a_kink_at_zero_does_not_stop_a_start_from_zero():
     # While all fields are small, G = sgn z, so J = t·mean(ξ sgn z) and R = t·√(2/π).
     assert curve.R[0] == pytest.approx(0.01 * np.sqrt(2 / np.pi), rel=0.01)  # |x| adds O(t) to G
     assert 0 < curve.Eg[1] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("settings", "x", "values"),
+    [
+        ({"loss": "max(x,0)-x*(z>0)+log(1+exp(-abs(x)))"}, 0, [0.5, -0.5]),
+        ({"loss": "relu(x) - relu(-x)"}, 0, [-1, -1]),
+        ({"text": "z*(x > 1) + z*(x < 1)"}, 1, [1, -1]),
+        ({"text": "sgn(x)^2*z + theta(x - 2)"}, 0, [1, -1]),
+        ({"text": "sgn(x)^2*z + theta(x - 2)"}, 2, [2, 0]),
+        ({"text": "theta(x)*theta(-x*z) + theta(-x)"}, 0, [2, 1]),
+        ({"text": "(x^2 > 0) + sgn(x^3)"}, 0, [0, 0]),
+        ({"text": "x/(1 - exp(-x))"}, 0, [1, 1]),
+        ({"text": "perceptron"}, 0, [1, -1]),
+        ({"text": "sgn(z)*(x*z < 0)"}, 0, [0, 0]),
+    ],
+)
+def test_a_common_limit_is_the_value_and_a_jump_keeps_what_was_typed(settings, x, values):
+    rule = rule_of(**settings)
+    np.testing.assert_allclose(rule(x, [1, -1]), values, atol=1e-15)
+    np.testing.assert_allclose(
+        [scalar_callback(rule.formula).ctypes(x, z) for z in (1, -1)], values, atol=1e-15
+    )
+
+
+def test_a_first_step_from_zero_is_the_same_in_every_spelling():
+    start = {"alpha": 2, "q0": 0, "mode": "batch", "step": 1}
+    rules = {"loss": "max(x,0)-x*(z>0)+log(1+exp(-abs(x)))"}, {"rule": "logistic"}
+    typed, named = (simulate(Scenario(**rule, **start), [1], n=200, runs=2) for rule in rules)
+    np.testing.assert_allclose([typed.Q, typed.R], [named.Q, named.R], rtol=1e-6)  # sums are in float32

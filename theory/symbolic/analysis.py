@@ -14,11 +14,12 @@ from ..syntax import quote
 from . import probing
 from .averages import closed_averages
 from .budget import OverBudget, work_budget
+from .code import code_of, is_odd
 from .labels import LABELS, by_label, size, with_label
 from .pieces import breakpoints, vanishes, vanishes_piecewise
 from .printing import as_formula, as_text
 from .reading import has_real_constants, read_rule, x, z
-from .roots import MAX_ROOTS, Unlocatable, pole_arguments, roots, switch_arguments
+from .roots import MAX_ROOTS, Unlocatable, poles, roots, switch_arguments
 from .switches import Expr
 
 
@@ -55,19 +56,21 @@ def _analysed_rule(rule: str | None, loss: str | None) -> Rule:
         raise InputError(f"{subject} is not finite and real for both signs of z")
     analysed = Rule(
         expression=as_text(expression),
-        formula=as_formula([x, z], expression),
-        loss_formula=None if loss_expression is None else as_formula([x, z], loss_expression),
+        formula=as_formula([x, z], code_of(expression)),
+        loss_formula=None
+        if loss_expression is None
+        else as_formula([x, z], code_of(loss_expression, is_loss=True)),
         breakpoint_formula=_points_formula([breakpoints(side) for side in sides]),
         averages_formula=None,
         z_breakpoints=_z_breakpoints(sides),
-        odd=vanishes_piecewise(sides[0] + sides[1].xreplace({x: -x})),
+        odd=vanishes_piecewise(sides[0] + sides[1].xreplace({x: -x})) or is_odd(sides),
         sign_only=not any(side.has(size) for side in sides),
         hebbian_gain=float(sides[0]) if sides[0].is_number and sides[0] + sides[1] == 0 else None,
         degree=_degree(sides),
     )
-    poles = replace(analysed, breakpoint_formula=_points_formula([_poles(side, x) for side in sides]))
-    z_poles = [float(pole) for side in sides for pole in _poles(side, size) if pole.is_number]
-    probing.require_finite(analysed, poles.breakpoints, z_poles, subject)
+    singular = replace(analysed, breakpoint_formula=_points_formula([poles(side, x) for side in sides]))
+    z_poles = [float(pole) for side in sides for pole in poles(side, size) if pole.is_number]
+    probing.require_finite(analysed, singular.breakpoints, z_poles, subject)
     jumps = probing.jump_points(analysed)
     analysed = replace(
         analysed, monotone=probing.is_monotone(analysed), jumps=jumps.size > 0, jumps_at_zero=0 in jumps
@@ -90,16 +93,6 @@ def _z_breakpoints(sides: list[Expr]) -> tuple[float, ...]:
     ]
     found = {float(root) for argument in free_of_x for root in roots(argument, size)}
     return tuple(sorted(point for point in found if point > 0))
-
-
-def _poles(expression: Expr, variable: Expr) -> list[Expr]:
-    found = []
-    for argument in pole_arguments(expression, variable):
-        try:
-            found += roots(argument, variable)
-        except Unlocatable:  # the probing grid is then all that looks for this pole
-            continue
-    return found
 
 
 def _degree(sides: list[Expr]) -> int | None:

@@ -22,21 +22,23 @@ class OverBudget(BaseException):
 
 
 @contextmanager
-def work_budget() -> Iterator[None]:
-    if sys.getprofile() is not None:  # the user's profiler, or an outer budget
+def work_budget(limit: int = MAX_CALLS) -> Iterator[None]:
+    """Work under an inner budget does not count toward an outer one."""
+    outer = sys.getprofile()
+    if outer is not None and getattr(outer, "__module__", None) != __name__:  # the user's profiler
         yield
         return
     calls = count()
 
     def spend(frame: object, event: str, argument: object) -> None:
-        if next(calls) > MAX_CALLS:
+        if next(calls) > limit:
             raise OverBudget
 
     sys.setprofile(spend)
     try:
         yield
     finally:
-        sys.setprofile(None)
+        sys.setprofile(outer)
 
 
 def hides_a_tower(expression: Expr) -> bool:

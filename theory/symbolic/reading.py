@@ -107,15 +107,14 @@ def _call(name: str, arguments: list[Expr]) -> Expr:
 def read_rule(rule: str | None, loss: str | None) -> tuple[Expr, Expr | None]:
     """G(x, z), and the loss if one was typed."""
     if rule is not None:
-        return _without_overflow(read("rule", RULES.get(rule, rule), (x, z))), None
+        return read("rule", RULES.get(rule, rule), (x, z)), None
     expression = read("loss", str(loss), (x, z))
     gradient = -expression.diff(x)
     if gradient == 0:
         raise InputError(
             f"loss: the gradient of {quote(loss)} in x is zero almost everywhere; nothing is learned"
         )
-    gradient = _bounded(gradient, f"loss: the gradient of {quote(loss)}")
-    return _without_overflow(gradient), expression
+    return _bounded(gradient, f"loss: the gradient of {quote(loss)}"), expression
 
 
 def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str, Expr]) -> Expr:
@@ -168,34 +167,3 @@ def has_real_constants(expression: Expr) -> bool:
     return not expression.has(sp.zoo, sp.nan, sp.re, sp.im) and all(
         cmath.isfinite(n) and not n.imag for n in numbers
     )
-
-
-def _without_overflow(expression: Expr) -> Expr:
-    """Write exp(a)/(1 + exp(a)) as 1/(exp(−a) + 1), and so on, which avoids ∞/∞ at large fields."""
-
-    def is_denominator(factor: Expr) -> bool:
-        return bool(
-            factor.is_Pow and factor.exp.is_negative and factor.base.is_Add and factor.base.has(sp.exp)
-        )
-
-    def absorb(product: Expr) -> Expr:
-        below = next(factor for factor in product.args if is_denominator(factor))
-        above = product / below
-        sums = [f for f in sp.Mul.make_args(above) if f.is_Add and f.has(sp.exp)][:1] or [sp.S.One]
-        terms = []
-        for term in sp.Add.make_args(sums[0]):
-            factors = sp.Mul.make_args(above / sums[0] * term)
-            growth = sp.Mul(*(factor for factor in factors if isinstance(factor, sp.exp)))
-            exponent = sp.Add(*(factor.exp for factor in factors if isinstance(factor, sp.exp))) / below.exp
-            scaled = sp.Add(*(sp.powsimp(part * sp.exp(exponent), combine="exp") for part in below.base.args))
-            terms.append(sp.Mul(*factors) / growth * scaled**below.exp)
-        return sp.Add(*terms)
-
-    def as_tanh(product: Expr) -> Expr:
-        ratios = [
-            f for f in product.args if isinstance(f, sp.sinh) and 1 / sp.cosh(f.args[0]) in product.args
-        ]
-        return product * sp.Mul(*(sp.tanh(f.args[0]) * sp.cosh(f.args[0]) / f for f in ratios))
-
-    expression = expression.replace(lambda part: part.is_Mul and part.has(sp.sinh), as_tanh)
-    return expression.replace(lambda part: part.is_Mul and any(map(is_denominator, part.args)), absorb)

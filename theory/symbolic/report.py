@@ -46,8 +46,9 @@ _BY_QUADRATURE = """def infinite_averages(Q, R, lam, Sigma):
 
 def derivation(rule: str | None, loss: str | None) -> Derivation:
     analysed, (G, _) = analyse_rule(rule, loss), read_rule(rule, loss)
+    code = analysed.formula.source.replace("def formula", "def G")
     sections = [
-        _section("rule", "The learning rule", [("G(x, z)", "G(x, z)", G)], as_source("G", [x, z], G)),
+        _section("rule", "The learning rule", [("G(x, z)", "G(x, z)", G)], code),
         *map(_laws, (False, True)),
         _unlimited(G),
     ]

@@ -1,6 +1,7 @@
 """Where an expression switches branch or has a pole, found in bounded time."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 import sympy as sp
@@ -64,6 +65,18 @@ def roots(argument: Expr, variable: Expr) -> list[Expr]:
     if len(found) > MAX_ROOTS:
         raise Unlocatable
     return sorted(found, key=sp.default_sort_key)
+
+
+@lru_cache(16)
+def poles(expression: Expr, variable: Expr) -> list[Expr]:
+    """The points at which a denominator or the argument of a logarithm can vanish."""
+    found = []
+    for argument in pole_arguments(expression, variable):
+        try:
+            found += roots(argument, variable)
+        except Unlocatable:  # the probing grid is then all that looks for this pole
+            continue
+    return list(dict.fromkeys(found))
 
 
 def _vanishes_near(evaluate: Expr, point: np.float64) -> bool:
