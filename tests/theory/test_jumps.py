@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dynrep.simulate import simulate
+from dynrep.simulate import measure
 from dynrep.solvers import solve
 from dynrep.theory import Scenario, compile_model
 from dynrep.theory.callbacks import scalar_callback
@@ -70,5 +70,5 @@ def test_a_common_limit_is_the_value_and_a_jump_keeps_what_was_typed(settings, x
 def test_a_first_step_from_zero_is_the_same_in_every_spelling():
     start = {"alpha": 2, "q0": 0, "mode": "batch", "step": 1}
     rules = {"loss": "max(x,0)-x*(z>0)+log(1+exp(-abs(x)))"}, {"rule": "logistic"}
-    typed, named = (simulate(Scenario(**rule, **start), [1], n=200, runs=2) for rule in rules)
+    typed, named = (measure(Scenario(**rule, **start), [1], n=200, runs=2) for rule in rules)
     np.testing.assert_allclose([typed.Q, typed.R], [named.Q, named.R], rtol=1e-6)  # sums are in float32

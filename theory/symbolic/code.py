@@ -27,7 +27,7 @@ def code_of(expression: Expr, is_loss: bool = False) -> Expr:
     """An expression in x and z with the same mathematical value, for the printer."""
     typed = [with_label(expression, label) for label in LABELS]
     sides = typed if is_loss else [_continued(side) for side in typed]
-    if not any(has_exponentials(side) or poles(side, x) for side in sides) and sides == typed:
+    if sides == typed and not has_exponentials(expression) and not any(poles(side, x) for side in sides):
         return expression
     if _mirrors(sides, 1 if is_loss else -1):  # one side serves both, at half the cost
         positive = _accurate(sides[0]).xreplace({x: (2 * theta(z) - 1) * x, size: absolute(z)})

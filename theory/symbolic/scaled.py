@@ -7,12 +7,12 @@ that a mantissa m holds only exponentials below 1. If the terms of a sum cancel 
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 import sympy as sp
 
-from .switches import Expr, absolute, theta, where
+from .switches import Expr, absolute, where
 
 _EXPANSIONS = 3
 """Of one sum. Each may uncover a cancellation inside a nested function."""
@@ -22,6 +22,7 @@ _EPSILON = sp.Float(2.0**-53)
 log1p, expm1, exprel = (sp.Function(name, real=True) for name in ("log1p", "expm1", "exprel"))
 erfcx = sp.Function("erfcx", positive=True)
 _exp = sp.Function("exp", positive=True)  # SymPy's own would merge with others, and 1/exp(−a) become exp(a)
+_step = sp.Function("theta", real=True)  # ours would spend long on looking for a sign
 _expand = partial(sp.expand, power_exp=False, power_base=False, log=False)
 
 
@@ -31,16 +32,20 @@ class Scaled(NamedTuple):
     """A rational function of the variables and of the placeholders of one `Arithmetic`."""
 
 
+@lru_cache(1024)
 def has_exponentials(expression: Expr) -> bool:
     calls = expression.atoms(sp.exp, sp.sinh, sp.cosh, sp.tanh, sp.erf, sp.erfc)
     return any(part.free_symbols for part in [*calls, *(power.exp for power in expression.atoms(sp.Pow))])
 
 
 class Arithmetic:
-    """Rewrites an expression without switches, in a region where `sign` gives the sign of any exponent."""
+    """Rewrites an expression without switches, in a region where `sign` gives the sign of any argument.
 
-    def __init__(self, sign: Callable[[Expr], int]) -> None:
-        self._sign = sign
+    `compare` gives that of an exponent, or 0 to leave the comparison to the generated code.
+    """
+
+    def __init__(self, sign: Callable[[Expr], int], compare: Callable[[Expr], int]) -> None:
+        self._sign, self._compare = sign, compare
         self._placeholders: dict[Expr, Expr] = {}
         # Of a placeholder: its value, its limit far out, 1 + the rest if that limit is 1, and s for exp(s).
         self._values: dict[Expr, Expr] = {}
@@ -53,8 +58,8 @@ class Arithmetic:
 
     def _value(self, scaled: Scaled) -> Expr:
         exponent, mantissa = scaled
-        if exponent.free_symbols:  # with |s|, the regions on both sides of s = 0 share one exponential
-            exponent = self._sign(exponent) * absolute(exponent)
+        if exponent.free_symbols and (sign := self._compare(exponent)):
+            exponent = sign * absolute(exponent)  # so that both sides of s = 0 share one exponential
         return mantissa.xreplace(self._values) * (_exp(exponent) if exponent != 0 else 1)
 
     def _scaled(self, part: Expr) -> Scaled:
@@ -81,9 +86,7 @@ class Arithmetic:
         terms = [term for term in terms if term.mantissa != 0]
         if not terms:
             return _moderate(sp.S.Zero)
-        top = terms[0].exponent
-        for term in terms[1:]:
-            top = term.exponent if self._sign(_tidy(term.exponent - top)) > 0 else top
+        top = reduce(self._larger, (term.exponent for term in terms))
         total = sp.Add(*(mantissa * self._small(_tidy(exponent - top)) for exponent, mantissa in terms))
         limit = total.xreplace(self._limits)
         if expansions and _expand(limit) == 0:
@@ -94,6 +97,13 @@ class Arithmetic:
         if small in self._exponents:  # 1 − exp(s) cancels near s = 0
             total = limit * self._near_one(-expm1(-absolute(self._exponents[small])), -small)
         return Scaled(top, total)
+
+    def _larger(self, first: Expr, second: Expr) -> Expr:
+        gap = _tidy(second - first)
+        sign = self._compare(gap)
+        if sign or gap == 0:
+            return second if sign > 0 else first
+        return where(_step(gap), second, first)
 
     def _by_exponent(self, polynomial: Expr) -> list[Scaled]:
         groups: dict[Expr, Expr] = defaultdict(lambda: sp.S.Zero)
@@ -115,7 +125,7 @@ class Arithmetic:
 
     def _exp(self, argument: Scaled) -> Scaled:
         value = self._value(argument)
-        if self._sign(argument.exponent) >= 0:
+        if self._compare(argument.exponent) >= 0:
             return Scaled(value, sp.S.One)
         ratio = self._placeholder(exprel(value), sp.S.One)
         return _moderate(
@@ -129,8 +139,10 @@ class Arithmetic:
             return _moderate(exponent + self._placeholder(sp.log(whole)))
         rest = self._sum([_moderate(mantissa / limit), _moderate(-sp.S.One)])
         y = self._value(rest)
-        accurate = log1p(y) if y.is_positive else where(theta(2 * y + 1), log1p(y), sp.log(whole / limit))
-        ratio = self._placeholder(where(theta(absolute(y) - _EPSILON), accurate / y, 1), sp.S.One)
+        accurate = log1p(y) if y.is_positive else where(_step(2 * y + 1), log1p(y), sp.log(whole / limit))
+        ratio = self._placeholder(
+            where(_step(absolute(y, evaluate=False) - _EPSILON), accurate / y, 1), sp.S.One
+        )
         return self._sum([_moderate(exponent + sp.log(limit)), Scaled(rest.exponent, rest.mantissa * ratio)])
 
     def _saturating(self, function: Expr, argument: Expr) -> Scaled:
@@ -148,6 +160,8 @@ class Arithmetic:
         """exp(s), for s ≤ 0."""
         if exponent.is_number:
             return sp.exp(exponent)
+        if exponent.has(where):  # it may be the largest term, and so has no limit
+            return self._placeholder(_exp(exponent))
         placeholder = self._placeholder(_exp(-absolute(exponent)), sp.S.Zero)
         self._exponents[placeholder] = exponent
         return placeholder
@@ -170,6 +184,7 @@ def _moderate(mantissa: Expr) -> Scaled:
     return Scaled(sp.S.Zero, mantissa)
 
 
+@lru_cache(1024)
 def _tidy(exponent: Expr) -> Expr:
     """Expanded, if terms then cancel."""
     return min(exponent, _expand(exponent), key=sp.count_ops) if exponent.is_Add else exponent

@@ -3,6 +3,7 @@
 It is split into regions, in each of which every switch and every exponent keeps its sign.
 """
 
+from contextlib import suppress
 from functools import lru_cache, partial
 
 import sympy as sp
@@ -11,6 +12,9 @@ from .budget import MAX_CALLS, OverBudget, work_budget
 from .roots import degree_bound
 from .scaled import Arithmetic, has_exponentials
 from .switches import SWITCHES, Expr, on_side, sgn, theta, where
+
+_CALLS = MAX_CALLS // 6
+"""For one attempt. A loss has up to six expressions to rewrite."""
 
 Signs = dict[Expr, int]
 
@@ -25,18 +29,17 @@ def stable(expression: Expr) -> Expr:
     if not has_exponentials(expression):
         return expression
     exact = expression.xreplace({number: sp.Rational(number) for number in expression.atoms(sp.Float)})
-    try:
-        with work_budget(MAX_CALLS // 4):
-            rewritten = _by_switch(exact, {})
-    except OverBudget:
-        return expression
-    return expression if rewritten.has(sp.nan, sp.zoo, sp.I) else rewritten
+    for thorough in (True, False):
+        with suppress(OverBudget), work_budget(_CALLS):
+            rewritten = _by_switch(exact, {}, thorough)
+            return expression if rewritten.has(sp.nan, sp.zoo, sp.I) else rewritten
+    return expression
 
 
-def _by_switch(expression: Expr, signs: Signs) -> Expr:
+def _by_switch(expression: Expr, signs: Signs, thorough: bool) -> Expr:
     switches = [switch for switch in expression.atoms(*SWITCHES) if switch.free_symbols]
     if not switches:
-        return _by_exponent(expression, signs)
+        return _by_exponent(expression, signs, thorough)
     innermost = min((s for s in switches if not s.args[0].has(*switches)), key=sp.default_sort_key)
     argument = innermost.args[0]
     direction, orientation = _direction(argument)
@@ -45,13 +48,13 @@ def _by_switch(expression: Expr, signs: Signs) -> Expr:
     def region(sign: int) -> Expr:
         sign *= orientation
         resolved = {switch: on_side(switch, side == sign) for switch, side in together.items()}
-        return _by_switch(expression.xreplace(resolved), signs | {direction: sign})
+        return _by_switch(expression.xreplace(resolved), signs | {direction: sign}, thorough)
 
-    gap = _by_exponent(argument, signs)
+    gap = _by_exponent(argument, signs, thorough)
     above = region(1)
     if any(s.func == sgn or (s.func == theta and side != orientation) for s, side in together.items()):
         tie = _on_root(expression.xreplace({switch: switch.func(0) for switch in together}), argument)
-        above = where(theta(-gap), _by_switch(tie, signs), above)
+        above = where(theta(-gap), _by_switch(tie, signs, thorough), above)
     return where(theta(gap), above, region(-1))
 
 
@@ -64,14 +67,29 @@ def _on_root(expression: Expr, argument: Expr) -> Expr:
     return expression if value.has(sp.nan, sp.zoo, sp.I) else value
 
 
-def _by_exponent(expression: Expr, signs: Signs) -> Expr:
+def _by_exponent(expression: Expr, signs: Signs, thorough: bool) -> Expr:
+    """If not `thorough`, it splits only where an argument changes sign, and not where two exponents cross."""
     if expression.has(sp.nan, sp.zoo):
         return sp.oo  # undefined, in a region that may well be empty
+
+    def compare(exponent: Expr) -> int:
+        try:
+            return _sign(signs, exponent)
+        except _UnknownSign as unknown:
+            if thorough or unknown.args[0] in _directions(expression):
+                raise
+            return 0
+
     try:
-        return Arithmetic(partial(_sign, signs)).rewrite(expression)
+        return Arithmetic(partial(_sign, signs), compare).rewrite(expression)
     except _UnknownSign as unknown:
         direction = unknown.args[0]
-    return where(theta(direction), *(_by_exponent(expression, signs | {direction: s}) for s in (1, -1)))
+    regions = (_by_exponent(expression, signs | {direction: sign}, thorough) for sign in (1, -1))
+    return where(theta(direction), *regions)
+
+
+def _directions(expression: Expr) -> set[Expr]:
+    return {_direction(call.args[0])[0] for call in expression.atoms(sp.exp, sp.sinh, sp.cosh)}
 
 
 def _sign(signs: Signs, value: Expr) -> int:
@@ -93,6 +111,7 @@ def _sign(signs: Signs, value: Expr) -> int:
     return of_terms.pop()
 
 
+@lru_cache(1024)
 def _direction(value: Expr) -> tuple[Expr, int]:
     """One expression for all multiples of `value`, and the sign of the multiple."""
     orientation, switch = sgn(value.as_content_primitive()[1]).as_coeff_Mul()
