@@ -61,6 +61,7 @@ _OWN = {
     "sgn": intrinsic(_sgn),
     "where": intrinsic(_where),
     "floor": np.floor,  # math.floor gives an integer, and Numba makes 2**-1 of integers 0
+    "maximum": max,
     "erfcx": _erfcx,
     "exprel": _exprel,
 }

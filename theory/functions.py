@@ -83,6 +83,7 @@ FUNCTIONS = {
 GENERATED = {name: row.code for name, row in FUNCTIONS.items() if row.code} | {
     "tan": "numpy.tan",  # SymPy's own rewriting can bring in these two
     "acos": "numpy.arccos",
+    "maximum": "numpy.maximum",  # of exponents
 }
 """The functions that generated code may call, and where each is found."""
 

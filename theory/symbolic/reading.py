@@ -63,7 +63,8 @@ _NOT_SYMPYS: dict[str, Callable[..., Expr]] = {
     "where": lambda condition, chosen, otherwise: where(_truth(condition), chosen, otherwise),
 }
 
-_ARITHMETIC = ARITHMETIC | {
+_ARITHMETIC: dict[type[ast.AST], Callable[..., Expr]] = {
+    **ARITHMETIC,
     ast.FloorDiv: lambda a, b: floor(a / b),
     ast.Mod: lambda a, b: a - b * floor(a / b),
 }

@@ -19,7 +19,9 @@ _EXPANSIONS = 3
 _EPSILON = sp.Float(2.0**-53)
 """Below this, log1p(y)/y rounds to 1."""
 
-log1p, expm1, exprel = (sp.Function(name, real=True) for name in ("log1p", "expm1", "exprel"))
+log1p, expm1, exprel, maximum = (
+    sp.Function(name, real=True) for name in ("log1p", "expm1", "exprel", "maximum")
+)
 erfcx = sp.Function("erfcx", positive=True)
 _exp = sp.Function("exp", positive=True)  # SymPy's own would merge with others, and 1/exp(−a) become exp(a)
 _step = sp.Function("theta", real=True)  # ours would spend long on looking for a sign
@@ -74,8 +76,10 @@ class Arithmetic:
             return self._exp(self._scaled(part.exp * sp.log(part.base)))
         if part.is_Pow:
             return self._power(self._scaled(part.base), part.exp)
-        if isinstance(part, sp.exp | sp.log):
-            return (self._log if isinstance(part, sp.log) else self._exp)(self._scaled(part.args[0]))
+        if isinstance(part, sp.exp):
+            return self._exp(self._scaled(part.exp))
+        if isinstance(part, sp.log):
+            return self._log(self._scaled(part.args[0]))
         if isinstance(part, sp.sinh | sp.cosh):
             return self._scaled(part.rewrite(part.func, sp.exp, deep=False))
         if isinstance(part, sp.tanh | sp.erf | sp.erfc):
@@ -103,7 +107,7 @@ class Arithmetic:
         sign = self._compare(gap)
         if sign or gap == 0:
             return second if sign > 0 else first
-        return where(_step(gap), second, first)
+        return maximum(first, second)
 
     def _by_exponent(self, polynomial: Expr) -> list[Scaled]:
         groups: dict[Expr, Expr] = defaultdict(lambda: sp.S.Zero)
@@ -160,7 +164,7 @@ class Arithmetic:
         """exp(s), for s ≤ 0."""
         if exponent.is_number:
             return sp.exp(exponent)
-        if exponent.has(where):  # it may be the largest term, and so has no limit
+        if exponent.has(maximum):  # it may be the largest term, and so has no limit
             return self._placeholder(_exp(exponent))
         placeholder = self._placeholder(_exp(-absolute(exponent)), sp.S.Zero)
         self._exponents[placeholder] = exponent
