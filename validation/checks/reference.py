@@ -1,5 +1,6 @@
 """Every engine against the tables in `reference/`, which were computed with independent code."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -85,7 +86,9 @@ def _closure(method: str, lab: Lab) -> Evidence:
 def dmft(lab: Lab) -> Evidence:
     for case in _simulated_cases(lab):
         if not (lab.quick and case.scenario.rule == "hebbian"):  # which has its exact table
-            curve = lab.solve(case.scenario, "dmft", case["t"])
+            # Where fields stick, dmft's error is known to be wide. It excuses nothing: the margins are fixed.
+            source = replace(lab, used=[]) if _sticks(case.scenario) else lab
+            curve = source.solve(case.scenario, "dmft", case["t"])
             for name, margin in (_STICKING_DMFT_MARGIN if _sticks(case.scenario) else _DMFT_MARGIN).items():
                 yield against_table(case, curve, name, 3 * case[f"{name}_se"] + margin)
 
