@@ -159,6 +159,11 @@ def test_the_derived_python_is_as_stable(loss):
     np.testing.assert_array_equal(module["G"](fields, -0.9), rule_of(loss=loss)(fields, -0.9))
 
 
+@pytest.mark.parametrize("loss", [CROSS_ENTROPY, "log(1 + exp(-x*sign(z)))"])
+def test_cross_entropy_needs_no_branch(loss):
+    assert "where" not in rule_of(loss=loss).formula.source
+
+
 @pytest.mark.parametrize("text", ["logistic", "perceptron", "adatron", "tanh(z - x)", "sgn(z)*exp(-x*z)"])
 def test_a_formula_that_is_already_accurate_costs_nothing_more(text):
     assert rule_of(text).formula == as_formula([x, z], read_rule(text, None)[0])

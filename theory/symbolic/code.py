@@ -10,10 +10,10 @@ from .labels import LABELS, by_label, size, with_label
 from .pieces import breakpoints, vanishes
 from .printing import as_formula
 from .reading import x, z
-from .roots import poles
+from .roots import poles, switch_arguments
 from .scaled import has_exponentials
 from .singularities import bridged
-from .stable import stable
+from .stable import stable, without_regions
 from .switches import Expr, absolute, sgn, theta, where
 
 _SIZES = np.array([1.0, 0.5, 0.013, 0.37, 2.09, 8.3])[:, None]
@@ -30,8 +30,8 @@ def code_of(expression: Expr, is_loss: bool = False) -> Expr:
     if sides == typed and not has_exponentials(expression) and not any(poles(side, x) for side in sides):
         return expression
     if _mirrors(sides, 1 if is_loss else -1):  # one side serves both, at half the cost
-        positive = _accurate(sides[0]).xreplace({x: (2 * theta(z) - 1) * x, size: absolute(z)})
-        code = positive if is_loss else sgn(z) * positive
+        label = 2 * theta(z) - 1 if is_loss else sgn(z)
+        code = (1 if is_loss else label) * _accurate(sides[0]).xreplace({x: label * x, size: absolute(z)})
     else:
         code = by_label(*map(_accurate, sides))
     return expression if sides == typed and _agree(expression, code, typed) else code
@@ -52,6 +52,11 @@ def _mirrors(sides: list[Expr], parity: int) -> bool:
 
 def _accurate(side: Expr) -> Expr:
     code = stable(side)
+    if not switch_arguments(side, x) and not switch_arguments(side, size):  # the regions share one function
+        cheaper = (
+            one for one in without_regions(code) if _close(_values(one, _FIELDS), _values(code, _FIELDS))
+        )
+        code = next(cheaper, code)
     for pole in poles(side, x):
         if _is_erratic(code, pole):
             code = bridged(code, side, pole)
@@ -63,8 +68,11 @@ def _agree(typed: Expr, code: Expr, sides: list[Expr]) -> bool:
     if any(_is_erratic(side, pole) for side in sides for pole in poles(side, x)):
         return False
     labels = np.concatenate([_SIZES, -_SIZES])
-    plain, right = (as_formula([x, z], part)(_FIELDS, labels) for part in (typed, code))
-    return bool(np.all(np.isclose(plain, right, _ROUNDING, _UNDERFLOW) | np.isnan(right)))
+    return _close(*(as_formula([x, z], part)(_FIELDS, labels) for part in (typed, code)))
+
+
+def _close(values: Array, right: Array) -> bool:
+    return bool(np.all(np.isclose(values, right, _ROUNDING, _UNDERFLOW) | np.isnan(right)))
 
 
 def _is_erratic(code: Expr, point: Expr) -> bool:

@@ -63,8 +63,7 @@ _NOT_SYMPYS: dict[str, Callable[..., Expr]] = {
     "where": lambda condition, chosen, otherwise: where(_truth(condition), chosen, otherwise),
 }
 
-_ARITHMETIC: dict[type[ast.AST], Callable[..., Expr]] = {
-    **ARITHMETIC,
+_WITH_FLOOR: dict[type[ast.AST], Callable[[Expr, Expr], Expr]] = {
     ast.FloorDiv: lambda a, b: floor(a / b),
     ast.Mod: lambda a, b: a - b * floor(a / b),
 }
@@ -129,7 +128,7 @@ def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str,
         case ast.UnaryOp():
             return ARITHMETIC[type(node.op)](build(node.operand))
         case ast.BinOp():
-            return _ARITHMETIC[type(node.op)](build(node.left), build(node.right))
+            return (ARITHMETIC | _WITH_FLOOR)[type(node.op)](build(node.left), build(node.right))
         case ast.Compare():
             sides = pairwise(map(build, [node.left, *node.comparators]))
             return sp.Mul(

@@ -47,8 +47,8 @@ _BY_QUADRATURE = """def infinite_averages(Q, R, lam, Sigma):
 def derivation(rule: str | None, loss: str | None) -> Derivation:
     analysed, (G, _) = analyse_rule(rule, loss), read_rule(rule, loss)
     code = analysed.formula.source.replace("def formula", "def G")
-    if "where(" in code:
-        code = f'@errstate(all="ignore")  # a branch that is not taken may hold anything\n{code}'
+    if "where(" in code or "exp(" in code:
+        code = f'@errstate(all="ignore")  # a part may overflow where it has no effect\n{code}'
     sections = [
         _section("rule", "The learning rule", [("G(x, z)", "G(x, z)", G)], code),
         *map(_laws, (False, True)),

@@ -11,7 +11,7 @@ import sympy as sp
 from .budget import MAX_CALLS, OverBudget, work_budget
 from .roots import degree_bound
 from .scaled import Arithmetic, has_exponentials
-from .switches import SWITCHES, Expr, on_side, sgn, theta, where
+from .switches import SWITCHES, Expr, absolute, on_side, sgn, theta, where
 
 _CALLS = MAX_CALLS // 6
 """For one attempt. A loss has up to six expressions to rewrite."""
@@ -34,6 +34,19 @@ def stable(expression: Expr) -> Expr:
             rewritten = _by_switch(exact, {}, thorough)
             return expression if rewritten.has(sp.nan, sp.zoo, sp.I) else rewritten
     return expression
+
+
+def without_regions(code: Expr) -> list[Expr]:
+    """If the code has two regions, the formula of each as it would be if that region were everywhere."""
+    if not isinstance(code, where) or not isinstance(code.args[0], theta):
+        return []
+    direction, orientation = _direction(code.args[0].args[0])
+    sizes = {s: side for s in code.atoms(absolute) for d, side in [_direction(s.args[0])] if d == direction}
+    return [
+        region.xreplace({size: on_side(size, side == sign * orientation) for size, side in sizes.items()})
+        for region, sign in zip(code.args[1:], (1, -1), strict=True)
+        if not region.has(where)
+    ]
 
 
 def _by_switch(expression: Expr, signs: Signs, thorough: bool) -> Expr:
