@@ -47,6 +47,10 @@ def _is_indicator(value: Expr) -> bool:
     return bool(isinstance(value, theta) or squared_sign or value in (0, 1))
 
 
+def _choose(condition: Expr, chosen: Expr, otherwise: Expr) -> Expr:
+    return where(_truth(condition), chosen, otherwise)
+
+
 def _clip(value: Expr, low: Expr | None, high: Expr | None) -> Expr:
     capped = value if high is None else _minimum(value, high)
     return capped if low is None else where(theta(low - value), low, capped)
@@ -60,7 +64,7 @@ _NOT_SYMPYS: dict[str, Callable[..., Expr]] = {
     "max": lambda *values: reduce(_maximum, values),
     "min": lambda *values: reduce(_minimum, values),
     "clip": _clip,
-    "where": lambda condition, chosen, otherwise: where(_truth(condition), chosen, otherwise),
+    "where": _choose,
 }
 
 _WITH_FLOOR: dict[type[ast.AST], Callable[[Expr, Expr], Expr]] = {
@@ -139,7 +143,7 @@ def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str,
         case ast.BoolOp():
             return 1 - sp.Mul(*(1 - _truth(build(value)) for value in node.values))
         case ast.IfExp():
-            return _call("where", [build(node.test), build(node.body), build(node.orelse)])
+            return _choose(build(node.test), build(node.body), build(node.orelse))
         case ast.Call(func=ast.Name(id=name)):
             return _call(name, [None if getattr(a, "value", 0) is None else build(a) for a in node.args])
     raise AssertionError(f"the parser let through {ast.dump(node)}")
