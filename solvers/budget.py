@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from dynrep.theory import ComputationError, Model, Request, Rule
 
-MAX_WORK = 3.5e8
+MAX_WORK = 3e8
 """For a whole job, in updates of one field. That is 15 to 20 seconds of one core."""
 CALL = 3000
 """What Python's own overhead adds to an evaluation of the rates."""

@@ -12,6 +12,8 @@ _BLOCK = 2**20
 _TERMS = np.arange(14)
 """Of the series of exp(iε) for |ε| ≤ ½, which leaves 1e-15."""
 _FACTORIALS = np.cumprod(np.maximum(_TERMS, 1.0))
+_FEW = 64
+"""So few kicks are quicker to sum one by one."""
 _AGES = 2.0 ** np.arange(6)
 """In e-folds of the decay. An older kick has faded to 1e-14."""
 
@@ -116,8 +118,11 @@ def _independent(kicks: Array, weights: Array, alpha: float) -> KickSum:
 def _waves(kicks: Array, weights: Array, k: Array) -> Array:
     """Σ weight · (exp(ik·kick) − 1 − ik·kick), for each row of kicks and each k.
 
-    Kicks are gathered about a few centres and expanded there, so the cost is not their number times k's.
+    Many kicks are gathered about a few centres and expanded there, which spares a sum for each k.
     """
+    if kicks.size <= _FEW:
+        phase = 1j * kicks[:, None] * k[:, None]
+        return np.asarray((np.expm1(phase) - phase) @ weights)
     spacing = 1 / k.max()
     nearest = np.round(kicks / spacing)
     centres, place = np.unique(nearest, return_inverse=True)

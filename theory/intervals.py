@@ -65,7 +65,7 @@ class Interval:
         return _monotone(operator.mul, self, other).sharp_unless(True)
 
     def __truediv__(self, other: Any) -> "Interval":
-        return self * _interval(other) ** -1
+        return self.__mul__(_interval(other) ** -1)
 
     def __rtruediv__(self, other: Any) -> "Interval":
         return self**-1 * other
@@ -74,7 +74,7 @@ class Interval:
         return _step(np.floor, self / other)
 
     def __mod__(self, other: Any) -> "Interval":
-        return self - self // other * other
+        return self.__sub__(self // other * other)
 
     def __abs__(self) -> "Interval":
         kink = (self.low < 0) & (self.high >= 0)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import Array
 from .generated import Formula
@@ -80,7 +81,7 @@ def _gauss(shape: Formula, starts: Array, stops: Array, power: int) -> Array:
 def _high_degrees() -> Array:
     """From samples at Gauss's nodes to the Legendre coefficients of degree `_DEGREE` and above."""
     nodes = panels(np.array([-1.0, 1.0]), _SAMPLES)[0]
-    return np.linalg.inv(np.polynomial.legendre.legvander(nodes, _SAMPLES - 1))[_DEGREE:].T
+    return np.asarray(np.linalg.inv(np.polynomial.legendre.legvander(nodes, _SAMPLES - 1))[_DEGREE:].T, float)
 
 
 @dataclass
@@ -119,7 +120,9 @@ class _Search:
         end = min(self.until, cuts[-1])
         return np.union1d(done[done < end], [0, end])
 
-    def _judge(self, starts: Array, stops: Array, halvings: Array) -> tuple[Array, Array]:
+    def _judge(
+        self, starts: Array, stops: Array, halvings: Array
+    ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Whether each panel is free of hidden features, and whether it needs no more splitting."""
         widths = stops - starts
         inset = np.minimum(INSET * starts + _SHORTEST, widths / 4), np.minimum(INSET * stops, widths / 4)
@@ -143,7 +146,8 @@ class _Search:
             rates = self.shape(times, 0.0)
             self._check(times, rates)
             around = (rates.argmin(axis=1)[:, None] + [-1, 1]).clip(0, _SAMPLES - 1)
-            times = np.linspace(*np.take_along_axis(times, around, axis=1).T, _SAMPLES, axis=1)
+            left, right = np.take_along_axis(times, around, axis=1).T
+            times = np.linspace(left, right, _SAMPLES, axis=1)
 
     def _check(self, times: Array, rates: Array) -> None:
         self._give_up(times[np.isinf(rates)], "infinite")

@@ -48,7 +48,7 @@ class Schedule:
 
         Between two knots η is a polynomial of degree 13, to 12 digits, so Gauss's rule of order 8 is exact.
         """
-        inner = [] if self.shape is None else self._before(end, self._partition(end).knots)
+        inner = np.zeros(0) if self.shape is None else self._before(end, self._partition(end).knots)
         return np.union1d(inner, [0.0, end])
 
     def integral(self, t: ArrayLike, power: int = 1) -> Array:

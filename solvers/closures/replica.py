@@ -101,6 +101,7 @@ class Replica:
     def _past_ceiling(self, points: Points, fields: Centred, variance: Array) -> Closed:
         """The root above the ceiling, or the solution on the ceiling if the root is below it."""
         score, finest = points.scores(), points.finer or points
+        self._work += finest.u.size
         squared_distance = finest.weight @ finest.mean((finest.u - finest.scores()) ** 2)  # Wasserstein's
         at_one = float(squared_distance) - 1 / self._alpha
         if at_one >= 0:

@@ -29,6 +29,9 @@ def schedule_of(text):
         ("1/(1+t)", 1e12, math.log1p(1e12)),
         ("sqrt(t)", 9, 18),
         ("sqrt(1-t/10)", 10, 20 / 3),
+        ("max(0,1-t/7)**0.5", 10, 14 / 3),
+        ("0.1**floor(t/3)", 9, 3.33),
+        ("(1-t%3/3)**0.9", 9, 9 / 1.9),
         ("1-exp(-t/1e6)", 1000, 1000 + 1e6 * math.expm1(-1e-3)),
         ("(t-1)^2 if t < 3 else 1/(t-2)", 4, 3 + math.log(2)),
         ("t*t-2*t+1", 3, 3),
@@ -46,6 +49,8 @@ def test_no_feature_is_too_narrow_for_the_integral(text, end, integral):
         ("max(0.1, exp(-t))", [math.log(10)]),
         ("abs(sin(t))", math.pi * np.arange(1, 4)),
         ("1 + (t*t - 6*t + 5 > 0)", [1, 5]),
+        ("0.1**(t//3)", [3, 6, 9]),
+        ("t % 0.7", 0.7 * np.arange(1, 15)),
         ("1/(1+t)", []),
     ],
 )
