@@ -29,14 +29,14 @@ def run(model: Model, request: Request) -> Estimate:
 
 
 def _at_level(model: Model, request: Request, budget: Budget, level: int) -> Estimate:
-    nodes = (7, 9, 14, 24)[level]
+    panel_nodes = (7, 9, 14, 24)[level]
     branches = (1 if model.rule.odd else 2) * (2 if model.teacher.output_noise else 1)
-    work = branches * (CALL + _PANELS * nodes * averaging_work(model.rule, nodes)) + CALL
+    work = branches * (CALL + _PANELS * panel_nodes * averaging_work(model.rule, panel_nodes)) + CALL
 
     def rates(eta: float, order: Order, nothing: Array) -> tuple[Drift, Array]:
         budget.left -= work
         R, Delta = order.signal * order.spread, order.spread**2
-        W, d, Z = fresh_averages(model.rule, model.rule, model.teacher, R, Delta, nodes)
+        W, d, Z = fresh_averages(model.rule, model.rule, model.teacher, R, Delta, panel_nodes)
         averages = Averages(ug=d / Delta, yg=W / order.spread, phi_g=d / Delta, gg=Z / Delta)  # φ = u
         return drift_of(model, order, averages, eta), nothing
 

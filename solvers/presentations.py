@@ -128,11 +128,10 @@ def _waves(kicks: Array, weights: Array, k: Array) -> Array:
     centres, place = np.unique(nearest, return_inverse=True)
     cell = (place.reshape(kicks.shape) + len(centres) * np.arange(len(kicks))[:, None]).ravel()
     offset, term = (kicks / spacing - nearest).ravel(), np.tile(weights, len(kicks))
-    moments = np.empty((len(_TERMS), len(kicks) * len(centres)))
+    moments = np.empty((len(_TERMS), len(kicks), len(centres)))
     for moment in moments:
-        moment[:] = np.bincount(cell, term, len(moment))
+        moment[:] = np.bincount(cell, term, moment.size).reshape(moment.shape)
         term *= offset
-    moments = moments.reshape(len(_TERMS), len(kicks), len(centres))
     phase = 1j * np.outer(centres, k * spacing)
     series = np.vander(k * spacing, len(_TERMS), increasing=True).T * (1j**_TERMS / _FACTORIALS)[:, None]
     wave = np.expm1(phase)

@@ -65,7 +65,7 @@ class Interval:
         return _monotone(operator.mul, self, other).sharp_unless(True)
 
     def __truediv__(self, other: Any) -> "Interval":
-        return self.__mul__(_interval(other) ** -1)
+        return self.__mul__(_interval(other).__pow__(-1))
 
     def __rtruediv__(self, other: Any) -> "Interval":
         return self**-1 * other
