@@ -65,10 +65,10 @@ class Interval:
         return _monotone(operator.mul, self, other).sharp_unless(True)
 
     def __truediv__(self, other: Any) -> "Interval":
-        return self.__mul__(_interval(other).__pow__(-1))
+        return self * _interval(other) ** -1
 
     def __rtruediv__(self, other: Any) -> "Interval":
-        return self**-1 * other
+        return _interval(other) / self
 
     def __floordiv__(self, other: Any) -> "Interval":
         return _step(np.floor, self / other)

@@ -33,12 +33,12 @@ class Annealed:
 
     def __init__(self, alpha: float, resolution: Resolution) -> None:
         self._alpha, self._grid = alpha, grid_with_step(0.3 + resolution.spacing)
-        self._tolerance = resolution.saddle_tolerance
+        self._spacing, self._tolerance = resolution.spacing, resolution.saddle_tolerance
         self._rho2, self._bound, self._rootless_calls = LEAST_RHO2, _GREATEST_MINIMUM, 0
         self._work = 0.0
 
     def __call__(self, points: Points) -> Closed:
-        fields = Centred.of(points)
+        fields = Centred.of(points.drawn_in(self._spacing))
         if self._alpha == math.inf or not np.isfinite(fields.mean).all():
             return Closed(fields.u, 0.0, 0.0)
         closed = self._descend(fields, self._rho2, self._bound if self._rootless_calls else _GREATEST_ROOT)

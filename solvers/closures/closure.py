@@ -33,6 +33,15 @@ class Points(NamedTuple):
         """Each node's value, at every one of its points."""
         return per_node.repeat(self.start[1:] - self.start[:-1])
 
+    def drawn_in(self, spacing: float) -> "Points":
+        """With the farthest fields moved in to a radius that grows with the resolution.
+
+        Only the first moments after a start from Δ₀ ≈ 0 have any weight out there. φ then hardly acts,
+        but a saddle point would be very ill-conditioned.
+        """
+        mean, radius = self.spread_out(self.mean(self.u)), 2.5 / spacing
+        return self._replace(u=self.u.clip(mean - radius, mean + radius))
+
 
 class Closed(NamedTuple):
     """φ at each point, and the saddle point that gave it, if the closure has one."""

@@ -43,7 +43,7 @@ class Replica:
         self._s, self._shape = np.zeros(1), np.zeros((0, 1))
 
     def __call__(self, points: Points) -> Closed:
-        points = self._drawn_in(points)
+        points = points.drawn_in(self._spacing)
         fields = Centred.of(points)
         if self._alpha == math.inf or not np.isfinite(fields.mean).all():
             return Closed(fields.u, 0.0, 0.0)
@@ -62,15 +62,6 @@ class Replica:
         work, self._work = self._work, 0.0
         # E[s] = 0 on every node, whatever the iteration left.
         return closed._replace(phi=closed.phi - points.spread_out(points.mean(closed.phi)), work=work)
-
-    def _drawn_in(self, points: Points) -> Points:
-        """Move the farthest fields in to a radius that grows with the resolution.
-
-        Only the first moments after a start from Δ₀ ≈ 0 have any weight out there. φ then hardly acts,
-        but the transport would be very ill-conditioned.
-        """
-        mean, radius = points.spread_out(points.mean(points.u)), 2.5 / self._spacing
-        return points._replace(u=points.u.clip(mean - radius, mean + radius))
 
     def _root(self, points: Points, fields: Centred, variance: Array, rho2: float) -> Closed:
         """The secant method, kept inside a bracket. The residual is ⟨ū²⟩ ≥ 0 at ρ = 0."""

@@ -71,6 +71,12 @@ def test_work_is_limited(method, monkeypatch):
         solve(scenario, [1000], method)
 
 
+def test_annealed_starts_from_far_below_one_update():
+    scenario = Scenario(rule="hebbian", alpha=2, eta=6.3, q0=1e-10, r0=5e-6)
+    curve, exact = solve(scenario, [0.004], "annealed", tol=1e-2), solve(scenario, [0.004], "hebbian")
+    assert curve.Q[0] == pytest.approx(exact.Q[0], abs=curve.Q_err[0])
+
+
 @pytest.mark.parametrize("bins", [120, 50, 7])
 @pytest.mark.parametrize(("gamma", "margin"), [(0.01, 1), (0.1, 0.3)])
 def test_an_atom_is_not_also_counted_in_a_bin(gamma, margin, bins):
