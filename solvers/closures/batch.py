@@ -34,11 +34,10 @@ class BatchFlow:
     Then comes the ramps' age, in units of the time that a field takes to settle on one.
     """
 
-    WORK = 1
-
     def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
         self._model, self._nodes, self._closure = model, nodes, closure
         self._steps = steps_of(model.rule, nodes.z)
+        self.work = 1 + len(self._steps)  # each jump of G takes another pass over the quantiles
         self._at_zero = [ShareOnTheLeft(step) for step in self._steps]
         self._piles_up = piles_up = may_pile_up(model.rule)
         self._gap = gap = 0.35 * resolution.spacing**1.5 if piles_up else resolution.spacing / 3

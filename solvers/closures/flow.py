@@ -12,7 +12,7 @@ from .closure import Closed
 class Flow(Protocol):
     """A state is an `Order` followed by the flow's own unknowns."""
 
-    WORK: int
+    work: int
     """Of `rate` for each unknown, in the units of `Budget`, without the closure's."""
     closed: Closed
     """The closure's answer in the last call of `rate`."""

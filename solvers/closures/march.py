@@ -59,7 +59,7 @@ class March:
 
         def rate(elapsed: float, state: Array) -> Array:
             slope = self._flow.rate(state, eta(self._origin + elapsed))
-            self._budget.left -= CALL + self._flow.WORK * state.size + self._flow.closed.work
+            self._budget.left -= CALL + self._flow.work * state.size + self._flow.closed.work
             return slope
 
         while True:

@@ -29,7 +29,7 @@ _RIPPLE_SHARE = 0.1
 class OnlineFlow:
     """A `Flow` whose unknowns are F at the edges."""
 
-    WORK = 3
+    work = 3
 
     def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
         self._model, self._nodes, self._closure, self._spacing = model, nodes, closure, resolution.spacing
