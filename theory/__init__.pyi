@@ -7,7 +7,7 @@ from .fields import Atom, Fields
 from .files import write_atomically, write_together
 from .jit import fast_kernel, kernel
 from .macroscopic import Laws, hebbian_solution, laws
-from .model import Model, Order, compile_model
+from .model.model import Model, Order, compile_model
 from .native import rate_at, rule_at, rule_over
 from .parallel import Progress, in_parallel
 from .quadrature import gaussian_moments, normal_density, panels

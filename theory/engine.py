@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Array
-from .model import Model
+from .model.model import Model
 from .request import Request
 from .snapshot import Snapshot
 

@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import Array
 from .curve import Curve
 from .errors import InputError
-from .model import compile_model
+from .model.model import compile_model
 from .snapshot import Snapshot
 from .syntax import parse_count
 

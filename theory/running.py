@@ -8,7 +8,7 @@ from .arrays import Array
 from .curve import COLUMNS, OBSERVABLES, Q_LIMIT, SIMULATION, Curve
 from .engine import Engine, Estimate
 from .errors import ComputationError, Diverged, NotCovered
-from .model import Model
+from .model.model import Model
 from .request import Request
 
 
