@@ -2,8 +2,8 @@
 
 from . import engine
 from .ensemble import measure
-from .paths import Landscape, Plane, Trajectory
 from .record import Run, single_run
-from .tracing import trajectory
+from .trajectories.paths import Landscape, Plane, Trajectory
+from .trajectories.tracing import trajectory
 
 __all__ = ["Landscape", "Plane", "Run", "Trajectory", "engine", "measure", "single_run", "trajectory"]

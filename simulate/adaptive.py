@@ -6,8 +6,8 @@ import numpy as np
 
 from dynrep.theory import Array
 
-from .batch import whole_epochs
-from .examples import Task, inner
+from .batch.learner import whole_epochs
+from .data import Task, inner
 from .learner import Learner, Student, Tick
 from .observe import fields_for, training_loss
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from dynrep.theory import Array, Estimate, Model, Progress, Request, Snapshot, in_parallel
 
-from .examples import Task, draw_task, example_count
+from .data import Task, draw_task, example_count
 from .learner import Learner, OutOfRange
 from .learners import learner_for
 from .limits import refusal_by_size, threads_that_fit

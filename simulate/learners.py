@@ -3,13 +3,13 @@
 from dynrep.theory import Model
 
 from .adaptive import Adaptive
-from .batch import Descent
-from .examples import Task, example_count
+from .batch.learner import Descent
+from .batch.sliding_flow import SlidingFlow
+from .batch.smooth_flow import SmoothFlow
+from .data import Task, example_count
 from .learner import Learner
-from .online import Online
-from .orders import Stream, stream_for
-from .sliding_flow import SlidingFlow
-from .smooth_flow import SmoothFlow
+from .online.learner import Online
+from .online.orders import Stream, stream_for
 
 
 def learner_for(task: Task, stream: Stream | None = None) -> Learner:

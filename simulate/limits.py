@@ -4,11 +4,11 @@ import math
 
 from dynrep.theory import Model, Request
 
-from .batch import MAX_FLOW_STEPS
-from .examples import example_count
+from .batch.learner import MAX_FLOW_STEPS
+from .data import example_count
 from .learners import epoch_length
 from .memory import free_memory
-from .packed import padded
+from .packed.bits import padded
 
 MAX_OPERATIONS = 1e16
 """Weights times examples visited, over all runs: a few days on one core."""

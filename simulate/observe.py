@@ -8,9 +8,9 @@ import numpy as np
 
 from dynrep.theory import Array, Model
 
-from .examples import Task, inner, length
+from .data import Task, inner, length
 from .learner import Learner, OutOfRange, Student, Tick
-from .screening import GROUP, rough_fields
+from .packed.screening import GROUP, rough_fields
 
 _LOSSES_AT_ONCE = 2**12  # a loss by quadrature takes a hundred times the memory of its arguments
 

@@ -21,11 +21,11 @@ from dynrep.theory import (
 )
 
 from . import engine
-from .examples import Examples, Task, draw_task, example_count
+from .data import Examples, Task, draw_task, example_count
 from .learners import learner_for
 from .limits import refusal_by_size
-from .orders import stream_for
-from .packed import Indices, unpack
+from .online.orders import stream_for
+from .packed.bits import Indices, unpack
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ import numpy as np
 
 from dynrep.theory import Array, Estimate, Model, Request, Teacher
 
-from .budget import CALL, Budget, averaging_work, schedule_refusal
-from .fresh import fresh_averages
-from .marching import march
-from .normal_fields import field_nodes, normal_snapshot
-from .order import MOST_SIGNAL, Averages, Drift, Order, drift_of
-from .refinement import EXACT_TOL, refined, unchecked
+from .shared.averages import fresh_averages
+from .shared.budget import CALL, Budget, averaging_work, schedule_refusal
+from .shared.ode import march
+from .shared.order_parameters import MOST_SIGNAL, Averages, Drift, Order, drift_of
+from .shared.refinement import EXACT_TOL, refined, unchecked
+from .shared.snapshots import field_nodes, normal_snapshot
 
 _PANELS = 12
 """About how many `fresh_averages` takes over the teacher's field."""

@@ -32,15 +32,31 @@ METHODS = {
     method.name: method
     for method in [
         Method(
-            "hebbian", "hebbian", True, "closed forms for the Hebbian rule", end_state=True, interpreted=True
+            "hebbian",
+            "perceptron.hebbian",
+            True,
+            "closed forms for the Hebbian rule",
+            end_state=True,
+            interpreted=True,
         ),
         Method("infinite", "infinite", True, "an infinite training set", interpreted=True),
-        Method("stationary", "stationary", True, "batch learning's end", finite_times=False, end_state=True),
-        Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule"),
-        Method("replica", "closures.replica", False, "the paper's closure, solved in full"),
-        Method("annealed", "closures.annealed", False, "the closure with one replica"),
         Method(
-            "gaussian", "gaussian", False, "the closure with conditionally Gaussian fields", interpreted=True
+            "stationary",
+            "perceptron.stationary",
+            True,
+            "batch learning's end",
+            finite_times=False,
+            end_state=True,
+        ),
+        Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule"),
+        Method("replica", "closures.saddle.replica", False, "the paper's closure, solved in full"),
+        Method("annealed", "closures.saddle.annealed", False, "the closure with one replica"),
+        Method(
+            "gaussian",
+            "perceptron.gaussian",
+            False,
+            "the closure with conditionally Gaussian fields",
+            interpreted=True,
         ),
         Method("large-alpha", "closures.large_alpha", False, "the closure's limit for large alpha"),
     ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from dynrep.theory import Array, Estimate, Model, Request, Snapshot
 
-from .normal_fields import normal_snapshot
+from .shared.snapshots import normal_snapshot
 
 _NODES = 200
 

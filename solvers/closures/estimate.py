@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from dynrep.theory import Array, Estimate, Model, Nodes, Request, generalisation_error
 
-from ..normal_fields import normal_snapshot
+from ..shared.snapshots import normal_snapshot
 from .resolution import Resolution
-from .track import COLLAPSED, ROOTLESS, Track
+from .stepping.history import COLLAPSED, ROOTLESS, Track
 
 
 def estimate_from(

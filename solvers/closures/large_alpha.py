@@ -5,7 +5,7 @@ from dataclasses import replace
 from dynrep.theory import Estimate, Model, Request
 
 from .closure import Closed, Points
-from .refine import refusal, solve_with
+from .engine import refusal, solve_with
 
 __all__ = ["refusal", "run"]
 

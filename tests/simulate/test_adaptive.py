@@ -5,7 +5,7 @@ import pytest
 
 from dynrep.simulate import measure, single_run
 from dynrep.simulate.adaptive import MAX_GAIN, agreeing_share
-from dynrep.simulate.examples import draw_task
+from dynrep.simulate.data import draw_task
 from dynrep.theory import RULES, Scenario, compile_model
 
 

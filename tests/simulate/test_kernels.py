@@ -11,10 +11,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dynrep.simulate.examples import Examples
-from dynrep.simulate.packed import pad, random_bits, unpack
-from dynrep.simulate.rows import add_row, add_rows, differences, dot_rows
-from dynrep.simulate.screening import GROUP, rough_fields
+from dynrep.simulate.data import Examples
+from dynrep.simulate.packed.bits import pad, random_bits, unpack
+from dynrep.simulate.packed.rows import add_row, add_rows, differences, dot_rows
+from dynrep.simulate.packed.screening import GROUP, rough_fields
 
 # Relative to the length of the vector. float32 rounds at 6e-8, and a sum gathers some tens of roundings.
 ROUNDING = 3e-6

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from dynrep.solvers import solve
-from dynrep.solvers.closures.annealed import Annealed
 from dynrep.solvers.closures.closure import Points
+from dynrep.solvers.closures.engine import solve_once
 from dynrep.solvers.closures.large_alpha import centred
-from dynrep.solvers.closures.refine import solve_once
-from dynrep.solvers.closures.replica import Replica
 from dynrep.solvers.closures.resolution import Resolution
-from dynrep.solvers.closures.rosenbrock import DIAGONAL, rosenbrock_step
+from dynrep.solvers.closures.saddle.annealed import Annealed
+from dynrep.solvers.closures.saddle.replica import Replica
+from dynrep.solvers.closures.stepping.rosenbrock import DIAGONAL, rosenbrock_step
 from dynrep.theory import Request, Scenario, compile_model
 
 TIMES = np.array([0.5, 1, 1.5, 2, 3])

@@ -92,7 +92,7 @@ def test_the_batch_perceptron_collapses_on_data_that_it_cannot_fit():
 
 
 def test_a_saddle_point_that_does_not_converge_is_reported(monkeypatch):
-    monkeypatch.setattr("dynrep.solvers.closures.replica._MOST_ITERATIONS", 1)
+    monkeypatch.setattr("dynrep.solvers.closures.saddle.replica._MOST_ITERATIONS", 1)
     assert "did not always converge" in solve(PERCEPTRON, [5], "replica", tol=1e-2).notes[0]
 
 
@@ -124,7 +124,7 @@ def test_an_absolute_loss_reaches_the_teacher():
 
 
 def test_a_tolerance_out_of_reach_is_reported(monkeypatch):
-    monkeypatch.setattr("dynrep.solvers.budget.MAX_WORK", 3e6)
+    monkeypatch.setattr("dynrep.solvers.shared.budget.MAX_WORK", 3e6)
     curve = solve(PERCEPTRON, [1], "large-alpha", tol=1e-9)
     assert curve.Et_err[0] > 1e-9
     assert "out of reach" in curve.notes[0]

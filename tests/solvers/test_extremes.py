@@ -64,7 +64,7 @@ def test_tails_that_run_away_are_a_divergence(rule):
 
 @pytest.mark.parametrize("method", [*STEPPED, "replica"])
 def test_work_is_limited(method, monkeypatch):
-    monkeypatch.setattr("dynrep.solvers.budget.MAX_WORK", 1e5)
+    monkeypatch.setattr("dynrep.solvers.shared.budget.MAX_WORK", 1e5)
     alpha = np.inf if method == "infinite" else 0.5
     scenario = Scenario(rule="sgn(z-x)", alpha=alpha, mode="batch", gamma=0.1, output_noise=0.2)
     with pytest.raises(ComputationError, match="limit on work"):

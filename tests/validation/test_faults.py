@@ -10,9 +10,11 @@ import sys
 import numpy as np
 import pytest
 
-from dynrep.simulate import orders
-from dynrep.solvers import dmft, order, presentations
-from dynrep.solvers.closures import jumps
+from dynrep.simulate.online import orders
+from dynrep.solvers import dmft
+from dynrep.solvers.closures.online import jumps
+from dynrep.solvers.perceptron import kicks
+from dynrep.solvers.shared import order_parameters
 from dynrep.theory import Scenario, Teacher, compile_model, laws
 from dynrep.validation import validate
 
@@ -38,7 +40,7 @@ def assert_caught_by(*names):
 
 
 def test_flipped_sign_in_the_drift(plant):
-    drift_of = order.drift_of
+    drift_of = order_parameters.drift_of
 
     def faulty(*arguments):
         drift = drift_of(*arguments)
@@ -92,7 +94,7 @@ def test_wrong_jump_rate_in_the_field_equation(plant):
 
 
 def test_wrong_jump_rate_in_the_closed_form(plant):
-    poisson = presentations._poisson
+    poisson = kicks._poisson
     plant(poisson, lambda kicks, durations, alpha: poisson(kicks, durations, alpha / 1.05))
     assert_caught_by("table/hebbian")
 

@@ -1,0 +1,1 @@
+"""Batch learning: gradient descent in finite steps, and its flow."""

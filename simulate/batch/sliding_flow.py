@@ -1,0 +1,158 @@
+"""The batch flow of a rule with jumps, such as the Perceptron.
+
+Where G drops as x crosses a breakpoint, a field can stick there, with the value of G between the two sides
+that holds it in place. Explicit steps would chatter around that. Here each drop is a multiplier, which every
+step corrects by how far the field would otherwise end from the breakpoint (a linearised augmented Lagrangian
+method). The rest of G is taken at the predicted middle of the step. A step costs one product from each side.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array, Rule
+
+from ..data import Task, inner, length
+from ..learner import Student
+from .learner import Flow
+
+TOLERANCE = 1e-4
+"""On the distance between a step and its prediction from the step before, relative to |J|."""
+COLLAPSE = "the weights fall to J = 0, where Eg and Et are ½ by convention"
+
+_REFUSAL = 10  # tolerances; refusing more readily would only unsettle the multipliers
+_MAX_GROWTH = 1.2
+_ERROR_MEMORY = 0.95
+_RESPONSIVENESS = 0.05
+_MAX_SHRINKAGE = 0.05  # of |J| in one step, so that no step jumps over J = 0
+_FIRST_MOVE = 1e-3  # of |J|
+_FIRST_STEP_FROM_ZERO = 1e-6
+_COLLAPSED = 1e-4
+_UNRESOLVED = 1e-5  # of the values of G that cancel in the float32 sum
+
+
+class _Drops:
+    """The downward jumps of G, with a row for each breakpoint and a column for each example.
+
+    G is split into a part without them and one step function for each, which is `high` below its point
+    and `low` above it. One of the two is zero, so that a value that fades away keeps its precision.
+    """
+
+    def __init__(self, rule: Rule, z: Array) -> None:
+        limits = rule.limits(z)
+        used = (limits.drops > 0).any(axis=1)
+        points, below, above = (values[used] for values in limits)
+        self.points = np.where(np.isfinite(points), points, 0.0)
+        self.margins = 1e-10 * np.abs(self.points) + 1e-200
+        drop = np.maximum(below - above, 0.0)
+        self.high = np.where(np.abs(above) <= np.abs(below), drop, 0.0)
+        self.low = self.high - drop
+        self.can_hold_zero = bool(np.any((self.points == 0) & (drop > 0)))
+        self._rule, self._z = rule, z
+
+    def values(self, x: Array) -> Array:
+        values: Array = np.where(x < self.points, self.high, self.low)
+        return values
+
+    def rest(self, x: Array) -> Array:
+        """G without the step functions."""
+        for point, margin in zip(self.points, self.margins, strict=True):
+            x = np.where(np.abs(x - point) < margin, point + margin, x)
+        rest: Array = self._rule(x, self._z) - self.values(x).sum(axis=0)
+        return rest
+
+    def holding(self, multipliers: Array) -> NDArray[np.bool_]:
+        """Where a field is stuck at a point."""
+        return np.asarray((self.low < multipliers) & (multipliers < self.high))
+
+
+class SlidingFlow(Flow):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._drops = _Drops(task.model.rule, task.examples.z)
+        self._multipliers = self._drops.values(self.point[self.n :])
+        self._pull = self.pull(self.rule_on(self.point))
+        self._before = self.point, 0.0
+        size, speed = self.norm(self.point), self.norm(self._pull)
+        self._next_step = _FIRST_MOVE * size / max(speed, size) if size else _FIRST_STEP_FROM_ZERO
+        self._largest, self._collapsed_at = size, math.inf
+        self._change, self._caution = np.zeros(self._multipliers.size), 1.0
+        self._recent_error = 0.0
+
+    def step(self) -> None:
+        gamma = self.task.model.gamma
+        step = self._next_step = min(self._next_step, 1 / gamma if gamma else math.inf)
+        # The first step is Euler's, so that the rule's own value at a breakpoint decides on leaving J = 0.
+        if self.tau:
+            multipliers = self._corrected_multipliers(step)
+            middle = self._moved(self.point, step / 2)[self.n :]
+            pull = self.pull(self._drops.rest(middle) + multipliers.sum(axis=0))
+            error = step * self.norm(pull - self._pull) / (TOLERANCE * self.norm(self.point) or math.inf)
+            if not error <= _REFUSAL:
+                self._next_step /= 2
+                return
+            self._note_change((multipliers - self._multipliers).ravel())
+            self._multipliers, self._pull = multipliers, pull
+            self._choose_next_step(error)
+        self._before = self.point, self.tau
+        self.point, self.tau = self._moved(self.point, step), self.tau + step
+        self._watch_shrinkage()
+
+    def resume(self, factor: float) -> None:
+        self._pull = factor * self._pull
+        self._largest *= factor
+        self._multipliers = np.where(self._drops.holding(self._multipliers), factor, 1.0) * self._multipliers
+
+    def interpolate(self, tau: float) -> Student:
+        if math.isinf(self.tau):
+            self.events.setdefault(COLLAPSE, self._collapsed_at)
+            return Student(np.zeros(self.n), fields=np.zeros(len(self.task.examples)))
+        point = self._moved(self._before[0], tau - self._before[1])
+        drops, x = self._drops, point[self.n :]
+        above = np.full(len(x), 0.5)
+        for index, stuck in enumerate(drops.holding(self._multipliers)):
+            high, low = drops.high[index, stuck], drops.low[index, stuck]
+            x[stuck] = drops.points[index, stuck]
+            above[stuck] = (high - self._multipliers[index, stuck]) / (high - low)
+        return Student(point[: self.n], hidden=self.hidden, fields=x, above=above)
+
+    def _choose_next_step(self, error: float) -> None:
+        """Stuck fields ring around their points. A step that grew at each lull would pump the ringing."""
+        self._recent_error = max(error, _ERROR_MEMORY * self._recent_error, 1e-9)
+        self._next_step *= min(_MAX_GROWTH, self._recent_error**-_RESPONSIVENESS)
+
+    def _moved(self, point: Array, span: float) -> Array:
+        """The point after `span` under the latest pull, with the decay exact."""
+        decay = self.task.model.gamma * span
+        return math.exp(-decay) * point + (-math.expm1(-decay) / decay if decay else 1.0) * span * self._pull
+
+    def _corrected_multipliers(self, step: float) -> Array:
+        """One projected gradient step toward the multipliers that hold the stuck fields in place.
+
+        Its size comes from the largest eigenvalue of the overlaps of the examples whose multipliers move,
+        which for k of them is N(1 + √(k/N))², by Marchenko and Pastur.
+        """
+        end = self._moved(self.point, step)[self.n :]
+        eigenvalue = (math.sqrt(self.n) + math.sqrt(np.count_nonzero(self._change))) ** 2
+        response = self._caution * step * eigenvalue / len(end)
+        wanted = self._multipliers + (self._drops.points - end) / response
+        return np.asarray(np.clip(wanted, self._drops.low, self._drops.high))
+
+    def _note_change(self, change: Array) -> None:
+        """Corrections that undo each other are too large: at small N, equal inputs exceed that eigenvalue."""
+        undone = inner(change, self._change) < -0.5 * length(change) * length(self._change)
+        self._caution = min(self.n, 1.5 * self._caution) if undone else max(1.0, 0.95 * self._caution)
+        self._change = change
+
+    def _watch_shrinkage(self) -> None:
+        """Approach J = 0 with care. Beyond its capacity the Perceptron gets there in a finite time."""
+        J, gamma = self.point[: self.n], self.task.model.gamma
+        size, shrinkage = self.norm(J), -inner(J, self._pull[: self.n])
+        self._largest = max(self._largest, size)
+        lifetime = size * size / shrinkage if shrinkage > 0 else math.inf
+        self._next_step = min(self._next_step, _MAX_SHRINKAGE * lifetime)
+        if self._drops.can_hold_zero and size < _COLLAPSED * self._largest:
+            unresolved = _UNRESOLVED * self.largest_G * self.tau / (1 + gamma * self.tau)
+            if lifetime < _COLLAPSED * self.tau or size < unresolved:
+                self._collapsed_at, self.tau = self.t, math.inf

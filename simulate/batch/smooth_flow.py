@@ -1,0 +1,67 @@
+"""The batch flow of a rule without jumps, by the Bogacki–Shampine pair of orders 3 and 2."""
+
+import math
+
+from dynrep.theory import Array
+
+from ..data import Task, length
+from ..learner import OutOfRange, Student
+from .learner import Flow
+
+TOLERANCE = 1e-3
+"""On the second-order result of a step, relative to the distance moved. The third-order one is kept.
+Measuring against the distance, not against J, keeps slow final approaches accurate."""
+
+_PRODUCT_ROUNDING = 1e-6  # in float32, relative to the terms that are added
+_FIELD_ROUNDING = 1e-12  # what is left of G = z − x, say, once x has all but reached z
+_FIRST_STEP = 0.02
+
+
+class SmoothFlow(Flow):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        # Decay only scales the solution of a rule that is proportional to x, so it is applied afterwards.
+        rule, gamma = task.model.rule, task.model.gamma
+        self._gamma, self._late_gamma = (0.0, gamma) if rule.degree == 1 and rule.monotone else (gamma, 0.0)
+        self._velocity = self._velocity_of(self.point)
+        self._before = self.point, self._velocity
+        self._last_step = self._next_step = _FIRST_STEP
+
+    def step(self) -> None:
+        step, start, first = self._next_step, self.point, self._velocity
+        if not math.isfinite(self.norm(first)):
+            raise OutOfRange(self.t)
+        second = self._velocity_of(start + step / 2 * first)
+        third = self._velocity_of(start + 3 / 4 * step * second)
+        slope = 2 / 9 * first + 1 / 3 * second + 4 / 9 * third
+        end = start + step * slope
+        last = self._velocity_of(end)
+        error = self.norm(-5 / 72 * first + 1 / 12 * second + 1 / 9 * third - 1 / 8 * last)
+        allowed = TOLERANCE * self.norm(slope) + self._rounding
+        if error <= allowed < math.inf:
+            self._before, self.point, self._velocity = (start, first), end, last
+            self.tau += step
+            self._last_step = step
+            self._next_step *= min(3.0, 0.85 * math.sqrt(allowed / error)) if error else 3.0
+        else:
+            self._next_step *= max(0.2, 0.85 * math.sqrt(allowed / error)) if allowed < error else 0.2
+
+    def resume(self, factor: float) -> None:
+        self._velocity = self._velocity_of(self.point)
+
+    def interpolate(self, tau: float) -> Student:
+        """The cubic through both ends of the step, with their velocities."""
+        (start, first), share = self._before, (self.tau - tau) / self._last_step
+        chord = self.point - start
+        bend = (1 - share) * (chord - self._last_step * self._velocity) + share * (
+            self._last_step * first - chord
+        )
+        point = self.point - share * chord + share * (1 - share) * bend
+        halvings, rest = divmod(self._late_gamma * tau / math.log(2), 1)
+        return Student(point[: self.n], 0.5**rest, self.hidden - int(halvings), point[self.n :])
+
+    def _velocity_of(self, point: Array) -> Array:
+        G = self.rule_on(point)
+        noise = _PRODUCT_ROUNDING * length(G) + _FIELD_ROUNDING * length(point[self.n :] * (G != 0))
+        self._rounding = noise / math.sqrt(len(G)) * (1 + math.sqrt(self.n / len(G)))
+        return self.pull(G) - self._gamma * point

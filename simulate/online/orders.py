@@ -1,0 +1,94 @@
+"""Which example comes next. A stream gives the same sequence however it is cut into pieces."""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from dynrep.theory import Array, kernel
+
+from ..data import Examples, Task, draw_examples
+from ..packed.bits import Indices, padded
+from ..packed.rows import TOGETHER
+
+_POOL_BYTES = 2**22
+_POOL_ROWS = 2**13
+
+
+class Stream(Protocol):
+    def take(self, count: int) -> tuple[Examples, Indices]:
+        """The next `count` examples, as rows of a set. It gives fewer where a set ends, with a block."""
+
+
+def block_size(batch_size: int) -> int:
+    """The examples that on-line learning handles at once, which is a whole number of mini-batches."""
+    return batch_size * max(1, TOGETHER // batch_size)
+
+
+def stream_for(task: Task) -> Stream:
+    if math.isinf(task.model.alpha):
+        return _Fresh(task)
+    order = task.model.order
+    return _Shuffled(task) if order == "shuffled" else _Random(task) if order == "random" else _Cyclic(task)
+
+
+class _Random:
+    def __init__(self, task: Task) -> None:
+        self._task = task
+
+    def take(self, count: int) -> tuple[Examples, Indices]:
+        examples = self._task.examples
+        return examples, (self._task.rng.random(count) * len(examples)).astype(np.int64)
+
+
+class _Cyclic:
+    def __init__(self, task: Task) -> None:
+        self._examples, self._position = task.examples, 0
+
+    def take(self, count: int) -> tuple[Examples, Indices]:
+        size = len(self._examples)
+        rows = np.arange(self._position, self._position + count, dtype=np.int64)
+        rows -= rows // size * size  # several times faster than %
+        self._position = (self._position + count) % size
+        return self._examples, rows
+
+
+class _Shuffled:
+    def __init__(self, task: Task) -> None:
+        self._task, self._position = task, 0
+        self._deck = np.arange(len(task.examples), dtype=np.int64)
+
+    def take(self, count: int) -> tuple[Examples, Indices]:
+        rows = np.empty(count, np.int64)
+        self._position = _deal(self._deck, self._position, self._task.rng.random(count), rows)
+        return self._task.examples, rows
+
+
+@kernel
+def _deal(deck: Indices, position: int, uniforms: Array, rows: Indices) -> int:
+    """A Fisher–Yates shuffle, one card at a time, that starts again after each epoch."""
+    for index in range(len(rows)):
+        chosen = position + int(uniforms[index] * (len(deck) - position))
+        rows[index] = deck[chosen]
+        deck[chosen] = deck[position]
+        deck[position] = rows[index]
+        position = position + 1 if position + 1 < len(deck) else 0
+    return position
+
+
+class _Fresh:
+    """α = ∞: every example is new. They are drawn in pools of a fixed size that fits the cache."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        rows = min(_POOL_ROWS, 8 * _POOL_BYTES // padded(len(task.teacher)))
+        block = block_size(task.model.batch_size)
+        self._size = max(1, rows // block) * block
+        self._pool, self._position = task.examples, self._size
+
+    def take(self, count: int) -> tuple[Examples, Indices]:
+        if self._position == self._size:
+            self._pool = draw_examples(self._task.model, self._task.teacher, self._size, self._task.rng)
+            self._position = 0
+        start, self._position = self._position, min(self._position + count, self._size)
+        return self._pool, np.arange(start, self._position, dtype=np.int64)

@@ -1,0 +1,1 @@
+"""Inputs at one bit each, and the vectorised products with them."""

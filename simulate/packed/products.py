@@ -1,0 +1,181 @@
+"""Products of the whole packed input matrix with a vector, from either side.
+
+Both look sums up instead of adding terms: a register holds all 16 signed sums of four numbers (8 of
+three without AVX-512), and one permute instruction picks a sum for every lane.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+from numba import types
+
+from dynrep.theory import Array, kernel
+
+from ..simd import Buffer, Simd, Value, routine
+from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS, Bits, Indices, Singles
+
+Deliver = Callable[[int, Value, Value], None]
+
+ROW_MULTIPLE = 16
+"""`fields_of` needs the number of rows to be a multiple of this."""
+FIELD_ROWS = 2048
+"""Rows that reuse a block's tables."""
+
+_SUM_ROWS = 192  # rows summed in float32; a multiple of every target's table_bits
+_BITS_PER_CALL = 2**33  # a few hundredths of a second
+
+
+def fields_of(bits: Bits, weights: Singles) -> Array:
+    """ξ·weights for each row ξ, given padded weights."""
+    fields = np.zeros(len(bits))
+    for start, stop in stretches(len(bits), bits, FIELD_ROWS):
+        _fields(bits, start, stop, weights, fields)
+    return fields
+
+
+def weighted_sum(bits: Bits, factors: Array) -> Array:
+    """Σ factor × ξ over the rows, padded, for factors of any size. Rows with a zero factor cost nothing."""
+    total = np.zeros(bits.shape[1] * WORD_BITS)
+    rows, scaled = (
+        np.zeros(len(factors) + _SUM_ROWS, np.int64),
+        np.zeros(len(factors) + _SUM_ROWS, np.float32),
+    )
+    count, unit = _gather_nonzero(factors, rows, scaled)
+    for start, stop in stretches(count, bits, _SUM_ROWS):
+        _sum_rows(bits, rows[start:], scaled[start:], stop - start, total)
+    total *= unit
+    return total
+
+
+def stretches(count: int, bits: Bits, multiple: int) -> list[tuple[int, int]]:
+    """Ranges of rows short enough for Ctrl-C to get through between them."""
+    size = multiple * max(1, _BITS_PER_CALL // (multiple * bits.shape[1] * WORD_BITS))
+    return [(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def look_up_blocks(
+    simd: Simd, bits: Buffer, rows: tuple[Value, Value], vectors: Sequence[Value], deliver: Deliver
+) -> None:
+    """Emit the products of `rows` = (start, count) with each vector, in float32 or in 32-bit words.
+
+    Each lane holds one row. `deliver(vector, row, sums)` receives one block's share of the products.
+    """
+    width, lanes = bits.shape[1], simd.lanes
+    whole = vectors[0].type == bits.data.type
+    low_bits = range(0, WORD_BITS, simd.table_bits)
+    tables = [simd.scratch(BLOCK_WORDS * len(low_bits), whole) for _ in vectors]
+    columns = simd.scratch(BLOCK_WORDS, words=True)
+
+    def table(vector: int, word: Value, group: int) -> Value:
+        return simd.at(tables[vector], (word, len(low_bits) * lanes), group * lanes)
+
+    def fill_tables(block: Value) -> None:
+        with simd.loop(BLOCK_WORDS) as word:
+            for vector, weights in enumerate(vectors):
+                first = simd.at(weights, (block, WORD_BITS), word)
+                numbers = [simd.at(first, bit * BLOCK_WORDS) for bit in range(WORD_BITS)]
+                for group, low in enumerate(low_bits):
+                    simd.store(
+                        simd.signed_sums(numbers[low : low + simd.table_bits]), table(vector, word, group)
+                    )
+
+    def fill_columns(block: Value, row: Value) -> None:
+        lines = [simd.at(bits.data, (simd.offset(row, lane), width), block) for lane in range(lanes)]
+        for line in lines:
+            simd.prefetch(simd.at(line, BLOCK_WORDS))
+        with simd.loop(BLOCK_WORDS, lanes) as word:
+            for lane, column in enumerate(simd.transpose([simd.load(simd.at(line, word)) for line in lines])):
+                simd.store(column, simd.at(columns, (word, lanes), lane * lanes))
+
+    def add_look_ups(row: Value) -> None:
+        sums = [simd.accumulators(1 if whole else 4, whole) for _ in vectors]
+        with simd.loop(BLOCK_WORDS) as word:
+            column = simd.load(simd.at(columns, (word, lanes)))
+            for group, low in enumerate(low_bits):
+                index = simd.shift(column, low)
+                for vector, running in enumerate(sums):
+                    found = simd.look_up(simd.load(table(vector, word, group)), index)
+                    simd.accumulate(running[group % len(running)], found)
+        for vector, running in enumerate(sums):
+            deliver(vector, row, reduce(simd.add, map(simd.ir.load, running)))
+
+    with simd.loop(width, BLOCK_WORDS) as block:
+        fill_tables(block)
+        with simd.loop(rows[1], lanes) as row:
+            fill_columns(block, simd.offset(rows[0], row))
+            add_look_ups(simd.offset(rows[0], row))
+
+
+@routine(types.void(BITS_TYPE, types.intp, types.intp, types.float32[::1], types.float64[::1]))
+def _add_fields(simd: Simd, bits: Buffer, start: Value, count: Value, weights: Buffer, out: Buffer) -> None:
+    def deliver(vector: int, row: Value, sums: Value) -> None:
+        simd.add_to_doubles(sums, simd.at(out.data, row))
+
+    look_up_blocks(simd, bits, (start, count), [weights.data], deliver)
+
+
+@kernel
+def _fields(bits: Bits, start: int, stop: int, weights: Singles, out: Array) -> None:
+    for row in range(start, stop, FIELD_ROWS):
+        _add_fields(bits, row, min(FIELD_ROWS, stop - row), weights, out)
+
+
+@routine(types.void(BITS_TYPE, types.int64[::1], types.float32[::1], types.intp, types.float64[::1]))
+def _add_rows(simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, count: Value, out: Buffer) -> None:
+    """Add factor × ξ for `count` listed rows to `out`, reading on to a whole group. Each lane is a weight."""
+    width, lanes, group_size = bits.shape[1], simd.lanes, simd.table_bits
+    tables = simd.scratch(_SUM_ROWS)
+    lines = simd.scratch(_SUM_ROWS * BLOCK_WORDS // lanes, words=True)
+
+    def copy_lines(block: Value) -> None:
+        """Side by side, since rows a power of two apart would evict each other from the cache."""
+        with simd.loop(count, group_size) as first:
+            for member in range(group_size):
+                position = simd.offset(first, member)
+                line = simd.at(bits.data, (simd.ir.load(simd.at(rows.data, position)), width), block)
+                simd.prefetch(simd.at(line, BLOCK_WORDS))
+                for word in range(0, BLOCK_WORDS, lanes):
+                    simd.store(simd.load(simd.at(line, word)), simd.at(lines, (position, BLOCK_WORDS), word))
+
+    def add_look_ups(block: Value, word: Value, phase: int) -> None:
+        sums = simd.accumulators(WORD_BITS // 4)
+        with simd.loop(count, group_size) as first:
+            members = [
+                simd.at(lines, (first, BLOCK_WORDS), row * BLOCK_WORDS, word) for row in range(group_size)
+            ]
+            index = simd.interleave([simd.load(member) for member in members], phase)
+            table = simd.load(simd.at(tables, (first, lanes)))
+            for nibble, running in enumerate(sums):
+                simd.accumulate(running, simd.look_up(table, simd.shift(index, 4 * nibble)))
+        for nibble, running in enumerate(sums):
+            place = simd.at(out.data, (block, WORD_BITS), (4 * nibble + phase) * BLOCK_WORDS, word)
+            simd.add_to_doubles(simd.ir.load(running), place)
+
+    with simd.loop(count, group_size) as first:
+        numbers = [simd.at(factors.data, first, member) for member in range(group_size)]
+        simd.store(simd.signed_sums(numbers), simd.at(tables, (first, lanes)))
+    with simd.loop(width, BLOCK_WORDS) as block:
+        copy_lines(block)
+        with simd.loop(BLOCK_WORDS, lanes) as word:
+            for phase in range(4):
+                add_look_ups(block, word, phase)
+
+
+@kernel
+def _sum_rows(bits: Bits, rows: Indices, factors: Singles, count: int, out: Array) -> None:
+    for start in range(0, count, _SUM_ROWS):
+        _add_rows(bits, rows[start:], factors[start:], min(_SUM_ROWS, count - start), out)
+
+
+@kernel
+def _gather_nonzero(factors: Array, rows: Indices, scaled: Singles) -> tuple[int, float]:
+    """List the non-zero factors, in a unit that fits them into float32. Returns their count and the unit."""
+    unit = 1e-300
+    for factor in factors:
+        unit = max(unit, abs(factor))
+    count = 0
+    for row in range(len(factors)):
+        rows[count], scaled[count] = row, factors[row] / unit
+        count += factors[row] != 0
+    return count, unit

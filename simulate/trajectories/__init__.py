@@ -1,0 +1,1 @@
+"""`trajectory`: every update of a small run, seen in a plane."""

@@ -1,0 +1,169 @@
+"""`trajectory`: following every update of small runs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, InputError, Model, Progress, Request, Scenario, compile_model
+
+from ..batch.learner import whole_epochs
+from ..learners import epoch_length
+from ..observe import training_loss
+from ..record import Run, record
+from . import settling
+from .paths import Landscape, Plane, Trajectory
+
+MAX_POINTS = 100_000
+MAX_NUMBERS = 3e7
+"""In the weights and fields of one path, and in its inputs."""
+
+_FLOW_POINTS = 2000
+_GRID = 81
+_MARGIN = 0.15  # around the paths, as a share of their extent
+_PLANE_POINTS = 2000  # of each path, for the main directions
+
+
+class _Traced(NamedTuple):
+    model: Model
+    run: Run
+    epoch: float
+    """In points."""
+    shown: slice
+
+    @property
+    def settled_part(self) -> Array:
+        return settling.settled_part(self.run.J, self.epoch)
+
+
+def trajectory(
+    scenarios: Scenario | Sequence[Scenario],
+    t_max: float = 200.0,
+    n: int = 16,
+    seed: int = 0,
+    t_min: float = 0.0,
+    progress: Progress | None = None,
+) -> tuple[Trajectory, ...]:
+    """Follow one run of each scenario to `t_max`, and return their paths in one plane, in the same order.
+
+    Scenarios with the same α and noise learn the same examples, from the same start. The paths, the plane
+    and the contours leave out the time before `t_min`, which zooms in on how learning ends. The jitter,
+    the uphill share and the limit cycle always come from the whole run.
+    """
+    request = Request([t_min, t_max], n=n, runs=1, seed=seed, progress=progress)
+    t_min, t_max = (float(Request([t]).times[0]) for t in (t_min, t_max))
+    if not t_min < t_max < math.inf:
+        raise InputError(f"t_max: expected a finite time after {t_min:g}, got {t_max:g}")
+    models = [compile_model(each) for each in ([scenarios] if isinstance(scenarios, Scenario) else scenarios)]
+    if not models:
+        raise InputError("scenarios: expected at least one")
+    clocks = [_times(model, request.n, t_max) for model in models]
+    traces = []
+    for index, (model, times) in enumerate(zip(models, clocks, strict=True)):
+
+        def report(fraction: float, done: int = index) -> None:
+            request.progress((done + fraction) / len(models))
+
+        run = record(model, replace(request, times=times, progress=report))
+        first = min(int(np.searchsorted(times, t_min)), len(times) - 2)
+        traces.append(_Traced(model, run, epoch_length(model, request.n) / times[1], slice(first, None)))
+    plane = _main_plane(traces)
+    u, v = _grid(np.concatenate([plane.project(trace.run.J[trace.shown]) for trace in traces]))
+    return tuple(_describe(trace, request.seed, plane, _landscape(trace, plane, u, v)) for trace in traces)
+
+
+def _times(model: Model, n: int, t_max: float) -> Array:
+    """The time of every update, or for the batch flow a grid that holds the epochs' starts."""
+    if math.isinf(model.alpha):
+        raise InputError("alpha: expected a finite number, since a trajectory shows the training loss")
+    if not model.batch:
+        spacing = 1 / n
+    elif model.step is not None:
+        spacing = model.step
+    else:
+        epoch = epoch_length(model, n)
+        spacing = epoch / math.ceil(epoch * _FLOW_POINTS / t_max)
+    points, examples = t_max / spacing + 1, max(1.0, model.alpha * n)
+    if points > MAX_POINTS or max(points * (n + examples), examples * max(n, _GRID**2)) > MAX_NUMBERS:
+        raise InputError(
+            f"a trajectory of {points:,.0f} points, {n:,} weights and {examples:,.0f} examples is past "
+            f"the limit of {MAX_POINTS:,} points and {MAX_NUMBERS:.0e} numbers; lower n, alpha or t_max"
+        )
+    if not (updates := whole_epochs(t_max, spacing)):
+        raise InputError(f"t_max: expected at least {spacing:g}, the time of one update, got {t_max:g}")
+    return spacing * np.arange(updates + 1, dtype=np.float64)
+
+
+def _main_plane(traces: Sequence[_Traced]) -> Plane:
+    """The principal directions about the settled position, with the same weight for every path."""
+    origin = np.mean([trace.settled_part.mean(axis=0) for trace in traces], axis=0)
+    offsets = []
+    for trace in traces:
+        J = trace.run.J[trace.shown]
+        chosen = J[np.linspace(0, len(J) - 1, min(len(J), _PLANE_POINTS)).round().astype(int)]
+        offsets.append((chosen - origin) / math.sqrt(len(chosen)))
+    _, spreads, directions = np.linalg.svd(np.concatenate(offsets), full_matrices=False)
+    axes = directions[:2]
+    axes *= np.where(axes @ offsets[0][0] > 0, -1.0, 1.0)[:, None]  # start at the lower left
+    variances = (spreads / spreads[0]) ** 2 if spreads[0] else np.ones(2)
+    return Plane(origin, axes, float(variances[:2].sum() / variances.sum()))
+
+
+def _grid(points: Array) -> tuple[Array, Array]:
+    """A box around the points, wide enough for contours on both sides of a straight path."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    longest = (high - low).max() or 1.0
+    reach = np.maximum(high - low, 0.6 * longest) / 2 + _MARGIN * longest
+    u, v = np.linspace((low + high) / 2 - reach, (low + high) / 2 + reach, _GRID).T
+    return u, v
+
+
+def _landscape(trace: _Traced, plane: Plane, u: Array, v: Array) -> Landscape:
+    inputs = trace.run.inputs.astype(np.float64)
+    centre, directions = inputs @ plane.origin, plane.axes @ inputs.T
+    loss = np.empty((len(v), len(u)))
+    for row, height in enumerate(v):
+        places = np.column_stack([u, np.full(len(u), height)])
+        Q = np.sum((plane.origin + places @ plane.axes) ** 2, axis=1)
+        loss[row] = training_loss(trace.model, centre + places @ directions, trace.run.z, Q)
+    return Landscape(u, v, loss)
+
+
+def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> Trajectory:
+    model, run, epoch, shown = trace
+    x = run.J @ run.inputs.T.astype(np.float64)
+    loss = training_loss(model, x, run.z, run.Q)
+    settled = trace.settled_part.mean(axis=0)
+    # The flow only descends. Any rise or return along it would be the error of its integration.
+    flow = model.batch and model.step is None
+    cycle = None if flow else settling.limit_cycle(run.J, _repeat(model, len(run.z)))
+    starts = (
+        np.unique(np.round(np.arange(0, len(run.t) - 1.5, max(1.0, epoch))).astype(np.int64)) - shown.start
+    )
+    return Trajectory(
+        scenario=model.scenario,
+        n=len(run.teacher),
+        seed=seed,
+        t=run.t[shown],
+        J=run.J[shown],
+        path=plane.project(run.J[shown]),
+        loss=loss[shown],
+        epoch_starts=starts[starts >= 0],
+        plane=plane,
+        landscape=landscape,
+        settled=settled,
+        jitter=float(np.mean(np.sum((trace.settled_part - settled) ** 2, axis=1))),
+        uphill_share=0.0 if flow else settling.uphill_share(run.J, loss),
+        limit_cycle=cycle is not None,
+        period=None if cycle is None else max(1, round(cycle.updates / epoch)),
+        diameter=settling.diameter(run.J[-round(epoch) - 1 :]) if cycle is None else cycle.diameter,
+        inputs=run.inputs,
+        G=model.rule(x[shown], run.z),
+    )
+
+
+def _repeat(model: Model, examples: int) -> int:
+    """The updates after which a cyclic order presents the same mini-batches again."""
+    return 1 if model.batch else examples // math.gcd(examples, model.batch_size)

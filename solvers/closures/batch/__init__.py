@@ -1,0 +1,1 @@
+"""The batch field equation, for quantiles that move."""

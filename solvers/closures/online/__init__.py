@@ -1,0 +1,1 @@
+"""The on-line field equation, for cumulative distributions on adaptive meshes."""

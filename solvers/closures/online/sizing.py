@@ -1,0 +1,138 @@
+"""What the fields ask of their meshes: fine cells where F or G bends, and edges on the breakpoints."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array, kernel
+
+from ..closure import Indices
+from .profile import Profile, Samples, neighbour
+
+MARGIN = 0.2
+"""A new mesh extends this share of the support's length beyond it, for the fields to spread into."""
+_SLACK = 1.4  # a mesh is kept until it is this much too coarse or too fine
+
+
+class Needs(NamedTuple):
+    spacing: float
+    eta: float
+    mean_square: float
+    """⟨G²⟩/Δ."""
+    layer: float
+    """The distance √(Dα) that a field diffuses between presentations: the finest scale at a breakpoint."""
+    breakpoints: Array
+    """[node, k]: their X, in order, with inf for those that are too far from the fields to matter."""
+    importance: Array
+    """Per node: its weight relative to a typical one."""
+
+
+class Survey(NamedTuple):
+    wanted: Array
+    """The width that a cell should have at each edge."""
+    support: Array
+    """[node, 2]: the range of X that the fields and their next jumps cover."""
+    strongest: Array
+    """Per node: the greatest |G|/√Δ where there are fields."""
+    stale: NDArray[np.bool_]
+    """The nodes that need a new mesh."""
+    growth: float
+    """How much wider than its neighbour a cell may be."""
+
+
+def survey_of(profile: Profile, start: Indices, stencils: Array, samples: Samples, needs: Needs) -> Survey:
+    nodes = start.size - 1
+    survey = Survey(
+        np.full(profile.edges.size, np.inf),
+        np.empty((nodes, 2)),
+        np.empty(nodes),
+        np.zeros(nodes, np.bool_),
+        0.6 * needs.spacing,
+    )
+    _find_supports(profile.below, start, samples, needs, survey)
+    _want_widths(profile, start, stencils, samples.kick, needs, survey.wanted)
+    _attend_to_breakpoints(profile.edges, start, needs, survey)
+    _grade(profile.edges, start, survey)
+    return survey
+
+
+@kernel
+def _find_supports(below: Array, start: Indices, samples: Samples, needs: Needs, survey: Survey) -> None:
+    """A support ends where its tail first fades. What lies beyond is numerical ripple."""
+    threshold = 1e-4 * needs.spacing * needs.spacing * needs.spacing * needs.spacing
+    for node in range(start.size - 1):
+        low, high, strongest = math.inf, -math.inf, 0.0
+        for i in range(start[node] + 1, start[node + 1] - 2):
+            faint = threshold / (1.0 + samples.u[2 * i] * samples.u[2 * i] / 2)
+            if below[i] < faint:
+                low, high, strongest = math.inf, -math.inf, 0.0
+            for side in range(0, 3, 2):
+                origin = samples.origin[i, side]
+                landing = origin + needs.eta * samples.kick[i, side]
+                low, high = min(low, min(origin, landing)), max(high, max(origin, landing))
+                strongest = max(strongest, abs(samples.kick[i, side]))
+            if 1.0 - below[i + 1] < faint:
+                break
+        survey.support[node, 0], survey.support[node, 1], survey.strongest[node] = low, high, strongest
+
+
+@kernel
+def _want_widths(
+    profile: Profile, start: Indices, stencils: Array, kick: Array, needs: Needs, wanted: Array
+) -> None:
+    """Widths that even out the errors of fourth order, in F and in the averages of G."""
+    edges, below = profile.edges, profile.below
+    for node in range(start.size - 1):
+        for i in range(start[node] + 2, start[node + 1] - 2):
+            fourth = 0.0
+            for k in range(4):
+                fourth += stencils[i, k, 2] * (below[i + neighbour(k)] - below[i])
+            # A far field weighs more in the averages, so a tail needs more than its share of cells.
+            leverage = 1.0 / math.sqrt(4.0 * abs(below[i] * (1.0 - below[i])) + 1e-4)
+            width, bend = edges[i + 1] - edges[i], kick[i, 0] - 2.0 * kick[i, 1] + kick[i, 2]
+            roughness = min(bend * bend / (needs.mean_square + 1e-300), 1.0) * abs(below[i + 1] - below[i])
+            demand = abs(fourth) * leverage + 50.0 * roughness / (width * width * width * width)
+            wanted[i] = needs.spacing / math.sqrt(math.sqrt(needs.importance[node] * demand + 1e-300))
+
+
+@kernel
+def _attend_to_breakpoints(edges: Array, start: Indices, needs: Needs, survey: Survey) -> None:
+    """Ask for an edge on each, and for cells there that resolve the layer (or are a quarter as wide)."""
+    layer = min(needs.layer, 1.0) / 2 if needs.layer > 0.0 else math.inf
+    for node in range(start.size - 1):
+        low, high = survey.support[node, 0], survey.support[node, 1]
+        room = MARGIN / 3 * (high - low)
+        finest = needs.spacing * layer / math.sqrt(math.sqrt(needs.importance[node]))
+        for k in range(needs.breakpoints.shape[1]):
+            point, i = needs.breakpoints[node, k], start[node] + 1
+            if low - room < point < high + room:
+                while i < start[node + 1] - 2 and edges[i] + edges[i + 1] < 2.0 * point:
+                    i += 1
+                width = edges[i + 1] - edges[i]
+                survey.stale[node] |= abs(edges[i] - point) > 1e-12 * abs(point) + 1e-9 * width
+                survey.wanted[i] = min(survey.wanted[i], max(finest, width / 4))
+
+
+@kernel
+def _grade(edges: Array, start: Indices, survey: Survey) -> None:
+    """Limit how fast the wanted width varies, and mark the meshes that are too short, coarse or fine."""
+    wanted, growth = survey.wanted, survey.growth
+    for node in range(start.size - 1):
+        first, last = start[node], start[node + 1] - 1
+        low, high = survey.support[node, 0], survey.support[node, 1]
+        margin = MARGIN * (high - low)
+        unfit = edges[first + 1] > low - margin / 3 or edges[last - 1] < high + margin / 3
+        for i in range(first, last):
+            wanted[i + 1] = min(wanted[i + 1], wanted[i] + growth * (edges[i + 1] - edges[i]))
+        enough = 0.0
+        for i in range(last, first, -1):
+            width = edges[i] - edges[i - 1]
+            wanted[i - 1] = min(wanted[i - 1], wanted[i] + growth * width)
+            wanted[i] = max(wanted[i], 1e-30 + 1e-9 * abs(edges[i]))  # rounding would swamp a finer cell
+            cells = 2.0 * width / (wanted[i - 1] + wanted[i])
+            unfit |= cells > _SLACK
+            if low - margin < edges[i] and edges[i - 1] < high + margin:
+                enough += cells
+        survey.stale[node] |= unfit or last - first > _SLACK * enough + 6

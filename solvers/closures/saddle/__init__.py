@@ -1,0 +1,1 @@
+"""The closures that solve a saddle point for φ: `replica` and `annealed`."""

@@ -1,0 +1,50 @@
+"""The field equation as a system of ordinary differential equations, which `march` integrates."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from dynrep.theory import Array, Snapshot
+
+from ...shared.order_parameters import Order
+from ..closure import Closed
+
+
+class Flow(Protocol):
+    """A state is an `Order` followed by the flow's own unknowns."""
+
+    work: int
+    """Of `rate` for each unknown, in the units of `Budget`, without the closure's."""
+    closed: Closed
+    """The closure's answer in the last call of `rate`."""
+
+    def start(self, order: Order, eta: float) -> Array:
+        """The state in which every p is standard normal."""
+
+    def adapt(self, state: Array, eta: float) -> Array:
+        """The same fields, on a mesh fit for the next step."""
+
+    def rate(self, state: Array, eta: float) -> Array:
+        """d(state)/dt."""
+
+    def size(self, change: Array) -> float:
+        """Roughly what this change of the flow's own unknowns does to a probability."""
+
+    # The rest describe the state in the last call of `rate`.
+
+    def implicit(self) -> Callable[[float], Callable[[Array], Array]]:
+        """scale -> (v -> (1 − scale·J)⁻¹v), where J is the stiff part of the Jacobian."""
+
+    def longest_step(self) -> float:
+        """The bound that stability sets."""
+
+    def activity(self) -> float:
+        """√(Z/Δ), to tell when G has died out."""
+
+    def tail_growth(self) -> float:
+        """The part of d ln Q/dt that comes from tails too faint to resolve, if they carry ⟨G²⟩; or else 0."""
+
+    def training_error(self) -> float:
+        """Et, equation (9)."""
+
+    def snapshot(self) -> Snapshot:
+        """The field distributions."""
