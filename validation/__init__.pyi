@@ -1,8 +1,8 @@
 from .figures import FIGURES, Drawing, figure
-from .report import Report
-from .spectral import batch_linear
+from .reference.spectral import batch_linear
+from .reference.tables import ReferenceCase, reference_cases
+from .report.report import Report
 from .suite import validate
-from .tables import ReferenceCase, reference_cases
 
 __all__ = [
     "FIGURES",

@@ -6,11 +6,11 @@ from dataclasses import replace
 from dynrep.theory import InputError, Progress, Request, Scenario, Times, parse_count, quote, suggestion
 
 from .cases import TIMES
-from .check import Check, Result
 from .checks import SUITE, scenario_checks
-from .lab import Lab
-from .report import Report
-from .sampling import SMALLEST_N
+from .framework.check import Check, Result
+from .framework.lab import Lab
+from .framework.sampling import SMALLEST_N
+from .report.report import Report
 
 FALSE_ALARM_RATE = 1e-3
 """The chance that the simulator's sampling fails any check of a correct program."""

@@ -1,9 +1,9 @@
-"""The `dynrep` command. A command's module imports heavy libraries only inside its function."""
+"""The `dynrep` command: the commands, and the options, output and process handling that they share."""
 
 import click
 
 from .. import __version__
-from . import curves, derive, fields, figure, serve, sweep, trajectory, tune, validate
+from .commands import curves, derive, fields, figure, serve, sweep, trajectory, tune, validate
 from .process import Program
 
 COMMANDS = [

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import dynrep
 from dynrep import plots
-from dynrep.cli import curves as commands
+from dynrep.cli.commands import curves as commands
 
 HEBB = dynrep.Scenario(rule="hebbian", alpha=1, gamma=0.5, output_noise=0.2)
 

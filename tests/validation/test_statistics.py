@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from dynrep.theory import OBSERVABLES, SIMULATION, Curve, Request, Scenario
-from dynrep.validation.check import Check
 from dynrep.validation.checks.limits import extrapolated
-from dynrep.validation.evidence import Comparison, Noise, judge
-from dynrep.validation.lab import Lab
-from dynrep.validation.sampling import Simulations
+from dynrep.validation.framework.check import Check
+from dynrep.validation.framework.evidence import Comparison, Noise, judge
+from dynrep.validation.framework.lab import Lab
+from dynrep.validation.framework.sampling import Simulations
 
 
 def curve(values, errors=0.0, method="dmft", **settings):
@@ -136,7 +136,9 @@ def test_a_wide_truncation_error_excuses_no_wide_gap():
 @pytest.mark.parametrize("method", ["gaussian", SIMULATION])
 def test_any_check_fails_that_used_a_curve_with_a_wide_error(monkeypatch, method, error, verdict):
     for name in "solve", "measure":
-        monkeypatch.setattr(f"dynrep.validation.lab.{name}", lambda *_, **__: curve(0.3, error, method))
+        monkeypatch.setattr(
+            f"dynrep.validation.framework.lab.{name}", lambda *_, **__: curve(0.3, error, method)
+        )
 
     def gather(lab):
         found = lab.measure(None, [1], 100, 8) if method == SIMULATION else lab.solve(None, method)

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from dynrep.cli import main
 from dynrep.theory import Scenario
 from dynrep.validation import suite
-from dynrep.validation.check import Check
-from dynrep.validation.evidence import Comparison
+from dynrep.validation.framework.check import Check
+from dynrep.validation.framework.evidence import Comparison
 
 SMALL = ["--n", "1024", "--runs", "16", "--times", "0,1,2", "--threads", "1"]
 

@@ -6,12 +6,12 @@ from functools import partial
 from dynrep.theory import OBSERVABLES, Scenario
 
 from ..cases import APPROXIMATIONS, FIGURE_2, TIMES
-from ..check import Check, Evidence, check
-from ..evidence import Comparison
-from ..lab import Lab
-from ..observables import bound, subject, values
-from ..sampling import STATISTICAL_TEST, Simulations
-from ..tables import reference_cases
+from ..framework.check import Check, Evidence, check
+from ..framework.evidence import Comparison
+from ..framework.lab import Lab
+from ..framework.observables import bound, subject, values
+from ..framework.sampling import STATISTICAL_TEST, Simulations
+from ..reference.tables import reference_cases
 from .reference import against_table
 
 FINER = 10

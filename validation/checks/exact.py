@@ -9,11 +9,11 @@ import numpy as np
 from dynrep.theory import Scenario
 
 from ..cases import FIGURE_2, TIMES, describe
-from ..check import Check, Evidence, check
-from ..evidence import Comparison, Trend
-from ..lab import Lab
-from ..observables import WIDEST_TOLERANCE, bound, subject
-from ..sampling import SLOWEST_POWER, STATISTICAL_TEST, Simulations, noise_of
+from ..framework.check import Check, Evidence, check
+from ..framework.evidence import Comparison, Trend
+from ..framework.lab import Lab
+from ..framework.observables import WIDEST_TOLERANCE, bound, subject
+from ..framework.sampling import SLOWEST_POWER, STATISTICAL_TEST, Simulations, noise_of
 
 _HINGE = "max(0, 1 - x*sign(z))"
 _EARLY = (0.5, 1.0, 2.0, 4.0)

@@ -11,11 +11,11 @@ from dynrep.solvers import plan
 from dynrep.theory import OBSERVABLES, Array, Curve, Fields, Request, Scenario, generalisation_error
 
 from ..cases import APPROXIMATIONS, FIGURE_2, TIMES, describe
-from ..check import Evidence, check
-from ..evidence import Comparison, Trend
-from ..lab import Lab
-from ..observables import ERRORS, bound, subject, values
-from ..spectral import batch_linear
+from ..framework.check import Evidence, check
+from ..framework.evidence import Comparison, Trend
+from ..framework.lab import Lab
+from ..framework.observables import ERRORS, bound, subject, values
+from ..reference.spectral import batch_linear
 
 _END = (math.inf,)
 _LINEAR = Scenario(rule="linear", mode="batch", alpha=2, output_noise=0.2)

@@ -13,11 +13,11 @@ import numpy as np
 from dynrep.theory import OBSERVABLES, SIMULATION, Array, Curve, Scenario
 
 from ..cases import APPROXIMATIONS, describe
-from ..check import Check, Evidence
-from ..evidence import Comparison, Noise, Trend
-from ..lab import Lab
-from ..observables import PRECISE, WIDEST_TOLERANCE, bound, scaled, values
-from ..sampling import numerical_error
+from ..framework.check import Check, Evidence
+from ..framework.evidence import Comparison, Noise, Trend
+from ..framework.lab import Lab
+from ..framework.observables import PRECISE, WIDEST_TOLERANCE, bound, scaled, values
+from ..framework.sampling import numerical_error
 
 _STEPS = np.array([1.0, 0.5, 0.25])
 _QUADRATIC = np.array([1.0, -6.0, 8.0]) / 3

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from dynrep.theory import OBSERVABLES, Curve, Scenario
 
 from ..cases import APPROXIMATIONS
-from ..check import Check, Evidence, check
-from ..evidence import Comparison
-from ..lab import Lab
-from ..observables import ERRORS, bound, subject, values
-from ..sampling import noise_of, numerical_error
-from ..tables import ReferenceCase, reference_cases
+from ..framework.check import Check, Evidence, check
+from ..framework.evidence import Comparison
+from ..framework.lab import Lab
+from ..framework.observables import ERRORS, bound, subject, values
+from ..framework.sampling import noise_of, numerical_error
+from ..reference.tables import ReferenceCase, reference_cases
 
 HEBBIAN_ACCURACY = 1e-5
 _EULER_BIAS = {"Eg": 0.001, "Et": 0.001}

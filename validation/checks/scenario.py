@@ -17,10 +17,10 @@ from dynrep.theory import (
 )
 
 from ..cases import describe
-from ..check import Check, Evidence
-from ..lab import Lab
-from ..observables import ERRORS
-from ..sampling import STATISTICAL_TEST, Simulations
+from ..framework.check import Check, Evidence
+from ..framework.lab import Lab
+from ..framework.observables import ERRORS
+from ..framework.sampling import STATISTICAL_TEST, Simulations
 from .approximations import CONVERGENCE, converged
 
 

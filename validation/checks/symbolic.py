@@ -9,9 +9,9 @@ import sympy as sp
 
 from dynrep.theory import hebbian_expressions, infinite_expressions, laws
 
-from ..check import Evidence, check
-from ..evidence import Comparison
-from ..lab import Lab
+from ..framework.check import Evidence, check
+from ..framework.evidence import Comparison
+from ..framework.lab import Lab
 
 Expr = Any
 

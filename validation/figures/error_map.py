@@ -13,7 +13,7 @@ from dynrep.solvers import AUTO, plan
 from dynrep.theory import MODES, RULES, Array, ComputationError, Curve, NotCovered, Request, Scenario
 
 from ..cases import APPROXIMATIONS
-from ..observables import ERRORS, errors, values
+from ..framework.observables import ERRORS, errors, values
 from . import Drawing
 
 ALPHAS = (0.5, 1.0, 2.0, 4.0, 8.0)

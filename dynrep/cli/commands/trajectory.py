@@ -7,11 +7,11 @@ import click
 import dynrep
 from dynrep.theory import SCENARIO_FIELDS
 
-from ..formats import to_text, trajectory_table
-from .lists import minding_commas
-from .options import read_work, setting, settings
-from .output import Output, output_options, plot_option
-from .process import progress_bar
+from ...formats import to_text, trajectory_table
+from ..lists import minding_commas
+from ..options import read_work, setting, settings
+from ..output import Output, output_options, plot_option
+from ..process import progress_bar
 
 
 @click.command()

@@ -11,8 +11,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from dynrep.plots import colour, marker, panels
 
-from .check import Result, worst_of
-from .evidence import Point, Trend
+from ..framework.check import Result, worst_of
+from ..framework.evidence import Point, Trend
 
 _OFF_SCALE = 2.0
 """Points that miss by more tolerances than this are drawn here."""

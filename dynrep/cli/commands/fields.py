@@ -9,11 +9,11 @@ import click
 import dynrep
 from dynrep.theory import Fields
 
-from ..formats import field_table, joint_rows, to_csv, to_text
-from ..settings import BINS
-from .options import ALL_SETTINGS, read_work, settings
-from .output import Output, output_options, plot_option
-from .running import computed
+from ...formats import field_table, joint_rows, to_csv, to_text
+from ...settings import BINS
+from ..options import ALL_SETTINGS, read_work, settings
+from ..output import Output, output_options, plot_option
+from ..running import computed
 
 _METHODS = "auto,simulation"
 
@@ -42,7 +42,7 @@ def fields(bins: int, joint: bool, **typed: Any) -> None:
     if typed["method"] is None and math.isinf(work.request.times[-1]):
         work = replace(work, methods=["auto"])  # no simulation gets there
     if output.plot:
-        from ..plots import panel_grid
+        from ...plots import panel_grid
 
         panel_grid(len(work.scenarios) * len(work.request.times))  # refuses too many before the work
     with computed(replace(work, request=replace(work.request, fields=True))) as curves:

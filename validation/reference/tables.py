@@ -31,7 +31,7 @@ class ReferenceCase:
 def reference_cases(table: str) -> list[ReferenceCase]:
     """The cases of "hebbian", "closures" or "simulation"."""
     groups = defaultdict(list)
-    with (Path(__file__).parent / "reference" / f"{table}.csv").open(encoding="utf-8") as file:
+    with (Path(__file__).parent / f"{table}.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             groups[tuple(row.pop(key, "") for key in _KEYS)].append(row)
     cases = []

@@ -11,8 +11,8 @@ from tabulate import tabulate
 
 from dynrep.theory import Request
 
-from .check import Result, worst_of
-from .evidence import Point
+from ..framework.check import Result, worst_of
+from ..framework.evidence import Point
 
 _PACKAGES = ("dynrep", "numpy", "scipy", "sympy", "numba", "llvmlite", "matplotlib")
 

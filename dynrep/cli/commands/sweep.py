@@ -11,13 +11,13 @@ import click
 
 from dynrep.theory import ComputationError, InputError, Progress
 
-from .. import __version__
-from ..extras import import_extra
-from ..formats import heading
-from .options import settings
-from .output import PLOT_SUFFIXES, Destination
-from .process import progress_bar, tell
-from .running import telling
+from ... import __version__
+from ...extras import import_extra
+from ...formats import heading
+from ..options import settings
+from ..output import PLOT_SUFFIXES, Destination
+from ..process import progress_bar, tell
+from ..running import telling
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -61,7 +61,7 @@ def sweep(
     Example, with rule = "linear", alpha = [1, 2, 4] and gamma = [0, 0.1, 1]:
       dynrep sweep study.toml -o study --plot map.png --against alpha,gamma
     """
-    from .. import sweeps
+    from ... import sweeps
 
     study = sweeps.Study.read(study_file)
     cores = study.cores(threads)
@@ -94,7 +94,7 @@ def sweep(
         counts = f"{len(study.points)} points, {result.resumed} from an earlier run, {len(failures)} failed"
         tell(f"Wrote {folder / 'results.csv'}: {counts}")
         if plot:
-            from ..plots import save_figure
+            from ...plots import save_figure
 
             save_figure(result.plot(axes), Path(plot).expanduser())
 
@@ -108,7 +108,7 @@ def _executor(scheduler: str | None, cores: int, points: int) -> Iterator[tuple[
             with progress_bar("sweeping") as progress:
                 yield client.get_executor(pure=False), _while_connected(client, progress)
     else:
-        from ..workers import process_pool
+        from ...workers import process_pool
 
         workers = process_pool(cores) if 1 < cores <= points else nullcontext()
         with workers as pool, progress_bar("sweeping") as progress:
@@ -138,7 +138,7 @@ def _without_logs() -> Iterator[None]:
 
 def _check_workers(client: Any, scheduler: str) -> None:
     """The question uses none of our code, which another version may lack."""
-    from ..sweeps.running import require_same_version
+    from ...sweeps.running import require_same_version
 
     versions = client.run(pkgutil.resolve_name, "dynrep:__version__", on_error="return")
     if not versions:

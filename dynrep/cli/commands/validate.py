@@ -8,12 +8,12 @@ import click
 import dynrep
 from dynrep.theory import SCENARIO_FIELDS, write_atomically
 
-from ..formats import document, to_json
-from ..settings import TIME_SETTINGS
-from .lists import split
-from .options import read_work, setting, settings
-from .output import Destination, print_data
-from .process import FAILED, progress_bar
+from ...formats import document, to_json
+from ...settings import TIME_SETTINGS
+from ..lists import split
+from ..options import read_work, setting, settings
+from ..output import Destination, print_data
+from ..process import FAILED, progress_bar
 
 _PASSED_ON = ("tol", "n", "runs", "seed", "threads")
 

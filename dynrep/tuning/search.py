@@ -24,8 +24,8 @@ from dynrep.theory import (
     parse_number,
 )
 
-from . import engines
-from .settings import T_MAX, TUNING_BOUNDS, check_names
+from .. import engines
+from ..settings import T_MAX, TUNING_BOUNDS, check_names
 from .stopping import closer_times, scanned_times, tied_times
 
 Bounds = dict[str, tuple[float, float]]

@@ -8,9 +8,9 @@ import click
 
 from dynrep.theory import InputError, usable_cores
 
-from ..extras import import_extra
-from ..service.limits import Limits
-from .process import tell
+from ...extras import import_extra
+from ...service.limits import Limits
+from ..process import tell
 
 _MOST_DEFAULT_WORKERS = 8
 

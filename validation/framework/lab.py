@@ -8,7 +8,7 @@ from dynrep.simulate import measure
 from dynrep.solvers import solve
 from dynrep.theory import Curve, Request, Scenario, in_parallel
 
-from .cases import TIMES
+from ..cases import TIMES
 
 Item = TypeVar("Item")
 

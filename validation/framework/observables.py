@@ -6,7 +6,7 @@ import numpy as np
 
 from dynrep.theory import OBSERVABLES, SIMULATION, Array, Curve
 
-from .cases import describe
+from ..cases import describe
 from .evidence import Comparison
 
 ERRORS = ("Eg", "Et")

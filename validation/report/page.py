@@ -7,7 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dynrep.plots import render
 
-from .check import Result, worst_of
+from ..framework.check import Result, worst_of
 from .pictures import result_figure
 from .report import Report, cells
 

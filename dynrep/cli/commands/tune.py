@@ -9,16 +9,16 @@ import click
 import dynrep
 from dynrep.theory import SCENARIO_FIELDS, InputError, Progress, Scenario
 
-from ..formats import curve_table, to_json, to_text, tunings_document
-from ..settings import REQUEST_SETTINGS, T_MAX, TUNING_BOUNDS
-from .lists import split
-from .options import RUN_SETTINGS, read_work, settings
-from .output import Output, output_options
-from .process import tell
-from .running import attempted, label
+from ...formats import curve_table, to_json, to_text, tunings_document
+from ...settings import REQUEST_SETTINGS, T_MAX, TUNING_BOUNDS
+from ..lists import split
+from ..options import RUN_SETTINGS, read_work, settings
+from ..output import Output, output_options
+from ..process import tell
+from ..running import attempted, label
 
 if TYPE_CHECKING:
-    from ..tuning import Tuning
+    from ...tuning import Tuning
 
 _DEFAULT_BOUNDS = ",".join(f"{name}={low:g}:{high:g}" for name, (low, high) in TUNING_BOUNDS.items())
 

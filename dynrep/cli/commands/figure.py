@@ -8,10 +8,10 @@ import dynrep
 from dynrep.theory import InputError
 from dynrep.validation import FIGURES
 
-from ..formats import document, to_csv, to_json
-from .options import settings
-from .output import PLOT_SUFFIXES, Destination, Output
-from .process import progress_bar, tell
+from ...formats import document, to_csv, to_json
+from ..options import settings
+from ..output import PLOT_SUFFIXES, Destination, Output
+from ..process import progress_bar, tell
 
 _FORMATS = ("csv", "json")
 _LIST = "\b\nFigures:\n" + "\n".join(f"  {name:<19}{entry.summary}" for name, entry in FIGURES.items())

@@ -8,12 +8,12 @@ import click
 
 from dynrep.theory import SIMULATION, Curve, DynrepError, Request
 
-from .. import engines
-from ..formats import curve_table, gap_table, to_text
-from .options import ALL_SETTINGS, Work, read_work, settings
-from .output import Output, output_options, plot_option
-from .process import progress_bar, tell
-from .running import computed, share
+from ... import engines
+from ...formats import curve_table, gap_table, to_text
+from ..options import ALL_SETTINGS, Work, read_work, settings
+from ..output import Output, output_options, plot_option
+from ..process import progress_bar, tell
+from ..running import computed, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,7 +86,7 @@ def _deliver(work: Work, output: Output, table: Callable[[Sequence[Curve]], str]
 
 def _figure(curves: Sequence[Curve], request: Request) -> "Figure":
     """Theory is solved again at closer times, so that its lines are smooth and the data stay as asked."""
-    from ..plots import plot, smooth_times
+    from ...plots import plot, smooth_times
 
     times, drawn = smooth_times(request.times), list(curves)
     with progress_bar("drawing") as progress:

@@ -6,9 +6,9 @@ import click
 
 import dynrep
 
-from ..formats import derivation_document, to_json
-from .options import settings
-from .output import Output, output_options
+from ...formats import derivation_document, to_json
+from ..options import settings
+from ..output import Output, output_options
 
 _FORMATS = ("text", "latex", "python", "json")
 

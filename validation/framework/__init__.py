@@ -1,0 +1,1 @@
+"""What every check is made of: its curves, its comparisons, and the statistics that judge them."""
