@@ -1,26 +1,26 @@
-from .arrays import Array
-from .curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, generalisation_error
-from .derivation import Derivation, derive
-from .engine import Engine, Estimate, TwoTime
+from .compiler.jit import fast_kernel, kernel
+from .compiler.native import rate_at, rule_at, rule_over
+from .compiler.store import remembered
+from .compiler.syntax import parse_count, parse_number, quote, suggestion
+from .engine.parallel import Progress, in_parallel
+from .engine.request import MAX_TIMES, Request, Times, usable_cores
+from .engine.running import as_curve, check_schedule, require_covered, run_engine
 from .errors import ComputationError, Diverged, DynrepError, InputError, NotCovered
-from .fields import Atom, Fields
 from .files import write_atomically, write_together
-from .jit import fast_kernel, kernel
-from .macroscopic import Laws, hebbian_solution, laws
+from .model.macroscopic import Laws, hebbian_solution, laws
 from .model.model import Model, Order, compile_model
-from .native import rate_at, rule_at, rule_over
-from .parallel import Progress, in_parallel
-from .quadrature import gaussian_moments, normal_density, panels
-from .request import MAX_TIMES, Request, Times, usable_cores
-from .rule import Rule
-from .running import as_curve, check_schedule, require_covered, run_engine
+from .model.rule import Rule
+from .model.schedule import Schedule
+from .model.teacher import Nodes, Teacher
+from .numerics.arrays import Array
+from .numerics.quadrature import gaussian_moments, normal_density, panels
+from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, generalisation_error
+from .results.derivation import Derivation, derive
+from .results.estimate import Engine, Estimate, TwoTime
+from .results.fields import Atom, Fields
+from .results.snapshot import Snapshot
 from .scenario import MODES, ORDERS, RULES, SCENARIO_FIELDS, Scenario
-from .schedule import Schedule
-from .snapshot import Snapshot
-from .store import remembered
-from .symbolic.expressions import hebbian_expressions, infinite_expressions
-from .syntax import parse_count, parse_number, quote, suggestion
-from .teacher import Nodes, Teacher
+from .symbolic.equations.expressions import hebbian_expressions, infinite_expressions
 
 __all__ = [
     "MAX_TIMES",

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .curve import Curve
+    from .results.curve import Curve
 
 
 class DynrepError(Exception):

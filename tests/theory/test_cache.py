@@ -5,7 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from dynrep.theory import store
+from dynrep.theory.compiler import store
 
 JOB = """
 import sys, dynrep

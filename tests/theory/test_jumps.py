@@ -6,7 +6,7 @@ import pytest
 from dynrep.simulate import measure
 from dynrep.solvers import solve
 from dynrep.theory import Scenario, compile_model
-from dynrep.theory.callbacks import scalar_callback
+from dynrep.theory.compiler.callbacks import scalar_callback
 
 KINK_AND_JUMP = "sgn(z)*abs(x)*theta(-x*z) + sgn(z)*theta(1 - x*sgn(z))"
 

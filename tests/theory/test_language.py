@@ -8,11 +8,11 @@ import scipy.special
 import scipy.stats
 
 from dynrep.theory import InputError, Request, Scenario, compile_model
-from dynrep.theory.callbacks import scalar_callback
-from dynrep.theory.functions import FUNCTIONS
+from dynrep.theory.compiler.callbacks import scalar_callback
+from dynrep.theory.compiler.functions import FUNCTIONS
+from dynrep.theory.compiler.syntax import signature
 from dynrep.theory.symbolic.printing import as_formula
 from dynrep.theory.symbolic.reading import read, t, x, z
-from dynrep.theory.syntax import signature
 
 X, Z = np.meshgrid([-2.5, -1, -0.3, 0, 0.4, 1, 3], [-1.7, 0.6])
 

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dynrep.theory import InputError, Scenario, compile_model, derive
-from dynrep.theory.callbacks import scalar_callback
-from dynrep.theory.symbolic.code import code_of
+from dynrep.theory.compiler.callbacks import scalar_callback
 from dynrep.theory.symbolic.printing import as_formula
 from dynrep.theory.symbolic.reading import read_rule, x, z
+from dynrep.theory.symbolic.stability.code import code_of
 
 CROSS_ENTROPY = "-(z>0)*log(sigmoid(x))-(1-(z>0))*log(1-sigmoid(x))"
 PROBIT = "-log(erfc(-x*sign(z)/sqrt(2))/2)"

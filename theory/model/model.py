@@ -6,11 +6,11 @@ from typing import Literal, cast
 
 import numpy as np
 
-from ..generated import derived
-from ..rule import Rule
+from ..compiler.generated import derived
 from ..scenario import Scenario
-from ..schedule import Schedule
-from ..teacher import Teacher
+from .rule import Rule
+from .schedule import Schedule
+from .teacher import Teacher
 
 Order = Literal["random", "shuffled", "cyclic", "batch"]
 

@@ -8,18 +8,18 @@ from itertools import zip_longest
 import numpy as np
 import sympy as sp
 
+from ..compiler.syntax import quote
 from ..errors import InputError
-from ..rule import Rule
-from ..syntax import quote
+from ..model.rule import Rule
 from . import probing
 from .averages import closed_averages
 from .budget import OverBudget, work_budget
-from .code import code_of, is_odd
 from .labels import LABELS, by_label, size, with_label
 from .pieces import breakpoints, vanishes, vanishes_piecewise
 from .printing import as_formula, as_text
 from .reading import has_real_constants, read_rule, x, z
 from .roots import MAX_ROOTS, Unlocatable, poles, roots, switch_arguments
+from .stability.code import code_of, is_odd
 from .switches import Expr
 
 

@@ -6,7 +6,7 @@ and each piece is integrated by parts.
 
 import sympy as sp
 
-from ..generated import Formula
+from ..compiler.generated import Formula
 from .labels import by_label
 from .pieces import Piece, cut_into_pieces
 from .printing import as_formula

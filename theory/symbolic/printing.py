@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy as sp
 from sympy.printing.str import StrPrinter
 
-from ..generated import Formula
+from ..compiler.generated import Formula
 from .switches import Expr
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..arrays import Array
 from ..errors import InputError
-from ..quadrature import gaussian_moments
-from ..rule import Rule
+from ..model.rule import Rule
+from ..numerics.arrays import Array
+from ..numerics.quadrature import gaussian_moments
 
 _X = np.sinh(np.linspace(-1, 1, 1201) * np.arcsinh(1000.0))
 _Z = np.outer([1.0, -1.0], [1.0, 0.011, 0.13, 0.37, 0.71, 1.43, 2.09, 3.1, 4.7, 8.3]).ravel()

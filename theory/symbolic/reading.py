@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import sympy as sp
 
+from ..compiler.functions import FUNCTIONS
+from ..compiler.syntax import ARITHMETIC, parse, quote, signature
 from ..errors import InputError
-from ..functions import FUNCTIONS
 from ..scenario import RULES
-from ..syntax import ARITHMETIC, parse, quote, signature
 from .budget import hides_a_tower
 from .switches import Expr, absolute, floor, sgn, theta, where
 

@@ -2,9 +2,9 @@
 
 import sympy as sp
 
+from ..compiler.syntax import quote
 from ..errors import InputError
-from ..schedule import Schedule
-from ..syntax import quote
+from ..model.schedule import Schedule
 from .analysis import _blaming
 from .printing import as_formula
 from .reading import read, t, z

@@ -3,9 +3,9 @@
 Their symbols are known by name: Q, R, Delta, d, V, W, Z, alpha, eta, gamma, lambda, Sigma and so on.
 """
 
-from . import macroscopic, unlimited
-from .reading import read_rule
-from .switches import Expr
+from ..reading import read_rule
+from ..switches import Expr
+from . import infinite, macroscopic
 
 
 def hebbian_expressions(batch: bool) -> list[Expr]:
@@ -15,4 +15,4 @@ def hebbian_expressions(batch: bool) -> list[Expr]:
 
 def infinite_expressions(rule: str) -> list[Expr] | None:
     """V, W and Z at α = ∞ in phi and sigma, if the rule is a polynomial on each quadrant."""
-    return unlimited.closed_form(read_rule(rule, None)[0])
+    return infinite.closed_form(read_rule(rule, None)[0])

@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any, cast
 
-from .errors import InputError
-from .generated import derived
-from .scenario import checked_rule
-from .syntax import quote
+from ..compiler.generated import derived
+from ..compiler.syntax import quote
+from ..errors import InputError
+from ..scenario import checked_rule
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Derivation:
 
 def derive(rule: str | None = None, *, loss: str | None = None) -> Derivation:
     """The macroscopic laws, the equations at α = ∞ and any closed forms, for a rule or a loss."""
-    return cast(Derivation, derived("report", "derivation", *checked_rule(rule, loss)))
+    return cast(Derivation, derived("equations.report", "derivation", *checked_rule(rule, loss)))
 
 
 def _in_words(value: object) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
+from ..numerics.arrays import Array
 from .generated import MEMORY_CACHE_SIZE, Formula
 
 _SCALE = 4.0

@@ -4,13 +4,13 @@ from functools import cache
 
 import sympy as sp
 
-from .averages import mean, polynomial_pieces, sd
-from .labels import LABELS, size, with_label
+from ..averages import mean, polynomial_pieces, sd
+from ..labels import LABELS, size, with_label
+from ..pieces import Piece
+from ..reading import x
+from ..roots import degree_bound
+from ..switches import Expr
 from .macroscopic import Q, R
-from .pieces import Piece
-from .reading import x
-from .roots import degree_bound
-from .switches import Expr
 
 flip, Sigma = sp.symbols("lambda Sigma", nonnegative=True)
 phi, sigma = sp.symbols("phi sigma", positive=True)

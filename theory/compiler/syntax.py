@@ -12,7 +12,7 @@ from fractions import Fraction
 from numbers import Integral
 from typing import Any
 
-from .errors import InputError
+from ..errors import InputError
 from .functions import FUNCTIONS, LIBRARIES, SPELLINGS
 
 MAX_LENGTH = 1000

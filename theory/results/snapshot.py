@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array
+from ..numerics.arrays import Array
 
 _CELL = 0.5
 _CELLS_PER_SIDE = 8

@@ -4,17 +4,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..arrays import Array
-from ..generated import Formula
-from .labels import LABELS, by_label, size, with_label
-from .pieces import breakpoints, vanishes
-from .printing import as_formula
-from .reading import x, z
-from .roots import poles, switch_arguments
+from ...compiler.generated import Formula
+from ...numerics.arrays import Array
+from ..labels import LABELS, by_label, size, with_label
+from ..pieces import breakpoints, vanishes
+from ..printing import as_formula
+from ..reading import x, z
+from ..roots import poles, switch_arguments
+from ..switches import Expr, absolute, sgn, theta, where
+from .rewriting import stable, without_regions
 from .scaled import has_exponentials
 from .singularities import bridged
-from .stable import stable, without_regions
-from .switches import Expr, absolute, sgn, theta, where
 
 _SIZES = np.array([1.0, 0.5, 0.013, 0.37, 2.09, 8.3])[:, None]
 _FIELDS = np.outer([1, -1], [*np.geomspace(0.011, 1100, 80), *np.geomspace(1e4, 1e30, 14)]).ravel()

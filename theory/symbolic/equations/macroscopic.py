@@ -4,11 +4,11 @@ from functools import cache
 
 import sympy as sp
 
-from ..generated import Formula
-from ..macroscopic import Laws
-from .printing import as_formula
-from .reading import t, x
-from .switches import Expr
+from ...compiler.generated import Formula
+from ...model.macroscopic import Laws
+from ..printing import as_formula
+from ..reading import t, x
+from ..switches import Expr
 
 Q, Q0, Delta, Delta0, Z, eta, gamma, alpha = sp.symbols(
     "Q Q_0 Delta Delta_0 Z eta gamma alpha", positive=True

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import platformdirs
 
-from .files import write_atomically
+from ..files import write_atomically
 
 MAX_ENTRIES = 4000
 

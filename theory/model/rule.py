@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array
-from .generated import Formula
-from .quadrature import gaussian_moments, panels
+from ..compiler.generated import Formula
+from ..numerics.arrays import Array
+from ..numerics.quadrature import gaussian_moments, panels
 
 # A smooth rule bends within a few units of x = 0, however wide the fields' distribution is.
 _BENDS = np.array([-32.0, -12.0, -5.0, -2.0, -0.7, 0.0, 0.7, 2.0, 5.0, 12.0, 32.0])
@@ -124,14 +124,14 @@ class Rule:
     @property
     def scalar_address(self) -> int:
         """For `rule_at`."""
-        from .callbacks import scalar_callback
+        from ..compiler.callbacks import scalar_callback
 
         return int(scalar_callback(self.formula).address)
 
     @property
     def vector_address(self) -> int:
         """For `rule_over`."""
-        from .callbacks import vector_callback
+        from ..compiler.callbacks import vector_callback
 
         return int(vector_callback(self.formula).address)
 

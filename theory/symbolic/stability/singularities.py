@@ -8,10 +8,10 @@ import numpy as np
 import sympy as sp
 from numpy.polynomial import Chebyshev, Polynomial
 
-from .labels import size
-from .reading import x
-from .roots import degree_bound, pole_arguments
-from .switches import Expr, absolute, theta, where
+from ..labels import size
+from ..reading import x
+from ..roots import degree_bound, pole_arguments
+from ..switches import Expr, absolute, theta, where
 
 _WIDTHS = (2.0**-3, 2.0**-6, 2.0**-9, 2.0**-12, 0.0)
 """The widest that fits is taken, since rounding grows toward the point. 0 is for the likes of x·log|x|."""

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array
-from .errors import InputError
+from ..compiler.syntax import parse_count, parse_number
+from ..errors import InputError
+from ..numerics.arrays import Array
+from ..scenario import LARGEST
 from .parallel import Progress
-from .scenario import LARGEST
-from .syntax import parse_count, parse_number
 
 MAX_TIMES = 100_000
 

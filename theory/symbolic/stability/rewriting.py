@@ -8,10 +8,10 @@ from functools import lru_cache, partial
 
 import sympy as sp
 
-from .budget import MAX_CALLS, OverBudget, work_budget
-from .roots import degree_bound
+from ..budget import MAX_CALLS, OverBudget, work_budget
+from ..roots import degree_bound
+from ..switches import SWITCHES, Expr, absolute, on_side, sgn, theta, where
 from .scaled import Arithmetic, has_exponentials
-from .switches import SWITCHES, Expr, absolute, on_side, sgn, theta, where
 
 _CALLS = MAX_CALLS // 6
 """For one attempt. A loss has up to six expressions to rewrite."""

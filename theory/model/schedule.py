@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array
-from .errors import InputError
-from .generated import Formula
-from .partition import INSET, MAX_PANELS, Partition, partition
-from .syntax import quote
+from ..compiler.generated import Formula
+from ..compiler.partition import INSET, MAX_PANELS, Partition, partition
+from ..compiler.syntax import quote
+from ..errors import InputError
+from ..numerics.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Schedule:
     @property
     def native(self) -> tuple[int, float, float]:
         """For `rate_at`."""
-        from .callbacks import scalar_callback
+        from ..compiler.callbacks import scalar_callback
 
         return 0 if self.shape is None else int(scalar_callback(self.shape).address), self.gain, self.clock
 

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
-from ..derivation import Derivation, Equation, Section
-from ..functions import GENERATED
+from ...compiler.functions import GENERATED
+from ...results.derivation import Derivation, Equation, Section
+from ..analysis import analyse_rule
+from ..averages import conditional_averages, mean, polynomial_pieces, sd
+from ..labels import LABELS, size, with_label
+from ..pieces import breakpoints
+from ..printing import as_source, as_text
+from ..reading import read_rule, t, z
+from ..switches import Expr, absolute
+from . import infinite
 from . import macroscopic as laws
-from . import unlimited
-from .analysis import analyse_rule
-from .averages import conditional_averages, mean, polynomial_pieces, sd
-from .labels import LABELS, size, with_label
+from .infinite import Sigma, flip, phi, sigma
 from .macroscopic import Q0, R0, Delta, Delta0, Q, R, V, W, Z, a, alpha, epsilon, eta, gamma
-from .pieces import breakpoints
-from .printing import as_source, as_text
-from .reading import read_rule, t, z
-from .switches import Expr, absolute
-from .unlimited import Sigma, flip, phi, sigma
 
 Line = tuple[str, str, Expr]
 """An equation's left side as text and as LaTeX, and its right side."""
@@ -82,18 +82,18 @@ def _laws(batch: bool) -> Section:
 
 def _unlimited(G: Expr) -> Section:
     key, arguments = "infinite_averages", [Q, R, flip, Sigma]
-    closed = unlimited.closed_form(G)
+    closed = infinite.closed_form(G)
     if closed is not None:
-        title, shorthand, averages = "An infinite training set", {phi: unlimited.ANGLE}, closed
+        title, shorthand, averages = "An infinite training set", {phi: infinite.ANGLE}, closed
     else:
         title = "An infinite training set: the means over standard normal u and f of"
-        shorthand, averages = unlimited.CONDITIONAL, unlimited.integrands()
-    shorthand = shorthand | {sigma: unlimited.SPREAD}
+        shorthand, averages = infinite.CONDITIONAL, infinite.integrands()
+    shorthand = shorthand | {sigma: infinite.SPREAD}
     written_out = [average.subs(list(shorthand.items())) for average in averages]
     if closed is not None:
         python = _source(key, arguments, written_out)
     else:
-        integrands = _source("integrands", [*arguments, unlimited.u, unlimited.f], written_out)
+        integrands = _source("integrands", [*arguments, infinite.u, infinite.f], written_out)
         python = f"{integrands}\n\n{_BY_QUADRATURE}"
     return _section(key, title, _named(dict(zip((V, W, Z), averages, strict=True)) | shorthand), python)
 
@@ -114,7 +114,7 @@ def _hebbian(gain: Expr, batch: bool) -> Section:
     solution = {name: value.subs(Z, gain**2) for name, value in laws.hebbian_solution(batch).items()}
     length = sp.expand(solution[R] ** 2 + solution[Delta].subs(Delta0, Q0 - R0**2))
     results = {Q: sp.collect(length, [epsilon, a**2]), R: solution[R]}
-    signal = sp.sqrt(2 / sp.pi) * (1 - 2 * flip) / unlimited.SPREAD
+    signal = sp.sqrt(2 / sp.pi) * (1 - 2 * flip) / infinite.SPREAD
     shorthand = {a: (1 - epsilon) / gamma, epsilon: sp.exp(-eta * gamma * t), W: gain * signal}
     key, mode = ("hebbian_batch", "batch mode") if batch else ("hebbian_online", "on-line in random order")
     python = (

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array
-from .engine import TwoTime
-from .scenario import Scenario
+from ..numerics.arrays import Array
+from ..scenario import Scenario
+from .estimate import TwoTime
 from .snapshot import Snapshot
 
 OBSERVABLES = ("Q", "R", "Eg", "Et")

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # its submodules load on first use
 
-from .arrays import Array
-from .quadrature import normal_density, panels
+from ..numerics.arrays import Array
+from ..numerics.quadrature import normal_density, panels
 from .rule import Rule
 
 _REACH = 5.8

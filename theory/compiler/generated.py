@@ -49,12 +49,12 @@ def derived(module: str, function: str, *arguments: str | None) -> Any:
     """What a function of the `symbolic` package returns, from the disk if it has run before."""
 
     def compute() -> Any:
-        return getattr(importlib.import_module(f".symbolic.{module}", __package__), function)(*arguments)
+        return getattr(importlib.import_module(f"..symbolic.{module}", __package__), function)(*arguments)
 
     return store.remembered((module, function, arguments, _source_digest()), compute)
 
 
 @cache
 def _source_digest() -> str:
-    files = sorted(Path(__file__).parent.rglob("*.py"))
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

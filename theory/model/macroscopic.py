@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, cast
 
-from .generated import Formula, derived
+from ..compiler.generated import Formula, derived
 
 
 class Laws(NamedTuple):
@@ -12,9 +12,9 @@ class Laws(NamedTuple):
 
 
 def laws() -> Laws:
-    return cast(Laws, derived("macroscopic", "generate_laws"))
+    return cast(Laws, derived("equations.macroscopic", "generate_laws"))
 
 
 def hebbian_solution() -> Formula:
     """In batch mode, (R₀, Δ₀, W, Z, α, ε, a) → (R, d, Δ), with ε = exp(−ηγt) and a = (1 − ε)/γ."""
-    return cast(Formula, derived("macroscopic", "generate_hebbian"))
+    return cast(Formula, derived("equations.macroscopic", "generate_hebbian"))

@@ -6,10 +6,10 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Array
+from ..numerics.arrays import Array
+from ..numerics.quadrature import panels
 from .generated import Formula
 from .intervals import enclose
-from .quadrature import panels
 
 MAX_PANELS = 100_000
 INSET = 2e-14

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array
+from ..compiler.syntax import parse_count
+from ..errors import InputError
+from ..model.model import compile_model
+from ..numerics.arrays import Array
 from .curve import Curve
-from .errors import InputError
-from .model.model import compile_model
 from .snapshot import Snapshot
-from .syntax import parse_count
 
 MAX_CELLS = 50_000_000
 _MASS_LEFT_OUT = 1e-5

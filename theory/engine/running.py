@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Array
-from .curve import COLUMNS, OBSERVABLES, Q_LIMIT, SIMULATION, Curve
-from .engine import Engine, Estimate
-from .errors import ComputationError, Diverged, NotCovered
-from .model.model import Model
+from ..errors import ComputationError, Diverged, NotCovered
+from ..model.model import Model
+from ..numerics.arrays import Array
+from ..results.curve import COLUMNS, OBSERVABLES, Q_LIMIT, SIMULATION, Curve
+from ..results.estimate import Engine, Estimate
 from .request import Request
 
 

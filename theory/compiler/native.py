@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from .arrays import Array
+from ..numerics.arrays import Array
 from .jit import kernel
 
 

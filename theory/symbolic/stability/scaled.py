@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from .switches import Expr, absolute, where
+from ..switches import Expr, absolute, where
 
 _EXPANSIONS = 3
 """Of one sum. Each may uncover a cancellation inside a nested function."""

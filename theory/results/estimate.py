@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Array
-from .model.model import Model
-from .request import Request
+from ..engine.request import Request
+from ..model.model import Model
+from ..numerics.arrays import Array
 from .snapshot import Snapshot
 
 

@@ -1,0 +1,1 @@
+"""From typed text to machine code: the language, generated formulas, their bounds, and the cache."""

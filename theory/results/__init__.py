@@ -1,0 +1,1 @@
+"""What dynrep returns: estimates, curves, the fields' distributions and derivations."""

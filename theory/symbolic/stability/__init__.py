@@ -1,0 +1,1 @@
+"""Generated code that neither overflows nor cancels where the typed expression would."""
