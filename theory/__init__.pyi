@@ -10,6 +10,7 @@ from .files import write_atomically, write_together
 from .model.macroscopic import Laws, hebbian_solution, laws
 from .model.model import Model, Order, compile_model
 from .model.rule import Rule
+from .model.scenario import MODES, ORDERS, RULES, SCENARIO_FIELDS, Scenario
 from .model.schedule import Schedule
 from .model.teacher import Nodes, Teacher
 from .numerics.arrays import Array
@@ -19,7 +20,6 @@ from .results.derivation import Derivation, derive
 from .results.estimate import Engine, Estimate, TwoTime
 from .results.fields import Atom, Fields
 from .results.snapshot import Snapshot
-from .scenario import MODES, ORDERS, RULES, SCENARIO_FIELDS, Scenario
 from .symbolic.equations.expressions import hebbian_expressions, infinite_expressions
 
 __all__ = [

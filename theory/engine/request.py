@@ -10,8 +10,8 @@ import numpy as np
 
 from ..compiler.syntax import parse_count, parse_number
 from ..errors import InputError
+from ..model.scenario import LARGEST
 from ..numerics.arrays import Array
-from ..scenario import LARGEST
 from .parallel import Progress
 
 MAX_TIMES = 100_000

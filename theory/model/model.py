@@ -7,8 +7,8 @@ from typing import Literal, cast
 import numpy as np
 
 from ..compiler.generated import derived
-from ..scenario import Scenario
 from .rule import Rule
+from .scenario import Scenario
 from .schedule import Schedule
 from .teacher import Teacher
 

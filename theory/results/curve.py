@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..model.scenario import Scenario
 from ..numerics.arrays import Array
-from ..scenario import Scenario
 from .estimate import TwoTime
 from .snapshot import Snapshot
 

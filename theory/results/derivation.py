@@ -6,7 +6,7 @@ from typing import Any, cast
 from ..compiler.generated import derived
 from ..compiler.syntax import quote
 from ..errors import InputError
-from ..scenario import checked_rule
+from ..model.scenario import checked_rule
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import sympy as sp
 from ..compiler.functions import FUNCTIONS
 from ..compiler.syntax import ARITHMETIC, parse, quote, signature
 from ..errors import InputError
-from ..scenario import RULES
+from ..model.scenario import RULES
 from .budget import hides_a_tower
 from .switches import Expr, absolute, floor, sgn, theta, where
 

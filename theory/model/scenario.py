@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .compiler.syntax import constant_value, parse, parse_count, parse_number, quote, suggestion
-from .errors import InputError
+from ..compiler.syntax import constant_value, parse, parse_count, parse_number, quote, suggestion
+from ..errors import InputError
 
 RULES = {
     "hebbian": "sgn(z)",
