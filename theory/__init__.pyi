@@ -4,20 +4,25 @@ from .compiler.store import remembered
 from .compiler.syntax import parse_count, parse_number, quote, suggestion
 from .engine.parallel import Progress, in_parallel
 from .engine.request import MAX_TIMES, Request, Times, usable_cores
-from .engine.running import as_curve, check_schedule, require_covered, run_engine
-from .errors import ComputationError, Diverged, DynrepError, InputError, NotCovered
+from .engine.running import Engine, as_curve, check_schedule, require_covered, run_engine
+from .errors import ComputationError, DynrepError, InputError, NotCovered
 from .files import write_atomically, write_together
+from .forwarding import generalisation_error
+from .model.inputs import Inputs, Level
 from .model.macroscopic import Laws, hebbian_solution, laws
-from .model.model import Model, Order, compile_model
+from .model.metric import Metric, SignError
+from .model.model import Model, PerceptronModel, compile_model
 from .model.rule import Rule
 from .model.scenario import MODES, ORDERS, RULES, SCENARIO_FIELDS, Scenario
 from .model.schedule import Schedule
-from .model.teacher import Nodes, Teacher
-from .numerics.arrays import Array
+from .model.student import Perceptron, Student
+from .model.teacher import Nodes, SignTeacher, Teacher
+from .model.update import Order, Update
+from .numerics.arrays import Array, Indices
 from .numerics.quadrature import gaussian_moments, normal_density, panels
-from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, generalisation_error
+from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged
 from .results.derivation import Derivation, derive
-from .results.estimate import Engine, Estimate, TwoTime
+from .results.estimate import Estimate, TwoTime
 from .results.fields import Atom, Fields
 from .results.snapshot import Snapshot
 from .symbolic.equations.expressions import hebbian_expressions, infinite_expressions
@@ -41,21 +46,31 @@ __all__ = [
     "Engine",
     "Estimate",
     "Fields",
+    "Indices",
     "InputError",
+    "Inputs",
     "Laws",
+    "Level",
+    "Metric",
     "Model",
     "Nodes",
     "NotCovered",
     "Order",
+    "Perceptron",
+    "PerceptronModel",
     "Progress",
     "Request",
     "Rule",
     "Scenario",
     "Schedule",
+    "SignError",
+    "SignTeacher",
     "Snapshot",
+    "Student",
     "Teacher",
     "Times",
     "TwoTime",
+    "Update",
     "as_curve",
     "check_schedule",
     "compile_model",

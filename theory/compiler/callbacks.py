@@ -1,8 +1,9 @@
 """A generated formula as machine code, for the functions of `native` to call."""
 
 import math
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from llvmlite import ir
@@ -10,7 +11,6 @@ from numba import types
 from numba.extending import intrinsic, register_jitable
 
 from .functions import GENERATED
-from .generated import Formula
 from .jit import compile_callback
 
 _ZERO, _ONE = ir.Constant(ir.DoubleType(), 0.0), ir.Constant(ir.DoubleType(), 1.0)
@@ -68,15 +68,19 @@ _OWN = {
 _VOCABULARY = {name: _OWN.get(name) or getattr(math, name) for name in GENERATED}
 
 
+class _Source(Protocol):
+    def define(self, vocabulary: dict[str, Any]) -> Callable[..., Any]: ...
+
+
 @cache  # the code must outlive every kernel that holds its address
-def scalar_callback(formula: Formula) -> Any:
+def scalar_callback(formula: _Source) -> Any:
     """double f(double, double)."""
     signature = types.float64(types.float64, types.float64)
     return compile_callback(formula.define(_VOCABULARY), signature, __name__)
 
 
 @cache
-def vector_callback(formula: Formula) -> Any:
+def vector_callback(formula: _Source) -> Any:
     """void f(double *x, double *z, double *out, intp count)."""
     scalar = register_jitable(error_model="numpy", forceinline=True)(formula.define(_VOCABULARY))
 

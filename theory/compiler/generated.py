@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..numerics.arrays import Array
 from . import store
 from .functions import GENERATED
 
@@ -28,6 +30,27 @@ class Formula:
     def __call__(self, *arguments: Any) -> Any:
         with np.errstate(all="ignore"):  # a branch that is not taken may hold anything
             return _with_numpy(self.source)(*arguments)
+
+    def over(self, x: ArrayLike, z: ArrayLike) -> Array:
+        """A function of two arguments, as a new array of their common shape."""
+        x, z = np.asarray(x, float), np.asarray(z, float)
+        values, shape = self(x, z), np.broadcast(x, z).shape
+        new = isinstance(values, np.ndarray) and values.shape == shape and values is not x and values is not z
+        return values.astype(float, copy=False) if new else np.full(shape, values, float)
+
+    @property
+    def scalar_address(self) -> int:
+        """A function of two arguments as machine code, for `rule_at`."""
+        from .callbacks import scalar_callback  # Numba loads only if it is needed
+
+        return int(scalar_callback(self).address)
+
+    @property
+    def vector_address(self) -> int:
+        """The same for `rule_over`."""
+        from .callbacks import vector_callback
+
+        return int(vector_callback(self).address)
 
     def define(self, vocabulary: dict[str, Any]) -> Callable[..., Any]:
         """The function, with `vocabulary` giving the meaning of exp, theta and the rest."""

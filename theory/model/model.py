@@ -1,72 +1,121 @@
 """A scenario interpreted once, so that no engine reads a rule's name or encodes the noise again."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, cast
+from typing import Any, Self, cast
 
-import numpy as np
+from numpy.typing import ArrayLike
 
+from .. import forwarding
 from ..compiler.generated import derived
+from ..numerics.arrays import Array
+from .inputs import Inputs
+from .metric import Metric, SignError
 from .rule import Rule
 from .scenario import Scenario
 from .schedule import Schedule
-from .teacher import Teacher
-
-Order = Literal["random", "shuffled", "cyclic", "batch"]
-
-_PROBES = np.sinh(np.linspace(-4.1, 4.3, 120))
-"""Fields at which a rule's symmetries are tested. They avoid round numbers, where a tie may break one."""
+from .student import Perceptron, Student
+from .teacher import Nodes, SignTeacher, Teacher
+from .update import Order, Update
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(ABC):
+    """The parts of a learning problem, and the shortcuts that hold only if several parts allow them."""
+
     scenario: Scenario
-    rule: Rule
-    schedule: Schedule
-    teacher: Teacher
     alpha: float
-    gamma: float
-    q0: float
-    r0: float
-    order: Order
-    batch_size: int
-    step: float | None
-    adaptive: bool
+    teacher: Teacher
+    student: Student
+    metric: Metric
+    inputs: Inputs
+    update: Update
 
     @property
-    def batch(self) -> bool:
-        return self.order == "batch"
+    def rule(self) -> Rule:
+        return self.student.rule
+
+    def with_update(self, **changes: Any) -> Self:
+        return replace(self, update=replace(self.update, **changes))
 
     @property
-    def delta0(self) -> float:
-        """Δ₀ = Q₀ − R₀², which is exactly 0 for a start on the teacher."""
-        gap = self.q0 - self.r0**2
-        return gap if gap > 1e-15 * self.q0 else 0.0
+    def mirrored(self) -> bool:
+        """Whether the examples with z < 0 mirror those with z > 0, so that only the latter are needed."""
+        return self.teacher.odd and self.student.odd and self.metric.even
+
+    @property
+    def sign_only(self) -> bool:
+        """Whether z may be replaced by its sign."""
+        return self.rule.sign_only and self.metric.sign_only
+
+    @property
+    def decay_only_rescales(self) -> bool:
+        """Whether all that the decay does is to multiply J by exp(−γ∫η dt), which leaves the errors alone."""
+        return self.student.homogeneous and self.metric.scale_free and self.update.continuous
+
+    @cached_property
+    def symmetric_in_R(self) -> bool:
+        """Whether the dynamics is symmetric under R → −R, through B → −B or J → −J, whatever the start."""
+        teacher, student = self.teacher, self.student
+        return teacher.even or (teacher.odd and student.has_symmetry(1, -1)) or student.has_symmetry(-1, 1)
 
     @cached_property
     def stays_orthogonal(self) -> bool:
-        """Whether a symmetry keeps R = 0 for ever: that of B → −B, or that of J → −J."""
-        if self.r0 != 0:
-            return False
-        x, z = _PROBES[:, None], _PROBES
-        G = self.rule(x, z)
-        images = self.rule(x, -z), -self.rule(-x, z)
-        return self.teacher.signal == 0 or any(np.allclose(G, image, 1e-13, 0, True) for image in images)
+        """Whether that symmetry keeps R = 0 for ever."""
+        return not self.student.R0.any() and self.symmetric_in_R
+
+    @abstractmethod
+    def generalisation_error(self, R: ArrayLike, Delta: ArrayLike) -> Array:
+        """Eg: the mean error on fresh inputs, against clean labels."""
+
+    @abstractmethod
+    def fresh_error(self, R: ArrayLike, Delta: ArrayLike) -> Array:
+        """The mean error on fresh inputs, against noisy labels."""
+
+
+@forwarding.model
+@dataclass(frozen=True)
+class PerceptronModel(Model):
+    """The paper's model: one unit, a sign teacher, the sign error and isotropic inputs."""
+
+    teacher: SignTeacher
+    student: Perceptron
+    metric: SignError
+
+    def generalisation_error(self, R: ArrayLike, Delta: ArrayLike) -> Array:
+        return self.metric.generalisation_error(R, Delta)
+
+    def fresh_error(self, R: ArrayLike, Delta: ArrayLike) -> Array:
+        return self.metric.fresh_error(self.teacher, R, Delta)
+
+    def nodes(self, count: int, width: float = 1.0) -> Nodes:
+        """The teacher's quadrature nodes, without those that a symmetry makes needless."""
+        return self.teacher.nodes(count, self.rule, width, mirrored=self.mirrored, sign_only=self.sign_only)
+
+
+def metric_of(scenario: Scenario) -> SignError:
+    """The metric alone, which a result can ask for without analysing the rule."""
+    return SignError()
 
 
 def compile_model(scenario: Scenario) -> Model:
     eta = scenario.eta
-    return Model(
-        scenario=scenario,
-        rule=derived("analysis", "analyse_rule", scenario.rule, scenario.loss),
+    rule = derived("analysis", "analyse_rule", scenario.rule, scenario.loss)
+    update = Update(
         schedule=derived("schedules", "analyse_schedule", eta) if isinstance(eta, str) else Schedule(eta),
-        teacher=Teacher(scenario.output_noise, scenario.weight_noise),
-        alpha=scenario.alpha,
         gamma=scenario.gamma,
-        q0=scenario.q0,
-        r0=scenario.r0,
         order="batch" if scenario.mode == "batch" else cast(Order, scenario.order),
         batch_size=scenario.batch_size,
         step=scenario.step,
         adaptive=scenario.adaptive,
+    )
+    return PerceptronModel(
+        scenario=scenario,
+        alpha=scenario.alpha,
+        teacher=SignTeacher(scenario.output_noise, scenario.weight_noise),
+        student=Perceptron(rule, scenario.q0, scenario.r0),
+        metric=metric_of(scenario),
+        inputs=Inputs(),
+        update=update,
     )

@@ -59,7 +59,7 @@ class Rule:
     """G jumps at x = 0 for some z. Its force then stays finite as J → 0, and can take J there."""
 
     def __call__(self, x: ArrayLike, z: ArrayLike) -> Array:
-        return _evaluate(self.formula, x, z)
+        return self.formula.over(x, z)
 
     def breakpoints(self, z: ArrayLike) -> Array:
         """The x at which G or its slope jumps, sorted along a new last axis. One that is absent is +inf."""
@@ -114,7 +114,7 @@ class Rule:
     def loss(self, x: ArrayLike, z: ArrayLike) -> Array:
         """The loss that was typed, or else −∫₀ˣ G dx."""
         if self.loss_formula is not None:
-            return _evaluate(self.loss_formula, x, z)
+            return self.loss_formula.over(x, z)
         ends, z = np.broadcast_arrays(np.asarray(x, float), np.asarray(z, float))
         low, high = np.minimum(ends, 0)[..., None], np.maximum(ends, 0)[..., None]
         cuts = np.sort(np.concatenate([low, np.clip(self.cuts(z), low, high), high], axis=-1))
@@ -124,20 +124,9 @@ class Rule:
     @property
     def scalar_address(self) -> int:
         """For `rule_at`."""
-        from ..compiler.callbacks import scalar_callback
-
-        return int(scalar_callback(self.formula).address)
+        return self.formula.scalar_address
 
     @property
     def vector_address(self) -> int:
         """For `rule_over`."""
-        from ..compiler.callbacks import vector_callback
-
-        return int(vector_callback(self.formula).address)
-
-
-def _evaluate(formula: Formula, x: ArrayLike, z: ArrayLike) -> Array:
-    x, z = np.asarray(x, float), np.asarray(z, float)
-    values, shape = formula(x, z), np.broadcast(x, z).shape
-    fresh = isinstance(values, np.ndarray) and values.shape == shape and values is not x and values is not z
-    return values.astype(float, copy=False) if fresh else np.full(shape, values, float)
+        return self.formula.vector_address

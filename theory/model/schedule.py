@@ -81,9 +81,7 @@ class Schedule:
     @property
     def native(self) -> tuple[int, float, float]:
         """For `rate_at`."""
-        from ..compiler.callbacks import scalar_callback
-
-        return 0 if self.shape is None else int(scalar_callback(self.shape).address), self.gain, self.clock
+        return 0 if self.shape is None else self.shape.scalar_address, self.gain, self.clock
 
     def _before(self, end: float, times: Array) -> Array:
         return times[: np.searchsorted(times, self.clock * end * (1 - INSET))] / self.clock

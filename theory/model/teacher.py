@@ -1,11 +1,13 @@
 """The noisy teacher: the joint law of the clean field y and the field z that labels an example."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import scipy  # its submodules load on first use
 
+from .. import forwarding
 from ..numerics.arrays import Array
 from ..numerics.quadrature import normal_density, panels
 from .rule import Rule
@@ -25,12 +27,47 @@ class Nodes(NamedTuple):
     mirrored: bool
 
 
+class Teacher(ABC):
+    """The law of the M fields y = B·ξ, which are standard normal, and of the label z."""
+
+    @property
+    @abstractmethod
+    def odd(self) -> bool:
+        """Whether (−y, −z) has the law of (y, z)."""
+
+    @property
+    @abstractmethod
+    def even(self) -> bool:
+        """Whether (−y, z) has the law of (y, z)."""
+
+    @abstractmethod
+    def label(self, y: Array, rng: np.random.Generator) -> Array:
+        """Draw z for each y."""
+
+    @abstractmethod
+    def uniform_count(self, mirrored: bool) -> int:
+        """The number of uniforms that `sample` takes for one example."""
+
+    @abstractmethod
+    def sample(self, uniforms: Array, mirrored: bool) -> tuple[Array, Array]:
+        """(y, z) from rows of uniforms in (0, 1), the most important first. `mirrored` keeps z > 0."""
+
+
+@forwarding.teacher
 @dataclass(frozen=True)
-class Teacher:
+class SignTeacher(Teacher):
     """z = ±(y + Σn), with y and n standard normal, and the sign flipped with probability λ."""
 
     output_noise: float
     weight_noise: float
+
+    @property
+    def odd(self) -> bool:
+        return True
+
+    @property
+    def even(self) -> bool:
+        return self.output_noise == 0.5
 
     @property
     def spread(self) -> float:
@@ -43,44 +80,39 @@ class Teacher:
         return (1 - 2 * self.output_noise) * (2 / np.pi) ** 0.5 / self.spread  # type: ignore[no-any-return]
 
     def label(self, y: Array, rng: np.random.Generator) -> Array:
-        """Draw z for each y."""
         noisy = y + self.weight_noise * rng.standard_normal(y.shape)
         return np.where(rng.random(y.shape) < self.output_noise, -noisy, noisy)
 
+    def uniform_count(self, mirrored: bool) -> int:
+        return 1 + (self.output_noise > 0 and not mirrored) + (self.weight_noise > 0)
+
     def sample(self, uniforms: Array, mirrored: bool) -> tuple[Array, Array]:
-        """(y, z) from three rows of uniforms in (0, 1), the most important first. `mirrored` keeps z > 0."""
-        flip = self.output_noise
-        if (
-            mirrored
-        ):  # the flipped examples are then those with a negative field, so one uniform does for both
-            first = uniforms[0]
-            below = first < flip
-            share = np.where(below, first, 1 - first) / np.where(below, flip, 1 - flip)
-            field = np.where(below, 1.0, -1.0) * scipy.special.ndtri(share / 2)
-            z, noise = np.abs(field), uniforms[1]
+        rows, flip, ndtri = iter(uniforms), self.output_noise, scipy.special.ndtri
+        first = next(rows)
+        if mirrored:  # the flipped examples are those with a negative field, so one uniform does for both
+            flipped = first < flip
+            share = np.where(flipped, first, 1 - first) / np.where(flipped, flip, 1 - flip)
+            field = np.where(flipped, 1.0, -1.0) * ndtri(share / 2)
+            z = np.abs(field)
         else:
-            field = scipy.special.ndtri(uniforms[0])
-            z, noise = np.where(uniforms[1] < flip, -field, field), uniforms[2]
-        y = (
-            (field + self.weight_noise * scipy.special.ndtri(noise)) / self.spread
-            if self.weight_noise
-            else field
-        )
+            field = ndtri(first)
+            z = np.where(next(rows) < flip, -field, field) if flip else field
+        y = (field + self.weight_noise * ndtri(next(rows))) / self.spread if self.weight_noise else field
         return y, self.spread * np.where(z == 0, np.finfo(np.float32).tiny, z)
 
-    def nodes(self, count: int, rule: Rule, width: float = 1.0) -> Nodes:
+    def nodes(self, count: int, rule: Rule, width: float, *, mirrored: bool, sign_only: bool) -> Nodes:
         """About `count` nodes per half line and label, which resolve structure of size `width` at y = 0."""
-        if self.weight_noise and not rule.sign_only:
+        if self.weight_noise and not sign_only:
             y, z, weight = self._plane(count, rule.z_breakpoints)
         else:
             width = min(width, 4 * self.weight_noise or 1.0, 1.0)
             y, weight = _half_line(count, width, rule.z_breakpoints)
             y, weight = np.concatenate([-y[::-1], y]), np.concatenate([weight[::-1], weight])
-            z, weight = np.ones_like(y) if rule.sign_only else np.abs(y), weight * self.positive_chance(y)
-        if not rule.odd:
+            z, weight = np.ones_like(y) if sign_only else np.abs(y), weight * self.positive_chance(y)
+        if not mirrored:
             y, z, weight = np.concatenate([-y, y]), np.concatenate([-z, z]), np.tile(weight, 2)
         kept = weight > 1e-14 * weight.sum() * np.exp(-(self.last_breakpoint(rule) ** 2) / 2)
-        return Nodes(y[kept], z[kept], weight[kept] / weight[kept].sum(), rule.odd)
+        return Nodes(y[kept], z[kept], weight[kept] / weight[kept].sum(), mirrored)
 
     def last_breakpoint(self, rule: Rule) -> float:
         """The last breakpoint of a rule in z, in standard deviations. The rule may act only beyond it."""
@@ -100,12 +132,6 @@ class Teacher:
         scaled = k / (self.spread * 2**0.5)
         skew = np.exp(-((self.weight_noise * scaled) ** 2)) * scipy.special.dawsn(scaled) * 2 / np.pi**0.5
         return np.asarray(np.exp(-0.5 * k * k) + 1j * (1 - 2 * self.output_noise) * skew)
-
-    def fresh_error(self, R: Array, Delta: Array) -> Array:
-        """Prob(xz < 0) on examples that the student has not seen; ½ where J = 0."""
-        across = np.sqrt(Delta * self.spread**2 + (R * self.weight_noise) ** 2)
-        angle = np.where((R == 0) & (Delta == 0), np.pi / 2, np.arctan2(across, R))
-        return np.asarray(self.output_noise + (1 - 2 * self.output_noise) * angle / np.pi)
 
     def _plane(self, count: int, breakpoints: tuple[float, ...]) -> tuple[Array, Array, Array]:
         """Nodes with z > 0 in polar coordinates of (y, n), where both y = 0 and z = 0 are rays."""

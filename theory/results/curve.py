@@ -1,63 +1,84 @@
 """The result of any engine: the observables through time, with their errors and origin."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from .. import forwarding
+from ..errors import ComputationError
+from ..model.metric import Metric
+from ..model.model import metric_of
+from ..numerics.arrays import Array, Indices
 from ..model.scenario import Scenario
-from ..numerics.arrays import Array
-from .estimate import TwoTime
-from .snapshot import Snapshot
+from .estimate import Estimate
 
 OBSERVABLES = ("Q", "R", "Eg", "Et")
-COLUMNS = (*OBSERVABLES, *(f"{name}_err" for name in OBSERVABLES))
+"""The values that every engine gives."""
 SIMULATION = "simulation"
 
 Q_LIMIT = 1e100
 """Learning counts as diverged once Q passes this."""
 
 
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """A solver's `_err` values bound its numerical error. A simulation's are standard errors of the mean."""
+class _Column:
+    """One of a curve's `columns`, as an attribute."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, curve: "Curve | None", owner: type) -> Array:
+        if curve is None:
+            raise AttributeError(self._name)
+        return curve.columns[self._name]
+
+
+@forwarding.estimate
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Curve(Estimate):
+    """An estimate with its origin. Its errors bound a solver's numerical error, or are standard errors."""
 
     scenario: Scenario
     method: str
     exact: bool
     """Whether the method has no approximation but its numerics and, in a simulation, the finite N."""
     t: Array
-    Q: Array
-    R: Array
-    Eg: Array
-    Et: Array
-    Q_err: Array
-    R_err: Array
-    Eg_err: Array
-    Et_err: Array
-    q: Array | None = None
-    """The overlap of two replicas, for the methods that have one."""
     settings: Mapping[str, float] = field(default_factory=dict)
     """What the result depends on beyond the scenario: tol, n, runs and seed, as they apply."""
-    series: Mapping[str, Array] = field(default_factory=dict)
-    """Further values per time: a saddle point's residual, or the adaptive rate."""
-    details: Mapping[str, float] = field(default_factory=dict)
-    """The resolution that the method chose."""
     notes: tuple[str, ...] = ()
     """What a reader of the numbers should know, one line each."""
-    two_time: TwoTime | None = None
-    snapshots: Sequence[Snapshot] = ()
+
+    Q, R, Eg, Et = _Column(), _Column(), _Column(), _Column()
+    Q_err, R_err, Eg_err, Et_err = _Column(), _Column(), _Column(), _Column()
+
+    @property
+    def q(self) -> Array | None:
+        """The overlap of two replicas, for the methods that have one."""
+        return self.values.get("q")
+
+    @property
+    def metric(self) -> Metric:
+        return metric_of(self.scenario)
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        """The arrays under their names in files and in their order: t, Q, …, Q_err, …, q, and any others."""
+        errors = {f"{name}_err": error for name, error in self.errors.items()}
+        first = [*OBSERVABLES, *(f"{name}_err" for name in OBSERVABLES)]
+        arrays = {**self.values, **errors}
+        return {"t": self.t} | {name: arrays[name] for name in first} | arrays
+
+    def take(self, places: Indices) -> Self:
+        return replace(super().take(places), t=self.t[places])
 
     def rows(self) -> list[dict[str, Any]]:
         """One record per time: the scenario, the method and the values, with None for what does not exist."""
         fixed = self.scenario.as_dict() | {"method": self.method, "exact": self.exact}
-        columns = {name: getattr(self, name) for name in ("t", *COLUMNS, "q")}
-        table = np.column_stack(
-            [self.t + np.nan if values is None else values for values in columns.values()]
-        )
+        columns = self.columns
+        columns.setdefault("q", self.t + np.nan)
+        table = np.column_stack(list(columns.values()))
         return [
             fixed
             | {name: None if math.isnan(value) else value for name, value in zip(columns, row, strict=True)}
@@ -72,17 +93,21 @@ class Curve:
 
     def __repr__(self) -> str:
         heading = f"Curve by {self.method} ({'exact' if self.exact else 'approximate'}) for {self.scenario!r}"
-        names = ("t", *OBSERVABLES, "Eg_err", "Et_err")
+        columns, names = self.columns, ("t", *OBSERVABLES, *(f"{name}_err" for name in self.metric.outputs))
         rows = [
-            "".join(f"{getattr(self, name)[i]:>12.{1 if '_' in name else 5}g}" for name in names)
+            "".join(f"{columns[name][i]:>12.{1 if '_' in name else 5}g}" for name in names)
             for i in range(len(self.t))
         ]
         rows = rows if len(rows) <= 25 else [*rows[:10], f"{'...':>12}", *rows[-10:]]
         return "\n".join([heading, "".join(f"{name:>12}" for name in names), *rows, *self.notes])
 
 
-def generalisation_error(Q: ArrayLike, R: ArrayLike) -> Array:
-    """Eg = arccos(R/√Q)/π, the paper's (9), and ½ where Q = 0."""
-    norm = np.sqrt(np.asarray(Q, float))
-    cosine = np.divide(R, norm, out=np.zeros_like(norm), where=norm > 0)
-    return np.asarray(np.arccos(np.clip(cosine, -1, 1)) / np.pi)
+class Diverged(ComputationError):
+    """The weights left the range of floats at `time`. `curve` holds the output times before that."""
+
+    def __init__(self, time: float, curve: Curve) -> None:
+        super().__init__(time, curve)  # so that it survives pickling
+        self.time, self.curve = time, curve
+
+    def __str__(self) -> str:
+        return f"learning diverges: Q is out of range from t = {self.time:.4g}; lower eta or stop earlier"

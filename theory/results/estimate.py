@@ -1,16 +1,18 @@
-"""The one shape of every engine, the simulator included."""
+"""What an engine computes: named arrays through time, with their errors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from ..engine.request import Request
-from ..model.model import Model
-from ..numerics.arrays import Array
+from .. import forwarding
+from ..numerics.arrays import Array, Indices
 from .snapshot import Snapshot
+
+Arrays = Mapping[str, Array]
+"""Arrays by name. The first axis of each runs over the output times."""
 
 
 @dataclass(frozen=True)
@@ -21,25 +23,14 @@ class TwoTime:
     K: Array
 
 
-@dataclass(frozen=True)
+@forwarding.estimate
+@dataclass(frozen=True, eq=False)
 class Estimate:
-    """What an engine computed, with one entry per output time in each array.
-
-    A solver's errors bound its numerical error. The simulator's are standard errors of the mean, and
-    NaN for a single run.
-    """
-
-    Q: Array
-    R: Array
-    Eg: Array
-    Et: Array
-    Q_err: Array
-    R_err: Array
-    Eg_err: Array
-    Et_err: Array
-    q: Array | None = None
-    series: Mapping[str, Array] = field(default_factory=dict)
-    """Further values per output time, such as a saddle point's residual or an adaptive rate."""
+    values: Arrays
+    errors: Arrays
+    """For the values that have one: a solver's error bound, or the simulator's standard error of the mean."""
+    series: Arrays = field(default_factory=dict)
+    """Further arrays that are not results, such as a saddle point's residual or an adaptive rate."""
     details: Mapping[str, float] = field(default_factory=dict)
     """The resolution that the engine chose: steps, samples, nodes."""
     events: Mapping[str, float] = field(default_factory=dict)
@@ -50,37 +41,73 @@ class Estimate:
     diverged_at: float | None = None
     """When Q left the engine's range. The arrays then stop at the last output time before that."""
 
-    def retimed(self, time_of: Callable[[float], float]) -> "Estimate":
-        """The same result on another clock, where `time_of` maps the times that were solved for to it."""
+    @property
+    def count(self) -> int:
+        """The number of output times."""
+        return len(next(iter(self.values.values())))
+
+    def take(self, places: Indices) -> Self:
+        """The result at these output times, which may repeat."""
+
+        def taken(arrays: Arrays) -> Arrays:
+            return {name: array[places] for name, array in arrays.items()}
+
+        pairs, both = np.ix_(places, places), self.two_time
+        return replace(
+            self,
+            values=taken(self.values),
+            errors=taken(self.errors),
+            series=taken(self.series),
+            snapshots=[self.snapshots[place] for place in places] if self.snapshots else (),
+            two_time=None if both is None else TwoTime(both.C[pairs], np.tril(both.K[pairs])),
+        )
+
+    def join(self, later: "Estimate") -> "Estimate":
+        """These output times, and then those of `later`, with NaN for an array that `later` lacks."""
+
+        def joined(arrays: Arrays, more: Arrays) -> Arrays:
+            return {
+                name: np.concatenate(
+                    [array, more.get(name, np.full((later.count, *array.shape[1:]), np.nan))]
+                )
+                for name, array in arrays.items()
+            }
+
+        return Estimate(
+            joined(self.values, later.values),
+            joined(self.errors, later.errors),
+            joined(self.series, later.series),
+            self.details,
+            {**self.events, **later.events},
+            [*self.snapshots, *later.snapshots],
+            diverged_at=later.diverged_at,
+        )
+
+    @staticmethod
+    def combine(weights: Sequence[float], estimates: Sequence["Estimate"]) -> "Estimate":
+        """A weighted sum, at the times that all reach. All but values and errors is that of the shortest."""
+        shortest = min(estimates, key=lambda estimate: estimate.count)
+
+        def total(factors: Iterable[float], arrays: list[Arrays]) -> Arrays:
+            terms = list(zip(factors, arrays, strict=True))
+            return {
+                name: np.sum([c * one[name][: shortest.count] for c, one in terms], 0) for name in arrays[0]
+            }
+
+        return replace(
+            shortest,
+            values=total(weights, [estimate.values for estimate in estimates]),
+            errors=total(map(abs, weights), [estimate.errors for estimate in estimates]),
+        )
+
+    def widened(self, more: Mapping[str, ArrayLike]) -> Self:
+        """The same values, with `more` added to the errors that it names."""
+        return replace(self, errors={**self.errors, **{n: np.add(self.errors[n], more[n]) for n in more}})
+
+    def retimed(self, time_of: Callable[[float], float]) -> Self:
+        """The same result, where `time_of` maps the times that were solved for to the user's."""
         return replace(
             self,
             events={event: time_of(time) for event, time in self.events.items()},
             diverged_at=None if self.diverged_at is None else time_of(self.diverged_at),
         )
-
-    def with_clock_scaled(self, factor: float) -> "Estimate":
-        return self.retimed(lambda time: factor * time)
-
-    def take(self, places: NDArray[np.intp]) -> "Estimate":
-        """The result at these output times, which may repeat."""
-        pairs, both = np.ix_(places, places), self.two_time
-        arrays: dict[str, Any] = {
-            name: values[places] for name, values in vars(self).items() if isinstance(values, np.ndarray)
-        }
-        return replace(
-            self,
-            **arrays,
-            series={name: values[places] for name, values in self.series.items()},
-            snapshots=[self.snapshots[place] for place in places] if self.snapshots else (),
-            two_time=None if both is None else TwoTime(both.C[pairs], np.tril(both.K[pairs])),
-        )
-
-
-class Engine(Protocol):
-    """A module with these two functions."""
-
-    def refusal(self, model: Model, request: Request) -> str | None:
-        """Why the job is not covered, as a clause ("it assumes random order"), or None. It is quick."""
-
-    def run(self, model: Model, request: Request) -> Estimate:
-        """Do a job that is covered."""
