@@ -1,6 +1,5 @@
 """`solve`: choose a method for a job, reduce the job to what engines know, and run it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -132,12 +131,4 @@ def _refusal(method: Method, model: Model, request: Request) -> str | None:
 
 
 def _joined(early: Estimate, end: Estimate | None = None) -> Estimate:
-    if end is None:
-        return early
-    columns = {
-        name: np.append(values, np.nan if getattr(end, name) is None else getattr(end, name))
-        for name, values in vars(early).items()
-        if isinstance(values, np.ndarray)
-    }
-    snapshots = [*early.snapshots, *end.snapshots]
-    return replace(early, **columns, events={**early.events, **end.events}, snapshots=snapshots)  # type: ignore[arg-type]
+    return early if end is None else early.join(end)

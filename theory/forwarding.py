@@ -5,6 +5,7 @@ so its errors list what has yet to switch.
 """
 
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -34,7 +35,7 @@ def model(new: Class) -> Class:
 def estimate(new: Class) -> Class:
     cls: Any = new
     for name in _COLUMNS:
-        setattr(cls, name, property(lambda self, name=name: _column(self, name)))
+        setattr(cls, name, property(partial(_column, name=name)))
     cls.with_clock_scaled = lambda self, factor: self.retimed(lambda time: factor * time)
     init = cls.__init__
 

@@ -149,9 +149,7 @@ def _error(curve: Curve) -> float:
 
 
 def _at(curve: Curve, index: int) -> Curve:
-    one = slice(index, index + 1)
-    columns: dict[str, Any] = {name: v[one] for name, v in vars(curve).items() if isinstance(v, np.ndarray)}
-    return replace(curve, series={name: values[one] for name, values in curve.series.items()}, **columns)
+    return curve.take(np.array([index]))
 
 
 @dataclass

@@ -74,13 +74,13 @@ def test_any_start_and_a_schedule_at_many_times(start, order):
     ).replace(q0=start[0], r0=start[1])
     times = np.linspace(0, 8, 200)
     exact = solve(scenario, times, "hebbian")
-    assert_within_own_errors(solve(scenario, times, "dmft", tol=3e-3), vars(exact))
+    assert_within_own_errors(solve(scenario, times, "dmft", tol=3e-3), exact.columns)
 
 
 def test_a_huge_training_set_is_like_an_infinite_one():
     scenario = Scenario(rule="perceptron", alpha=1e6, eta=0.5, output_noise=0.2)
     exact = solve(scenario.replace(alpha="inf"), TIMES, "infinite")
-    assert_within_own_errors(solve(scenario, TIMES, "dmft", tol=3e-3), vars(exact))
+    assert_within_own_errors(solve(scenario, TIMES, "dmft", tol=3e-3), exact.columns)
 
 
 @pytest.mark.parametrize(("rule", "end"), [("logistic", 1e9), ("sign(z - x)", 100)])
@@ -88,7 +88,7 @@ def test_batch_learning_ends_on_the_stationary_state(rule, end):
     scenario = Scenario(rule=rule, mode="batch", alpha=4, gamma=0.1, output_noise=0.1, weight_noise=0.5)
     exact = solve(scenario, "inf", "stationary")
     curve = solve(scenario, [end], "dmft", tol=5e-3)
-    assert_within_own_errors(curve, vars(exact))
+    assert_within_own_errors(curve, exact.columns)
     assert curve.Et_err[0] < 0.01
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 
 from dynrep.solvers import solve
-from dynrep.theory import NotCovered, Scenario, Teacher
+from dynrep.theory import NotCovered, Scenario, SignTeacher
 from dynrep.validation import batch_linear
 
 BATCH = Scenario(rule="linear", alpha=2, mode="batch", output_noise=0.2)
@@ -14,7 +14,7 @@ BATCH = Scenario(rule="linear", alpha=2, mode="batch", output_noise=0.2)
 def test_the_linear_rule_ends_where_its_spectrum_says(alpha, gamma):
     curve = solve(BATCH.replace(alpha=alpha, gamma=gamma), np.inf)
     assert curve.method == "stationary"
-    expected = batch_linear(alpha, 1, gamma, Teacher(0.2, 0).signal, [1e5])
+    expected = batch_linear(alpha, 1, gamma, SignTeacher(0.2, 0).signal, [1e5])
     np.testing.assert_allclose([curve.Q, curve.R], expected, rtol=1e-6)
 
 

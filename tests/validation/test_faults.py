@@ -15,7 +15,7 @@ from dynrep.solvers import dmft
 from dynrep.solvers.closures.online import jumps
 from dynrep.solvers.perceptron import kicks
 from dynrep.solvers.shared import order_parameters
-from dynrep.theory import Scenario, Teacher, compile_model, laws
+from dynrep.theory import Scenario, SignTeacher, compile_model, laws
 from dynrep.validation import validate
 
 
@@ -57,12 +57,12 @@ def test_missing_eta_squared_Z(plant):
 
 
 def test_lambda_in_place_of_two_lambda(monkeypatch):
-    signal = Teacher.signal.fget
+    signal = SignTeacher.signal.fget
 
     def faulty(teacher):
         return signal(dataclasses.replace(teacher, output_noise=teacher.output_noise / 2))
 
-    monkeypatch.setattr(Teacher, "signal", property(faulty))
+    monkeypatch.setattr(SignTeacher, "signal", property(faulty))
     assert_caught_by("table/hebbian", "exact/hebbian")
 
 

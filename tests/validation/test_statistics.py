@@ -19,7 +19,14 @@ def curve(values, errors=0.0, method="dmft", **settings):
         f"{name}_err": errors + 0 * values for name in OBSERVABLES
     }
     scenario = Scenario(rule="hebbian", alpha=1)
-    return Curve(scenario, method, True, np.arange(len(values)) + 1.0, **columns, settings=settings)
+    return Curve(
+        scenario=scenario,
+        method=method,
+        exact=True,
+        t=np.arange(len(values)) + 1.0,
+        **columns,
+        settings=settings,
+    )
 
 
 def passes(comparisons, rate=1e-3):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from .. import forwarding
 from ..errors import ComputationError
 from ..model.metric import Metric
 from ..model.model import metric_of
-from ..numerics.arrays import Array, Indices
 from ..model.scenario import Scenario
+from ..numerics.arrays import Array, Indices
 from .estimate import Estimate
 
 OBSERVABLES = ("Q", "R", "Eg", "Et")
@@ -27,12 +27,10 @@ class _Column:
     """One of a curve's `columns`, as an attribute."""
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
+        self._group, self._key = "errors" if name.endswith("_err") else "values", name.removesuffix("_err")
 
-    def __get__(self, curve: "Curve | None", owner: type) -> Array:
-        if curve is None:
-            raise AttributeError(self._name)
-        return curve.columns[self._name]
+    def __get__(self, curve: "Curve", owner: type) -> Array:
+        return cast(Array, getattr(curve, self._group)[self._key])
 
 
 @forwarding.estimate

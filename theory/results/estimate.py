@@ -66,12 +66,8 @@ class Estimate:
         """These output times, and then those of `later`, with NaN for an array that `later` lacks."""
 
         def joined(arrays: Arrays, more: Arrays) -> Arrays:
-            return {
-                name: np.concatenate(
-                    [array, more.get(name, np.full((later.count, *array.shape[1:]), np.nan))]
-                )
-                for name, array in arrays.items()
-            }
+            blanks = {name: np.full((later.count, *old.shape[1:]), np.nan) for name, old in arrays.items()}
+            return {name: np.concatenate([old, more.get(name, blanks[name])]) for name, old in arrays.items()}
 
         return Estimate(
             joined(self.values, later.values),
@@ -87,12 +83,11 @@ class Estimate:
     def combine(weights: Sequence[float], estimates: Sequence["Estimate"]) -> "Estimate":
         """A weighted sum, at the times that all reach. All but values and errors is that of the shortest."""
         shortest = min(estimates, key=lambda estimate: estimate.count)
+        count = shortest.count
 
         def total(factors: Iterable[float], arrays: list[Arrays]) -> Arrays:
             terms = list(zip(factors, arrays, strict=True))
-            return {
-                name: np.sum([c * one[name][: shortest.count] for c, one in terms], 0) for name in arrays[0]
-            }
+            return {name: np.sum([c * term[name][:count] for c, term in terms], axis=0) for name in arrays[0]}
 
         return replace(
             shortest,
