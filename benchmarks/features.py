@@ -13,7 +13,7 @@ from typing import Any
 import dynrep
 from dynrep import engines
 from dynrep.settings import request_from, scenario_from
-from dynrep.theory import SCENARIO_FIELDS, SIMULATION
+from dynrep.theory import SCENARIO_SETTINGS, SIMULATION
 
 from .interfaces import command, service
 from .timing import best_of, yardstick
@@ -88,7 +88,7 @@ def through_command(kind: str, settings: dict[str, Any], cache: str | None = Non
 
 
 def as_body(settings: dict[str, Any]) -> dict[str, Any]:
-    scenario = {name: value for name, value in settings.items() if name in SCENARIO_FIELDS}
+    scenario = {name: value for name, value in settings.items() if name in SCENARIO_SETTINGS}
     return {"scenario": scenario} | {name: value for name, value in settings.items() if name not in scenario}
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -14,9 +15,9 @@ from typing import Any
 def command(*arguments: str, cache: str | None = None) -> None:
     """Run dynrep in a new process, with the cache in the folder `cache` if one is given."""
     environment = os.environ | ({"DYNREP_CACHE_DIR": cache} if cache else {})
-    subprocess.run(
-        [sys.executable, "-m", "dynrep", *arguments], env=environment, capture_output=True, check=True
-    )
+    line = [sys.executable, "-m", "dynrep", *arguments]
+    with tempfile.TemporaryDirectory() as folder:  # for the files that some commands write
+        subprocess.run(line, cwd=folder, env=environment, capture_output=True, check=True)
 
 
 @contextmanager

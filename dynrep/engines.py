@@ -1,15 +1,16 @@
 """Every engine under one name, the simulator included, for callers that treat them all alike."""
 
 import importlib
-from typing import cast
+from typing import Any, cast
 
 from dynrep import solvers
 from dynrep.theory import (
     SIMULATION,
     Curve,
+    Diverged,
+    DynrepError,
     Engine,
     Fields,
-    Progress,
     Request,
     Scenario,
     Times,
@@ -19,6 +20,7 @@ from dynrep.theory import (
 )
 
 ENGINE_NAMES = (solvers.AUTO, *solvers.METHODS, SIMULATION)
+BINS = 120
 
 
 def check(scenario: Scenario, method: str, request: Request) -> None:
@@ -35,21 +37,22 @@ def run(scenario: Scenario, method: str, request: Request) -> Curve:
     return solvers.plan(scenario, method, request).run()
 
 
+def attempt(scenario: Scenario, method: str, request: Request) -> tuple[Curve | None, DynrepError | None]:
+    """The curve, or why there is none. A job that diverges may have both: the curve is its finite part."""
+    try:
+        return run(scenario, method, request), None
+    except DynrepError as error:
+        return error.curve if isinstance(error, Diverged) and len(error.curve.t) else None, error
+
+
 def fields(
-    scenario: Scenario,
-    times: Times = 10,
-    method: str = solvers.AUTO,
-    *,
-    bins: int = 120,
-    tol: float = 1e-3,
-    n: int = 10_000,
-    runs: int = 8,
-    seed: int = 0,
-    threads: int | None = None,
-    progress: Progress | None = None,
+    scenario: Scenario, times: Times = 10, method: str = solvers.AUTO, *, bins: int = BINS, **how: Any
 ) -> Fields:
-    """The distributions P±(x) and P[x, y, z] at `times`, from a theory or from method "simulation"."""
-    request = Request(times, tol, n, runs, seed, threads, fields=True, progress=progress)
+    """The distributions P±(x) and P[x, y, z] at `times`, from a theory or from method "simulation".
+
+    `how` takes tol, n, runs, seed, threads and progress.
+    """
+    request = Request(times, fields=True, **how)
     return Fields.from_curve(run(scenario, method, request), bins)
 
 

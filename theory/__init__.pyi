@@ -3,7 +3,7 @@ from .compiler.native import rate_at, rule_at, rule_over
 from .compiler.store import remembered
 from .compiler.syntax import parse_count, parse_number, quote, suggestion
 from .engine.parallel import Progress, in_parallel
-from .engine.request import MAX_TIMES, Request, Times, usable_cores
+from .engine.request import MAX_TIMES, REQUEST_SETTINGS, Request, Times, usable_cores
 from .engine.running import Engine, as_curve, check_schedule, require_covered, run_engine
 from .errors import ComputationError, DynrepError, InputError, NotCovered
 from .files import write_atomically, write_together
@@ -13,8 +13,18 @@ from .model.macroscopic import Laws, hebbian_solution, laws
 from .model.metric import Metric, SignError
 from .model.model import Model, PerceptronModel, compile_model
 from .model.rule import Rule
-from .model.scenario import MODES, ORDERS, RULES, SCENARIO_FIELDS, Scenario
+from .model.scenario import (
+    BATCH_ONLY,
+    MODES,
+    ONLINE_ONLY,
+    ORDERS,
+    RULES,
+    SCENARIO_SETTINGS,
+    Scenario,
+    without_defaults,
+)
 from .model.schedule import Schedule
+from .model.settings import Kind, Setting, Slider, check_names, count, number
 from .model.student import Perceptron, Student
 from .model.teacher import Nodes, SignTeacher, Teacher
 from .model.update import Order, Update
@@ -28,13 +38,16 @@ from .results.snapshot import Snapshot
 from .symbolic.equations.expressions import hebbian_expressions, infinite_expressions
 
 __all__ = [
+    "BATCH_ONLY",
     "MAX_TIMES",
     "MODES",
     "OBSERVABLES",
+    "ONLINE_ONLY",
     "ORDERS",
     "Q_LIMIT",
+    "REQUEST_SETTINGS",
     "RULES",
-    "SCENARIO_FIELDS",
+    "SCENARIO_SETTINGS",
     "SIMULATION",
     "Array",
     "Atom",
@@ -49,6 +62,7 @@ __all__ = [
     "Indices",
     "InputError",
     "Inputs",
+    "Kind",
     "Laws",
     "Level",
     "Metric",
@@ -63,8 +77,10 @@ __all__ = [
     "Rule",
     "Scenario",
     "Schedule",
+    "Setting",
     "SignError",
     "SignTeacher",
+    "Slider",
     "Snapshot",
     "Student",
     "Teacher",
@@ -72,8 +88,10 @@ __all__ = [
     "TwoTime",
     "Update",
     "as_curve",
+    "check_names",
     "check_schedule",
     "compile_model",
+    "count",
     "derive",
     "fast_kernel",
     "gaussian_moments",
@@ -85,6 +103,7 @@ __all__ = [
     "kernel",
     "laws",
     "normal_density",
+    "number",
     "panels",
     "parse_count",
     "parse_number",
@@ -97,6 +116,7 @@ __all__ = [
     "run_engine",
     "suggestion",
     "usable_cores",
+    "without_defaults",
     "write_atomically",
     "write_together",
 ]

@@ -1,7 +1,7 @@
 """The scenarios of the paper's figures, and short names for any scenario."""
 
 from dynrep.solvers import METHODS
-from dynrep.theory import Scenario
+from dynrep.theory import SCENARIO_SETTINGS, Scenario, without_defaults
 
 TIMES = (1.0, 2.0, 5.0, 10.0)
 """The times of the reference tables. Other checks use them too, and so share their curves."""
@@ -18,15 +18,10 @@ FIGURE_2 = {
     for rule, eta in [("perceptron", 0.5), ("adatron", 1.5)]
 }
 
-_SYMBOLS = {"alpha": "α", "eta": "η", "gamma": "γ", "output_noise": "λ", "weight_noise": "Σ"}
-
 
 def describe(scenario: Scenario) -> str:
     """The settings that are not defaults, as in "perceptron, α = 1, cyclic"."""
-    phrases = []
-    for name, value in scenario.as_dict().items():
-        if value != getattr(Scenario, name):
-            text = f"{value:g}" if isinstance(value, float) else str(value)
-            plain = name in ("rule", "mode", "order")
-            phrases.append(text if plain else f"{_SYMBOLS.get(name, name)} = {text}")
-    return ", ".join(phrases)
+    return ", ".join(
+        SCENARIO_SETTINGS[name].label(name, f"{value:g}" if isinstance(value, float) else str(value))
+        for name, value in without_defaults(scenario.as_dict()).items()
+    )

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
-from dynrep.theory import InputError, Progress, Request, Scenario, Times, parse_count, quote, suggestion
+from dynrep.theory import InputError, Request, Scenario, Times, parse_count, quote, suggestion
 
 from .cases import TIMES
 from .checks import SUITE, scenario_checks
@@ -30,14 +31,13 @@ def validate(
     tol: float | None = None,
     n: int | None = None,
     runs: int | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-    progress: Progress | None = None,
+    **how: Any,
 ) -> Report:
     """Run the suite or, given scenarios, test every method that applies to them against simulation.
 
     `quick` takes fewer cases and a smaller N. `only` names checks, or groups such as "limit"; a check's
     verdict does not depend on which others run. `times`, `tol`, `n` and `runs` are for scenarios alone.
+    `how` takes seed, threads and progress.
     """
     for name, value in {"times": times, "tol": tol, "n": n, "runs": runs}.items():
         if scenario is None and value is not None:
@@ -48,12 +48,10 @@ def validate(
     default_runs = default_runs if scenario is None else SCENARIO_RUNS
     request = Request(
         TIMES if times is None else times,
-        tol=1e-3 if tol is None else tol,
+        tol=Request.tol if tol is None else tol,
         n=parse_count("n", default_n if n is None else n, SMALLEST_N, 10**9),
         runs=parse_count("runs", default_runs if runs is None else runs, FEWEST_RUNS, 10**5),
-        seed=seed,
-        threads=threads,
-        progress=progress,
+        **how,
     )
     if scenario is None:
         checks = SUITE

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from dynrep.theory import InputError
+from dynrep.theory import SCENARIO_SETTINGS, InputError
 
+from ..settings import SETTINGS
 from .process import option_at_fault, tell
-
-_TAKE_FRACTIONS = ("alpha", "eta", "gamma", "output_noise", "weight_noise", "q0", "r0", "step")
 
 
 def split(text: str) -> list[str]:
@@ -39,18 +38,18 @@ def minding_commas(typed: Mapping[str, Any]) -> Iterator[None]:
             raise InputError(f"{error}; in {doubtful[name]}, {_advice(name)}") from None
         raise
     for name, text in doubtful.items():
-        if name in _TAKE_FRACTIONS and re.fullmatch(r"-?\d+,\d+", text):
+        takes_fractions = name in SCENARIO_SETTINGS and SETTINGS[name].kind.type == "number"
+        if takes_fractions and re.fullmatch(r"-?\d+,\d+", text):
             values, number = text.replace(",", " and "), text.replace(",", ".")
             option = name.replace("_", "-")
             tell(f"Note: --{option} {text} is read as two values, {values}, not as the number {number}")
 
 
 def _has_comma_in_number(text: str) -> bool:
-    items = split(text)
-    return re.search(r"(?<![\d.])\d+,\d+(?![\d.])", text) is not None and len(items) > 1
+    return re.search(r"(?<![\d.])\d+,\d+(?![\d.])", text) is not None and len(split(text)) > 1
 
 
 def _advice(name: str) -> str:
-    if name in ("n", "runs", "seed", "points", "threads", "batch_size"):
+    if name in SETTINGS and SETTINGS[name].kind.type == "integer":
         return "write a whole number without a comma"
     return "a comma separates the values of a list: write decimals with a point"

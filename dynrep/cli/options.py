@@ -1,61 +1,38 @@
 """The options that the commands share. A command takes them as keywords and hands them to `read_work`."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import click
 
-from dynrep.theory import SCENARIO_FIELDS, Request, Scenario
+from dynrep.theory import SCENARIO_SETTINGS, Request, Scenario, Setting
 
-from ..engines import ENGINE_NAMES
-from ..settings import (
-    MEANINGS,
-    POINTS,
-    REQUEST_SETTINGS,
-    T_MAX,
-    TIME_SETTINGS,
-    combinations,
-    request_from,
-    scenario_from,
-)
+from ..settings import SETTINGS, combinations, request_from, scenario_from
 from .lists import minding_commas, split
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Any], Any]
 
-_PLACEHOLDERS = {
-    "rule": "RULE",
-    "loss": "LOSS",
-    "mode": "MODE",
-    "order": "ORDER",
-    "method": "NAME",
-    "times": "LIST",
-}
-_PLACEHOLDERS |= dict.fromkeys(("batch_size", "points", "n", "runs", "seed", "threads"), "INT")
-_DEFAULTS = {
-    **{name: getattr(Scenario, name) for name in SCENARIO_FIELDS if name != "alpha"},
-    **{name: getattr(Request(), name) for name in REQUEST_SETTINGS},
-    **{"t_max": T_MAX, "points": POINTS, "method": "auto", "threads": "all cores"},
-}
-_MEANINGS = MEANINGS | {
-    "method": f"{', '.join(ENGINE_NAMES)}. auto is the fastest exact method that applies.",
-    "threads": "Cores to use; the results do not depend on it.",
-}
+_PLACEHOLDERS = {"number": "NUMBER", "integer": "INT", "array": "LIST"}
 
 
-def setting(name: str, default: Any = None, meaning: str | None = None) -> Decorator:
+def option(name: str, row: Setting) -> Decorator:
     """The option for one setting. Its text goes unconverted to the library, which checks it.
 
-    `default` is only shown: an option that is left out arrives as None.
+    The default is only shown: an option that is left out arrives as None.
     """
-    flag, meaning = f"--{name.replace('_', '-')}", meaning or _MEANINGS[name]
-    if name == "adaptive":
-        return click.option(flag, is_flag=True, help=meaning)
-    shown = _DEFAULTS.get(name) if default is None else default
-    if isinstance(shown, int | float | str):
-        meaning += f"  [default: {shown if isinstance(shown, str) else format(shown, 'g')}]"
-    return click.option(flag, metavar=_PLACEHOLDERS.get(name, "NUMBER"), help=meaning)
+    flag, text = f"--{name.replace('_', '-')}", row.meaning
+    if row.kind.type == "boolean":
+        return click.option(flag, is_flag=True, default=None, help=text)
+    if row.kind.choices:
+        text += f" One of {', '.join(row.kind.choices)}."
+    if isinstance(row.default, str):
+        text += f"  [default: {row.default}]"
+    elif row.default is not None and not math.isnan(row.default):
+        text += f"  [default: {row.default:g}]"
+    return click.option(flag, metavar=_PLACEHOLDERS.get(row.kind.type, name.upper()), help=text)
 
 
 def stacked(*decorators: Decorator) -> Callable[[Function], Function]:
@@ -70,11 +47,9 @@ def stacked(*decorators: Decorator) -> Callable[[Function], Function]:
 
 
 def settings(*names: str, **shown_defaults: Any) -> Callable[[Function], Function]:
-    return stacked(*(setting(name, shown_defaults.get(name)) for name in names))
-
-
-RUN_SETTINGS = ("method", *REQUEST_SETTINGS, "threads")
-ALL_SETTINGS = (*SCENARIO_FIELDS, *TIME_SETTINGS[1:], "times", *RUN_SETTINGS)
+    """The options for these settings. A command that has defaults of its own gives them."""
+    rows = SETTINGS | {name: SETTINGS[name]._replace(default=value) for name, value in shown_defaults.items()}
+    return stacked(*(option(name, rows[name]) for name in names))
 
 
 @dataclass(frozen=True)
@@ -88,11 +63,11 @@ class Work:
 
 def read_work(typed: Mapping[str, Any], default_method: str = "auto") -> Work:
     """Check the shared options among `typed`, and expand their lists."""
-    given = {name: typed[name] for name in ALL_SETTINGS if typed.get(name) is not None}
+    given = {name: typed[name] for name in SETTINGS if typed.get(name) is not None}
     axes = {
         name: split(value) if isinstance(value, str) else [value]
         for name, value in given.items()
-        if name in SCENARIO_FIELDS
+        if name in SCENARIO_SETTINGS
     }
     with minding_commas(given):
         scenarios = [scenario_from(point, axes.get("mode", ())) for point in combinations(axes)]

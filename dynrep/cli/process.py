@@ -14,7 +14,7 @@ import click
 
 from dynrep.theory import DynrepError, InputError, Progress
 
-from ..settings import MEANINGS
+from ..settings import SETTINGS
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _SECONDS_TO_STOP = 0.5
@@ -68,7 +68,7 @@ def in_options(error: DynrepError) -> str:
 def option_at_fault(error: DynrepError) -> str | None:
     """The setting that an error is about: the library starts such a message with its name."""
     word = str(error).partition(":")[0]
-    return word if word in MEANINGS or word in ("threads", "t_min", "bounds") else None
+    return word if word in SETTINGS or word in ("t_min", "bounds") else None
 
 
 @contextmanager

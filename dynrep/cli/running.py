@@ -9,7 +9,7 @@ from typing import TypeVar
 import click
 
 from dynrep.solvers import AUTO, standard_name
-from dynrep.theory import ComputationError, Curve, Diverged, NotCovered, Progress, Scenario
+from dynrep.theory import ComputationError, Curve, NotCovered, Progress, Scenario
 
 from .. import engines
 from ..formats import heading
@@ -64,12 +64,11 @@ def computed(work: Work) -> Iterator[list[Curve]]:
     """The curves, as by `attempted`, with the finite part of any that diverged. Notes are told after."""
 
     def run(scenario: Scenario, method: str, progress: Progress) -> Iterator[Curve]:
-        try:
-            yield engines.run(scenario, method, replace(work.request, progress=progress))
-        except Diverged as error:
-            if len(error.curve.t):
-                yield error.curve
-            raise
+        curve, error = engines.attempt(scenario, method, replace(work.request, progress=progress))
+        if curve:
+            yield curve
+        if error:
+            raise error
 
     for method in work.methods:
         _check(work, method)

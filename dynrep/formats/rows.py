@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynrep.theory import Curve, Fields
+from dynrep.theory import SCENARIO_SETTINGS, Curve, Fields
+
+from ..settings import ACCURACY
 
 if TYPE_CHECKING:
     from dynrep.simulate import Trajectory
@@ -17,6 +19,14 @@ Row = dict[str, Any]
 """One line of a table. None stands for a value that does not exist."""
 
 VALUES = ("Q", "R", "Eg", "Et", "Q_err", "R_err", "Eg_err", "Et_err", "q")
+
+# The settings of dynrep 0.1.0. They fix the places of columns and the names of a sweep's files: add none.
+FIRST_SCENARIO = (
+    *("rule", "loss", "alpha", "eta", "gamma", "output_noise", "weight_noise"),
+    *("mode", "order", "batch_size", "q0", "r0", "step", "adaptive"),
+)
+FIRST_ACCURACY = ("tol", "n", "runs", "seed")
+_LATER_COLUMNS = {*SCENARIO_SETTINGS, *ACCURACY} - {*FIRST_SCENARIO, *FIRST_ACCURACY}
 
 
 def number(value: float) -> float | None:
@@ -85,8 +95,13 @@ def column_names(rows: Iterable[Row]) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row))
 
 
+def stored_columns(rows: Iterable[Row]) -> list[str]:
+    """The columns of a file. Those that later versions added come last, so that no other one moves."""
+    return sorted(column_names(rows), key=lambda name: name in _LATER_COLUMNS)
+
+
 def to_csv(rows: Sequence[Row]) -> str:
-    names, text = column_names(rows), io.StringIO()
+    names, text = stored_columns(rows), io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(names)
     writer.writerows([_cell(row.get(name)) for name in names] for row in rows)

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from dynrep.theory import SCENARIO_FIELDS, SIMULATION, Scenario
+from dynrep.theory import ONLINE_ONLY, SCENARIO_SETTINGS, SIMULATION, without_defaults
 
+from ..settings import ACCURACY
 from .rows import Row, column_names
 
-_DEFAULTS = {name: getattr(Scenario, name) for name in SCENARIO_FIELDS}
-_IDENTITY = (*SCENARIO_FIELDS, "method", "tol", "n", "runs", "seed")
+_IDENTITY = (*SCENARIO_SETTINGS, "method", *ACCURACY)
 _ABSOLUTE = ("theory", "simulation", "widest gap", "mass", "mean")  # where a tiny value is as good as 0
 _LEFT_OUT = ("exact", "Q_err", "R_err")
 
@@ -28,8 +28,7 @@ def to_table(rows: Sequence[Row]) -> str:
     cells = [[_cell(name, row.get(name)) for name in names] for row in _spaced(rows)]
     align = ["left" if any(isinstance(row.get(name), str) for row in rows) else "right" for name in names]
     table = tabulate(cells, names, disable_numparse=True, colalign=align)
-    changed = {name: value for name, value in shared.items() if value != _DEFAULTS.get(name)}
-    return f"{heading(changed)}\n\n{table}\n".lstrip("\n")
+    return f"{heading(without_defaults(shared))}\n\n{table}\n".lstrip("\n")
 
 
 def heading(settings: Row) -> str:
@@ -41,12 +40,12 @@ def heading(settings: Row) -> str:
 
 def _values(rows: Sequence[Row], name: str) -> set[Any]:
     values = {row.get(name) for row in rows}
-    return values - {None} if name in ("order", "batch_size") else values
+    return values - {None} if name in ONLINE_ONLY else values
 
 
 def _readable(row: Row) -> Row:
     if row.get("mode") == "batch":
-        row = row | {"order": None, "batch_size": None}
+        row = row | dict.fromkeys(ONLINE_ONLY)
     if row.get("R") and abs(row["R"]) < 1e-7 * row["Q"] ** 0.5:  # the rounding of a simulation's start
         row = row | {"R": 0.0}
     if row.get("Et") and row["Et"] < min(row["Et_err"] or 0, 1e-6):  # no digit of it is known

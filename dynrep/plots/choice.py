@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from dynrep.theory import SCENARIO_FIELDS, Curve, Fields, InputError
+from dynrep.theory import SCENARIO_SETTINGS, Curve, Fields, InputError
 
 from .curves import curves_figure
 from .fields import fields_figure
@@ -46,4 +46,4 @@ def _varying_setting(curves: Sequence[Curve]) -> str:
         values = {getattr(curve.scenario, name) for curve in curves}
         return len(values) > 1 and not any(isinstance(value, str) for value in values), len(values)
 
-    return max(("alpha", *SCENARIO_FIELDS), key=rank)
+    return max(("alpha", *SCENARIO_SETTINGS), key=rank)

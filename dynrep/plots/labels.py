@@ -4,28 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dynrep.theory import SCENARIO_FIELDS, Scenario
+from dynrep.theory import ONLINE_ONLY, REQUEST_SETTINGS, SCENARIO_SETTINGS, without_defaults
 
 Settings = Mapping[str, Any]
 
-_SYMBOLS = {
-    "alpha": "α",
-    "eta": "η",
-    "gamma": "γ",
-    "output_noise": "λ",
-    "weight_noise": "Σ",
-    "q0": "Q₀",
-    "r0": "R₀",
-    "batch_size": "batch size",
-    "n": "N",
-}
-_WORDS = ("rule", "mode", "order", "method")
-_DEFAULTS = {name: getattr(Scenario, name) for name in SCENARIO_FIELDS}
+_SYMBOLS = {name: row.symbol for name, row in (SCENARIO_SETTINGS | REQUEST_SETTINGS).items()} | {"method": ""}
 _LONGEST = 48
 
 
 def symbol(name: str) -> str:
-    return _SYMBOLS.get(name, name)
+    return _SYMBOLS.get(name) or name
 
 
 def text(value: Any) -> str:
@@ -43,7 +31,7 @@ def label(settings: Settings) -> str:
 def _phrase(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return name if value else f"not {name}"
-    if name in _WORDS:
+    if _SYMBOLS.get(name) == "":
         return "on-line" if value == "online" else text(value)
     return f"{symbol(name)} = {text(value)}"
 
@@ -53,11 +41,11 @@ def title_and_labels(items: Sequence[Settings]) -> tuple[str, list[str]]:
     items = [_applicable(item) for item in items]
     names = dict.fromkeys(name for item in items for name in item)
     differing = [name for name in names if len({item[name] for item in items if name in item}) > 1]
-    values = {name: value for item in items for name, value in item.items() if name not in differing}
-    shared = {name: value for name, value in values.items() if value != _DEFAULTS.get(name)}
-    return label(shared), [label({name: item.get(name) for name in differing}) for item in items]
+    shared = {name: value for item in items for name, value in item.items() if name not in differing}
+    labels = [label({name: item.get(name) for name in differing}) for item in items]
+    return label(without_defaults(shared)), labels
 
 
 def _applicable(settings: Settings) -> Settings:
-    unused = ("order", "batch_size") if settings.get("mode") == "batch" else ()
+    unused = ONLINE_ONLY if settings.get("mode") == "batch" else ()
     return {name: value for name, value in settings.items() if name not in unused}

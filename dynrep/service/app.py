@@ -7,14 +7,16 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import JSONResponse
+from jinja2 import Template
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from dynrep.theory import InputError
+from dynrep.theory import RULES, SCENARIO_SETTINGS, InputError
 
 from .. import __version__
+from ..settings import SETTINGS
 from .jobs import KEYS, Answer, Job, read_job, refusal
 from .limits import Limits
 from .pool import Pool
@@ -73,7 +75,11 @@ def _other_site(headers: Headers, hosts: Collection[str] | None) -> str | None:
 
 
 def _static(file: Path) -> Callable[[], Response]:
-    return lambda: FileResponse(file, media_type=_MEDIA_TYPES[file.suffix], headers=_PAGE_HEADERS)
+    text = file.read_text(encoding="utf-8")
+    if file.suffix == ".html":
+        template = Template(text, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        text = template.render(rules=RULES, scenario=SCENARIO_SETTINGS, t_max=SETTINGS["t_max"])
+    return lambda: Response(text, media_type=_MEDIA_TYPES[file.suffix], headers=_PAGE_HEADERS)
 
 
 def _endpoint(kind: str, limits: Limits) -> Callable[[Request], Awaitable[Response]]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import dynrep
 from dynrep.solvers import standard_name
 from dynrep.theory import (
-    SCENARIO_FIELDS,
+    SCENARIO_SETTINGS,
+    SIMULATION,
     Curve,
     Diverged,
     DynrepError,
@@ -16,16 +17,17 @@ from dynrep.theory import (
     Progress,
     Request,
     Scenario,
+    check_names,
     parse_count,
     quote,
 )
 
 from .. import engines
 from ..formats import Document, curves_document, derivation_document, fields_document, to_json
-from ..settings import BINS, REQUEST_SETTINGS, TIME_SETTINGS, check_names, request_from, scenario_from
+from ..settings import ACCURACY, TIME_SETTINGS, request_from, scenario_from
 from .limits import Limits, at_most
 
-_SHARED_KEYS = ("scenario", *TIME_SETTINGS, *REQUEST_SETTINGS)
+_SHARED_KEYS = ("scenario", *TIME_SETTINGS, *ACCURACY)
 KEYS = {
     "curve": (*_SHARED_KEYS, "method"),
     "simulate": _SHARED_KEYS,
@@ -53,12 +55,6 @@ class Job:
     joint: bool
     limits: Limits
 
-    @property
-    def compiled(self) -> set[object]:
-        """What a worker compiles for this job."""
-        schedules = {self.scenario.eta} if isinstance(self.scenario.eta, str) else set()
-        return {(self.scenario.rule, self.scenario.loss), *schedules}
-
     def answer(self, progress: Progress) -> Answer:
         try:
             if self.kind == "derive":
@@ -69,12 +65,11 @@ class Job:
             return refusal(422, str(error))
 
     def _curve_answer(self, progress: Progress) -> Answer:
-        try:
-            curve = engines.run(self.scenario, self.method, replace(self.request, progress=progress))
-        except Diverged as error:
-            partial = self._document(error.curve) if len(error.curve.t) else None
-            return refusal(422, str(error), partial=partial)
-        return Answer(200, to_json(self._document(curve)))
+        curve, error = engines.attempt(self.scenario, self.method, replace(self.request, progress=progress))
+        if curve and not error:
+            return Answer(200, to_json(self._document(curve)))
+        partial = {"partial": curve and self._document(curve)} if isinstance(error, Diverged) else {}
+        return refusal(422, str(error), **partial)
 
     def _document(self, curve: Curve) -> Document:
         if self.kind != "fields":
@@ -91,15 +86,15 @@ def read_job(kind: str, body: Any, limits: Limits) -> Job:
         raise InputError('expected a JSON object such as {"scenario": {"rule": "perceptron", "alpha": 1}}')
     body = {name: value for name, value in body.items() if value is not None}
     check_names(body, (*_SHARED_KEYS, *KEYS[kind]))
-    check_names(body["scenario"], SCENARIO_FIELDS, "scenario key")
+    check_names(body["scenario"], SCENARIO_SETTINGS, "scenario key")
     defaults = {"derive": {"alpha": 1}}.get(kind, {})  # a derivation holds for every alpha
     scenario = scenario_from(defaults | dict(body["scenario"]))
     if kind == "fields" and "times" not in body:
         body.setdefault("points", 1)
     request = replace(request_from(body), threads=1, fields=kind == "fields")
-    method = "simulation" if kind == "simulate" else standard_name(body.get("method", "auto"))
+    method = SIMULATION if kind == "simulate" else standard_name(body.get("method", "auto"))
     limits.check(scenario, method, request)
-    bins, joint = parse_count("bins", body.get("bins", BINS), 2, limits.bins), body.get("joint", True)
+    bins, joint = parse_count("bins", body.get("bins", engines.BINS), 2, limits.bins), body.get("joint", True)
     if not isinstance(joint, bool):
         raise InputError(f"joint: expected true or false, got {quote(joint)}")
     return Job(kind, scenario, method, request, bins, joint, limits)

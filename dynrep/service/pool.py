@@ -66,9 +66,9 @@ class Worker:
 
     def run(self, job: Job) -> Answer:
         """Blocks until the job is done or stopped."""
-        if len(self._compiled | job.compiled) > self._limits.rules or not self.process.is_alive():
+        if len(self._compiled | job.scenario.expressions) > self._limits.rules or not self.process.is_alive():
             self._replace()
-        self._compiled |= job.compiled
+        self._compiled |= job.scenario.expressions
         try:
             if not self._ready:
                 self._connection.recv()

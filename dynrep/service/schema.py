@@ -2,21 +2,16 @@
 
 from typing import Any
 
-from dynrep.theory import SCENARIO_FIELDS
+from dynrep.theory import SCENARIO_SETTINGS
 
-from ..engines import ENGINE_NAMES
-from ..settings import MEANINGS
+from ..settings import SETTINGS
 from .jobs import KEYS
 
 Schema = dict[str, Any]
 
 _NUMBER = {"type": ["number", "string"]}  # text for "inf" and "1/2"
-_TYPES: dict[str, Schema] = {
-    **{name: {"type": "string"} for name in ("rule", "loss", "mode", "order")},
-    **{name: {"type": "integer"} for name in ("batch_size", "points", "n", "runs", "seed")},
-    "adaptive": {"type": "boolean"},
-    "times": {"type": "array", "items": _NUMBER},
-    "method": {"enum": list(ENGINE_NAMES)},
+_TYPES: dict[str, Schema] = {"number": _NUMBER, "array": {"type": "array", "items": _NUMBER}}
+_FIELDS_KEYS: dict[str, Schema] = {
     "bins": {"type": "integer", "description": "Bins of x."},
     "joint": {"type": "boolean", "description": "Whether to send P[x,y,z], which is large.", "default": True},
 }
@@ -49,8 +44,12 @@ def _json(schema: Schema) -> Schema:
 
 def _setting(name: str) -> Schema:
     if name == "scenario":
-        return _object({field: _setting(field) for field in SCENARIO_FIELDS}, additionalProperties=False)
-    return {"description": MEANINGS.get(name)} | _TYPES.get(name, _NUMBER)
+        return _object({field: _setting(field) for field in SCENARIO_SETTINGS}, additionalProperties=False)
+    if name in _FIELDS_KEYS:
+        return _FIELDS_KEYS[name]
+    kind = SETTINGS[name].kind
+    values = {"enum": list(kind.choices)} if kind.choices else _TYPES.get(kind.type, {"type": kind.type})
+    return {"description": SETTINGS[name].meaning} | values
 
 
 def _result(kind: str) -> Schema:

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynrep.theory import ComputationError, Curve, InputError
+from dynrep.theory import ComputationError, Curve, InputError, check_names
 
 from ..extras import import_extra
 from ..formats import VALUES, Row, curve_rows, data_frame
-from ..settings import REQUEST_SETTINGS, check_names
 from .study import Point, Study
 
 if TYPE_CHECKING:
@@ -53,11 +52,10 @@ class Sweep:
         rows = []
         for point, outcome in self._pairs():
             reached = curve_rows(outcome.curve) if outcome.curve else []
-            accuracy = {name: getattr(point.request, name) for name in REQUEST_SETTINGS}
-            rows += [row | accuracy | {"error": None} for row in reached]
+            rows += [row | point.accuracy | {"error": None} for row in reached]
             for t in point.request.times[len(reached) :].tolist():
                 blank = {"method": point.method, "exact": None, "t": t} | dict.fromkeys(VALUES)
-                rows.append(point.scenario.as_dict() | blank | accuracy | {"error": outcome.error})
+                rows.append(point.scenario.as_dict() | blank | point.accuracy | {"error": outcome.error})
         return rows
 
     def to_pandas(self) -> Any:

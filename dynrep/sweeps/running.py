@@ -10,7 +10,7 @@ from typing import Any
 
 import dynrep
 from dynrep.solvers import METHODS
-from dynrep.theory import Diverged, DynrepError, InputError, Progress, in_parallel
+from dynrep.theory import InputError, Progress, in_parallel
 
 from .. import engines
 from ..formats import to_csv
@@ -77,12 +77,8 @@ def _run(
 
 
 def run_point(point: Point, **how: Any) -> Outcome:
-    try:
-        return Outcome(engines.run(point.scenario, point.method, replace(point.request, **how)))
-    except Diverged as error:
-        return Outcome(error.curve if len(error.curve.t) else None, str(error))
-    except DynrepError as error:
-        return Outcome(None, str(error))
+    curve, error = engines.attempt(point.scenario, point.method, replace(point.request, **how))
+    return Outcome(curve, str(error) if error else None)
 
 
 def require_same_version(ours: str, workers: str) -> None:

@@ -14,26 +14,14 @@ from typing import Any
 import numpy as np
 
 from dynrep.solvers import standard_name
-from dynrep.theory import SCENARIO_FIELDS, InputError, Request, Scenario, compile_model, parse_number, quote
+from dynrep.theory import InputError, Request, Scenario, check_names, compile_model, quote
 
 from ..engines import ENGINE_NAMES
-from ..settings import (
-    REQUEST_SETTINGS,
-    TIME_SETTINGS,
-    check_names,
-    combinations,
-    request_from,
-    scenario_from,
-)
+from ..formats.rows import FIRST_ACCURACY, FIRST_SCENARIO
+from ..settings import ACCURACY, SETTINGS, combinations, request_from, scenario_from
 
-KEYS = (*SCENARIO_FIELDS, *TIME_SETTINGS, "method", *REQUEST_SETTINGS, "threads")
-
-# These two are part of the format of a sweep's folder: a change to either orphans every saved point.
 _KEY_FORMAT = "0.1.0"
-_FIRST_FIELDS = (
-    *("rule", "loss", "alpha", "eta", "gamma", "output_noise", "weight_noise"),
-    *("mode", "order", "batch_size", "q0", "r0", "step", "adaptive"),
-)
+"""Part of the name of every saved point, so a change orphans them all."""
 
 
 @dataclass(frozen=True)
@@ -46,24 +34,29 @@ class Point:
     method: str
     request: Request
 
+    @property
+    def accuracy(self) -> dict[str, Any]:
+        return {name: getattr(self.request, name) for name in ACCURACY}
+
     @cached_property
     def key(self) -> str:
         """A digest of the job, which names its file. It must stay the same in every version of dynrep.
 
-        So a field that is not among the first ones counts only where it differs from its default.
+        So a setting that came after the first version counts only where it differs from its default.
         """
-        given, defaults = self.scenario.as_dict(), _defaults()
-        later = sorted(name for name in given.keys() - _FIRST_FIELDS if given[name] != defaults.get(name))
-        scenario = {name: given[name] for name in (*_FIRST_FIELDS, *later)}
-        accuracy = [getattr(self.request, name) for name in REQUEST_SETTINGS]
-        job = (_KEY_FORMAT, scenario, self.method, self.request.times.tolist(), accuracy)
+        given = self.scenario.as_dict() | self.accuracy
+        later = given.keys() - {*FIRST_SCENARIO, *FIRST_ACCURACY}
+        changed = sorted(name for name in later if given[name] != _defaults()[name])
+        settings = {name: given[name] for name in (*FIRST_SCENARIO, *changed)}
+        accuracy = [given[name] for name in FIRST_ACCURACY]
+        job = (_KEY_FORMAT, settings, self.method, self.request.times.tolist(), accuracy)
         return hashlib.sha256(repr(job).encode()).hexdigest()[:32]
 
 
 @cache
 def _defaults() -> dict[str, Any]:
-    """As a scenario holds them once it is checked, which may differ from how they are declared."""
-    return Scenario(rule="hebbian", alpha=1).as_dict()
+    """As they are held once checked, which may differ from how they are declared."""
+    return Scenario(rule="hebbian", alpha=1).as_dict() | vars(Request())
 
 
 class Study:
@@ -73,8 +66,8 @@ class Study:
         named = {name.replace("-", "_"): _plain(value) for name, value in settings.items()}
         if len(named) < len(settings):
             raise InputError("a key is given twice, with - and with _")
-        check_names(named, KEYS)
-        self._threads = request_from({"threads": named.pop("threads", None)}).threads
+        check_names(named, SETTINGS)
+        self._threads = Request(threads=named.pop("threads", None)).threads
         self.axes: dict[str, list[Any]] = {
             name: _axis(name, value)
             for name, value in named.items()
@@ -82,7 +75,7 @@ class Study:
         }
         self.points = [self._point(named | place, place) for place in combinations(self.axes)]
         # Finds a mistyped rule before the work, and compiles each rule once for all local workers.
-        for scenario in {_typed_text(point.scenario): point.scenario for point in self.points}.values():
+        for scenario in {point.scenario.expressions: point.scenario for point in self.points}.values():
             compile_model(scenario)
 
     @classmethod
@@ -97,7 +90,7 @@ class Study:
 
     def cores(self, threads: int | str | None) -> int:
         """The local cores to use: `threads`, or else the study's own setting, or else all."""
-        return self._threads if threads is None else request_from({"threads": threads}).threads
+        return self._threads if threads is None else Request(threads=threads).threads
 
     def _point(self, settings: Mapping[str, Any], place: dict[str, Any]) -> Point:
         method = standard_name(settings.get("method", "auto"))
@@ -121,10 +114,10 @@ def _axis(name: str, values: list[Any]) -> list[Any]:
 
 def _coordinate(name: str, value: Any) -> Any:
     """The value, with "1/2" or "inf" as a number so that the axis can be drawn."""
-    if isinstance(value, str) and name not in ("rule", "loss"):
-        with suppress(InputError):  # a word or a schedule; the scenario checks it
-            # A float would round a long seed.
-            return request_from({name: value}).seed if name == "seed" else parse_number(name, value)
+    kind = SETTINGS[name].kind
+    if isinstance(value, str) and kind.type != "string":
+        with suppress(InputError):  # a schedule, or a mistake that the point's own check will name
+            return kind.read(name, value)
     return value
 
 
@@ -140,7 +133,3 @@ def _read_toml(text: str) -> dict[str, Any]:
             if not found.isascii():
                 cause += f", where it has U+{ord(found):04X} {unicodedata.name(found, '')}"
         raise InputError(f'{cause}; lines look like rule = "linear", eta = 0.5 or alpha = [1, 2]') from None
-
-
-def _typed_text(scenario: Scenario) -> tuple[object, ...]:
-    return scenario.rule, scenario.loss, isinstance(scenario.eta, str) and scenario.eta

@@ -21,11 +21,12 @@ from dynrep.theory import (
     Progress,
     Request,
     Scenario,
+    check_names,
     parse_number,
 )
 
 from .. import engines
-from ..settings import T_MAX, TUNING_BOUNDS, check_names
+from ..settings import T_MAX, TUNING_BOUNDS
 from .stopping import closer_times, scanned_times, tied_times
 
 Bounds = dict[str, tuple[float, float]]

@@ -5,12 +5,14 @@ import os
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..compiler.syntax import parse_count, parse_number
+from ..compiler.syntax import parse_number
 from ..errors import InputError
 from ..model.scenario import LARGEST
+from ..model.settings import check_values, count, number, setting, settings_of
 from ..numerics.arrays import Array
 from .parallel import Progress
 
@@ -20,16 +22,27 @@ Times = Iterable[float | str] | float | str | None
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class Accuracy:
+    """The settings of a request that every interface offers."""
+
+    tol: float = setting(1e-3, number(1e-10, 0.1), "The numerical error allowed to a theory, in Eg and Et.")
+    n: int = setting(10_000, count(2, 10**9), "Weights in a simulation.", "N")
+    runs: int = setting(8, count(1, 10**6), "Simulations to average.")
+    seed: int = setting(0, count(0, 2**64 - 1), "Fixes every random number.")
+    threads: int = setting(None, count(1, 4096), "Cores to use, by default all. No result depends on it.")
+
+    def __post_init__(self) -> None:
+        check_values(self, REQUEST_SETTINGS)
+        vars(self).update(threads=self.threads or usable_cores())
+
+
+REQUEST_SETTINGS = settings_of(Accuracy)
+
+
+@dataclass(frozen=True, eq=False, init=False, kw_only=True)
+class Request(Accuracy):
     times: Array
     """Sorted and without repeats. The default is 21 times from 0 to 10."""
-    tol: float
-    """The accuracy that a solver aims at, in Eg and Et."""
-    n: int
-    runs: int
-    seed: int
-    threads: int
-    """The default is all cores."""
     fields: bool
     """Whether to keep the distribution of the fields at each time."""
     two_time: bool
@@ -39,25 +52,15 @@ class Request:
     def __init__(
         self,
         times: Times = None,
-        tol: float = 1e-3,
-        n: int = 10_000,
-        runs: int = 8,
-        seed: int = 0,
-        threads: int | None = None,
+        *,
         fields: bool = False,
         two_time: bool = False,
         progress: Progress | None = None,
+        **accuracy: Any,
     ) -> None:
+        super().__init__(**accuracy)
         vars(self).update(
-            times=_checked_times(times),
-            tol=_checked_tolerance(tol),
-            n=parse_count("n", n, 2, 10**9),
-            runs=parse_count("runs", runs, 1, 10**6),
-            seed=parse_count("seed", seed, 0, 2**64 - 1),
-            threads=usable_cores() if threads is None else parse_count("threads", threads, 1, 4096),
-            fields=fields,
-            two_time=two_time,
-            progress=progress or _ignore,
+            times=_checked_times(times), fields=fields, two_time=two_time, progress=progress or _ignore
         )
 
     def at(self, times: Array) -> "Request":
@@ -88,10 +91,3 @@ def _checked_times(times: Times) -> Array:
         if not (0 <= time <= LARGEST or time == math.inf):
             raise InputError(f"times: expected numbers from 0 to {LARGEST:g}, or inf, got {time:g}")
     return np.unique(values)
-
-
-def _checked_tolerance(tol: object) -> float:
-    value = parse_number("tol", tol)
-    if not 1e-10 <= value <= 0.1:
-        raise InputError(f"tol: expected a number from 1e-10 to 0.1, got {value:g}")
-    return value

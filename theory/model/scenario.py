@@ -1,13 +1,14 @@
-"""What is learned and how. Every interface builds a `Scenario`, so this is where settings are checked."""
+"""What is learned and how. A field of `Scenario` is all that any interface needs to offer a setting."""
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..compiler.syntax import constant_value, parse, parse_count, parse_number, quote, suggestion
+from ..compiler.syntax import constant_value, parse, quote, suggestion
 from ..errors import InputError
+from .settings import FLAG, Kind, Slider, check_values, choice, count, number, setting, settings_of
 
 RULES = {
     "hebbian": "sgn(z)",
@@ -23,78 +24,85 @@ _OTHER_NAMES = {"hebb": "hebbian", "adaline": "linear", "on-line": "online", "sh
 LARGEST = 1e12
 """No setting is larger, but for alpha = inf. Far past it, products of settings leave the range of floats."""
 
-_NOT_NEGATIVE = f"a number from 0 to {LARGEST:g}", lambda value: 0 <= value <= LARGEST
-_RANGES: dict[str, tuple[str, Callable[[float], bool]]] = {
-    "alpha": ("a positive number or inf", lambda value: value >= 1 / LARGEST),
-    "eta": _NOT_NEGATIVE,
-    "gamma": _NOT_NEGATIVE,
-    "output_noise": ("a probability from 0 to 1", lambda value: 0 <= value <= 1),
-    "weight_noise": _NOT_NEGATIVE,
-    "q0": _NOT_NEGATIVE,
-    "r0": ("a finite number", lambda value: abs(value) <= LARGEST),
-    "step": ("a positive number", lambda value: 1 / LARGEST <= value <= LARGEST),
-}
+_NOT_NEGATIVE = number(0, LARGEST)
+
+
+def _read_rate(name: str, value: object) -> Any:
+    if isinstance(value, str) and value.strip().lower().lstrip("+-") not in ("inf", "nan"):
+        constant = constant_value(parse(name, value, ("t",)))
+        return " ".join(value.split()) if constant is None else _NOT_NEGATIVE.read(name, constant)
+    return _NOT_NEGATIVE.read(name, value)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scenario:
     """A learning rule, a training set and a way to present it. A number may be text, such as "1/2"."""
 
-    rule: str | None = None
-    """A name from `RULES`, or G as an expression in the student's field x and the teacher's field z."""
-    loss: str | None = None
-    """In place of `rule`: a loss in x and z, whose rule is G = −∂loss/∂x."""
-    alpha: float = math.nan
-    """Examples per weight, or inf. It has no default."""
-    eta: float | str = 1.0
-    """The learning rate: a number, or an expression in t."""
-    gamma: float = 0.0
-    """Weight decay."""
-    output_noise: float = 0.0
-    """λ, the chance that an example's label is flipped."""
-    weight_noise: float = 0.0
-    """Σ, the standard deviation of the noise on the teacher's field."""
-    mode: str = "online"
-    order: str = "random"
-    """How on-line learning presents the examples. Batch mode has no order."""
-    batch_size: int = 1
-    """Examples per on-line update."""
-    q0: float = 1.0
-    r0: float = 0.0
-    step: float | None = None
-    """Batch mode as gradient descent, with one update and this much time per epoch."""
-    adaptive: bool = False
-    """Adapt the rate after each epoch, starting from `eta`."""
+    rule: str | None = setting(
+        None, Kind("string"), f"The rule G(x, z): {', '.join(RULES)}, or an expression in x and z.", ""
+    )
+    loss: str | None = setting(
+        None, Kind("string"), "A loss in x and z, in place of a rule: G is minus its derivative in x."
+    )
+    alpha: float = setting(
+        math.nan,
+        number(1 / LARGEST, math.inf, "a positive number or inf"),
+        "Training examples per weight; inf for a fresh example at every step.",
+        "α",
+        slider=Slider("Examples per weight", 0.2, 8, 0.1, start=1),
+    )
+    eta: float | str = setting(
+        1.0,
+        Kind("number", _read_rate),
+        "The learning rate: a number, or an expression in t.",
+        "η",
+        slider=Slider("Learning rate", 0.05, 2, 0.05, start=0.5),
+    )
+    gamma: float = setting(
+        0.0, _NOT_NEGATIVE, "Weight decay.", "γ", slider=Slider("Weight decay", 0, 2, 0.02, start=0)
+    )
+    output_noise: float = setting(
+        0.0,
+        number(0, 1, "a probability from 0 to 1"),
+        "The chance that a label is flipped (lambda).",
+        "λ",
+        slider=Slider("Output noise", 0, 0.5, 0.01, start=0.2),
+    )
+    weight_noise: float = setting(
+        0.0,
+        _NOT_NEGATIVE,
+        "The size of the Gaussian noise on the teacher's weights (Sigma).",
+        "Σ",
+        slider=Slider("Weight noise", 0, 2, 0.05, start=0),
+    )
+    mode: str = setting("online", choice(MODES, _OTHER_NAMES), "The mode of learning.", "")
+    order: str = setting(
+        "random", choice(ORDERS, _OTHER_NAMES), "The order of on-line examples.", "", mode="online"
+    )
+    batch_size: int = setting(1, count(1, 10**6), "Examples per on-line update.", "batch size", mode="online")
+    q0: float = setting(1.0, _NOT_NEGATIVE, "Q at the start.", "Q₀")
+    r0: float = setting(0.0, number(-LARGEST, LARGEST, "a finite number"), "R at the start.", "R₀")
+    step: float | None = setting(
+        None,
+        number(1 / LARGEST, LARGEST, "a positive number"),
+        "Batch epochs of this finite size in t (simulator only).",
+        mode="batch",
+    )
+    adaptive: bool = setting(False, FLAG, "Adapt the rate after each epoch (simulator only).")
 
     def __post_init__(self) -> None:
         rule, loss = checked_rule(self.rule, self.loss)
         if self.alpha is Scenario.alpha:
             raise InputError("alpha: missing; give the number of examples per weight, or inf")
-        if self.adaptive not in (True, False):
-            raise InputError(f"adaptive: expected true or false, got {quote(self.adaptive)}")
-        numbers = ("alpha", "gamma", "output_noise", "weight_noise", "q0", "r0")
-        checked = {name: _number(name, getattr(self, name)) for name in numbers} | {
-            "rule": rule,
-            "loss": loss,
-            "eta": _rate(self.eta),
-            "mode": _choice("mode", self.mode, MODES),
-            "order": _choice("order", self.order, ORDERS),
-            "batch_size": parse_count("batch_size", self.batch_size, 1, 10**6),
-            "step": None if self.step is None else _number("step", self.step),
-            "adaptive": bool(self.adaptive),
-        }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
-        self._check_combination()
-
-    def _check_combination(self) -> None:
+        vars(self).update(rule=rule, loss=loss)
+        check_values(self, SCENARIO_SETTINGS)
         if self.r0**2 > self.q0 * (1 + 1e-15):  # so that r0 = 0.1, q0 = 0.01 passes
             raise InputError(f"r0: expected r0² ≤ q0 = {self.q0:g}, got r0 = {self.r0:g}")
-        if self.step is not None and self.mode != "batch":
-            raise InputError(f"step: expected only in batch mode, got step = {self.step:g} in on-line mode")
         if self.mode == "batch":  # so that equal scenarios compare equal, in a list over modes and orders
-            object.__setattr__(self, "order", "random")
-            object.__setattr__(self, "batch_size", 1)
+            vars(self).update({name: SCENARIO_SETTINGS[name].default for name in ONLINE_ONLY})
+            return
+        for name, value in without_defaults({name: getattr(self, name) for name in BATCH_ONLY}).items():
+            raise InputError(f"{name}: expected only in batch mode, got {name} = {value} in on-line mode")
 
     def replace(self, **changes: Any) -> "Scenario":
         """A copy with other settings. A new `rule` displaces the `loss`, and the other way round."""
@@ -103,14 +111,34 @@ class Scenario:
         return dataclasses.replace(self, **changes)
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in SCENARIO_FIELDS}
+        return {name: getattr(self, name) for name in SCENARIO_SETTINGS}
+
+    @property
+    def expressions(self) -> frozenset[tuple[str, str]]:
+        """The settings that have to be compiled, as (name, text)."""
+        return frozenset(
+            (name, value)
+            for name, value in self.as_dict().items()
+            if isinstance(value, str) and not SCENARIO_SETTINGS[name].kind.choices
+        )
 
     def __repr__(self) -> str:
-        changed = (item for item in self.as_dict().items() if item[1] != getattr(Scenario, item[0]))
-        return f"Scenario({', '.join(f'{name}={value!r}' for name, value in changed)})"
+        changed = without_defaults(self.as_dict())
+        return f"Scenario({', '.join(f'{name}={value!r}' for name, value in changed.items())})"
 
 
-SCENARIO_FIELDS = tuple(field.name for field in dataclasses.fields(Scenario))
+SCENARIO_SETTINGS = settings_of(Scenario)
+ONLINE_ONLY = tuple(name for name, row in SCENARIO_SETTINGS.items() if row.mode == "online")
+BATCH_ONLY = tuple(name for name, row in SCENARIO_SETTINGS.items() if row.mode == "batch")
+
+
+def without_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """All but the scenario's settings that have their default values."""
+    return {
+        name: value
+        for name, value in settings.items()
+        if name not in SCENARIO_SETTINGS or value != SCENARIO_SETTINGS[name].default
+    }
 
 
 def checked_rule(rule: object, loss: object) -> tuple[str | None, str | None]:
@@ -136,28 +164,3 @@ def checked_rule(rule: object, loss: object) -> tuple[str | None, str | None]:
         raise InputError(f"rule: unknown name {quote(text)}{advice}")
     parse(option, text, ("x", "z"))
     return (text, None) if loss is None else (None, text)
-
-
-def _number(name: str, value: object) -> float:
-    number = parse_number(name, value)
-    expected, holds = _RANGES[name]
-    if not holds(number):
-        raise InputError(f"{name}: expected {expected}, got {number:g}")
-    return number + 0.0  # no negative zero
-
-
-def _rate(eta: object) -> float | str:
-    if isinstance(eta, str) and eta.strip().lower().lstrip("+-") not in ("inf", "nan"):
-        constant = constant_value(parse("eta", eta, ("t",)))
-        return " ".join(eta.split()) if constant is None else _number("eta", constant)
-    return _number("eta", eta)
-
-
-def _choice(name: str, value: object, choices: tuple[str, ...]) -> str:
-    word = str(value).strip().lower()
-    word = _OTHER_NAMES.get(word, word)
-    if word not in choices:
-        raise InputError(
-            f"{name}: expected {' or '.join(choices)}, got {quote(value)}{suggestion(word, choices)}"
-        )
-    return word

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dynrep.theory import InputError, Progress, Request, quote, suggestion
+from dynrep.theory import Progress, Request, check_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,9 +36,7 @@ def figure(
     name: str, *, seed: int = 0, threads: int | None = None, progress: Progress | None = None
 ) -> Drawing:
     """Compute and draw one of `FIGURES`."""
-    if name not in FIGURES:
-        advice = suggestion(str(name), FIGURES) or f"; expected one of {', '.join(FIGURES)}"
-        raise InputError(f"unknown figure {quote(name)}{advice}")
+    check_names([name], FIGURES, "figure")
     request = Request(seed=seed, threads=threads, progress=progress)
     module = importlib.import_module(f".{FIGURES[name].module}", __package__)
     drawing: Drawing = getattr(module, name.replace("-", "_"))(request)

@@ -31,7 +31,7 @@ def error_map(
         for mode, rule in lines
         for alpha in alphas
     ]
-    job, rows = Request(_TIMES, _TOL, seed=request.seed, threads=request.threads), []
+    job, rows = Request(_TIMES, tol=_TOL, seed=request.seed, threads=request.threads), []
     for done, scenario in enumerate(scenarios, 1):
         exact = plan(scenario, AUTO, job).run()
         rows += [_row(exact, method, job) for method in APPROXIMATIONS]

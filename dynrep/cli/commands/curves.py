@@ -10,7 +10,8 @@ from dynrep.theory import SIMULATION, Curve, DynrepError, Request
 
 from ... import engines
 from ...formats import curve_table, gap_table, to_text
-from ..options import ALL_SETTINGS, Work, read_work, settings
+from ...settings import SETTINGS
+from ..options import Work, read_work, settings
 from ..output import Output, output_options, plot_option
 from ..process import progress_bar, tell
 from ..running import computed, share
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@settings(*ALL_SETTINGS)
+@settings(*SETTINGS)
 @output_options()
 @plot_option
 def curve(**typed: Any) -> None:
@@ -39,7 +40,7 @@ def curve(**typed: Any) -> None:
 
 
 @click.command()
-@settings(*ALL_SETTINGS, method="simulation")
+@settings(*SETTINGS, method="simulation")
 @output_options()
 @plot_option
 def simulate(**typed: Any) -> None:
@@ -59,7 +60,7 @@ def simulate(**typed: Any) -> None:
 
 
 @click.command()
-@settings(*ALL_SETTINGS)
+@settings(*SETTINGS)
 @output_options()
 @plot_option
 def compare(**typed: Any) -> None:

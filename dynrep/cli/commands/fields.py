@@ -9,9 +9,10 @@ import click
 import dynrep
 from dynrep.theory import Fields
 
+from ...engines import BINS
 from ...formats import field_table, joint_rows, to_csv, to_text
-from ...settings import BINS
-from ..options import ALL_SETTINGS, read_work, settings
+from ...settings import SETTINGS
+from ..options import read_work, settings
 from ..output import Output, output_options, plot_option
 from ..running import computed
 
@@ -19,7 +20,7 @@ _METHODS = "auto,simulation"
 
 
 @click.command()
-@settings(*ALL_SETTINGS, method=_METHODS, points=1)
+@settings(*SETTINGS, method=_METHODS, points=1)
 @click.option("--bins", type=click.IntRange(2, 10_000), default=BINS, show_default=True, help="Bins of x.")
 @click.option("--joint", is_flag=True, help="Give P[x,y,z] as CSV, in place of P+ and P-. JSON has both.")
 @output_options()

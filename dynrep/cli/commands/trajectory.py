@@ -5,18 +5,18 @@ from typing import Any
 import click
 
 import dynrep
-from dynrep.theory import SCENARIO_FIELDS
+from dynrep.theory import SCENARIO_SETTINGS, Kind, Setting
 
 from ...formats import to_text, trajectory_table
 from ..lists import minding_commas
-from ..options import read_work, setting, settings
+from ..options import option, read_work, settings
 from ..output import Output, output_options, plot_option
 from ..process import progress_bar
 
 
 @click.command()
-@settings(*SCENARIO_FIELDS, "t_max", "n", "seed", "threads", t_max=200, n=16)
-@setting("t_min", 0, "Leave out the path before this time, to see its end.")
+@settings(*SCENARIO_SETTINGS, "t_max", "n", "seed", "threads", t_max=200, n=16)
+@option("t_min", Setting(0, Kind("number"), "Leave out the path before this time, to see its end."))
 @output_options()
 @plot_option
 def trajectory(**typed: Any) -> None:

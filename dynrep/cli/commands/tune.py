@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import dynrep
-from dynrep.theory import SCENARIO_FIELDS, InputError, Progress, Scenario
+from dynrep.theory import REQUEST_SETTINGS, SCENARIO_SETTINGS, InputError, Progress, Scenario
 
 from ...formats import curve_table, to_json, to_text, tunings_document
-from ...settings import REQUEST_SETTINGS, T_MAX, TUNING_BOUNDS
+from ...settings import T_MAX, TUNING_BOUNDS
 from ..lists import split
-from ..options import RUN_SETTINGS, read_work, settings
+from ..options import read_work, settings
 from ..output import Output, output_options
 from ..process import tell
 from ..running import attempted, label
@@ -26,7 +26,7 @@ _DEFAULT_BOUNDS = ",".join(f"{name}={low:g}:{high:g}" for name, (low, high) in T
 @click.command()
 @click.option("--over", default="t", show_default=True, metavar="LIST", help="Any of t, gamma and eta.")
 @click.option("--bounds", multiple=True, metavar="NAME=LOW:HIGH", help=f"[default: {_DEFAULT_BOUNDS}]")
-@settings(*SCENARIO_FIELDS, "t_max", *RUN_SETTINGS)
+@settings(*SCENARIO_SETTINGS, "t_max", "method", *REQUEST_SETTINGS)
 @output_options()
 def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
     """Find the best stopping time, decay or rate.
@@ -43,7 +43,7 @@ def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
     endless = str(t_max).strip().lower() in ("inf", "infinity")
     work = read_work(typed | ({"t_max": None, "times": "inf"} if endless else {}))
     output, ranges = Output.read(typed), _read_bounds(bounds)
-    accuracy = {name: getattr(work.request, name) for name in (*REQUEST_SETTINGS, "threads")}
+    accuracy = {name: getattr(work.request, name) for name in REQUEST_SETTINGS}
 
     def search(scenario: Scenario, method: str, progress: Progress) -> Iterator[tuple[str, "Tuning"]]:
         tuning = dynrep.tune(scenario, over, t_max, ranges, method, progress, **accuracy)

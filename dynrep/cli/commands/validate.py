@@ -6,25 +6,23 @@ from typing import Any
 import click
 
 import dynrep
-from dynrep.theory import SCENARIO_FIELDS, write_atomically
+from dynrep.theory import REQUEST_SETTINGS, SCENARIO_SETTINGS, Kind, Setting, write_atomically
 
 from ...formats import document, to_json
 from ...settings import TIME_SETTINGS
 from ..lists import split
-from ..options import read_work, setting, settings
+from ..options import option, read_work, settings
 from ..output import Destination, print_data
 from ..process import FAILED, progress_bar
-
-_PASSED_ON = ("tol", "n", "runs", "seed", "threads")
 
 
 @click.command()
 @click.option("--quick", is_flag=True, help="Fewer cases and a smaller N: about a minute.")
 @click.option("--report", type=Destination((".html", ".json")), help="Write a .html page, or .json.")
 @click.option("--only", metavar="LIST", help="Run only these checks or groups, such as limit or table/dmft.")
-@settings(*SCENARIO_FIELDS, "t_max", "points")
-@setting("times", "1,2,5,10", "The times themselves, in place of the last two.")
-@settings(*_PASSED_ON, runs=32)
+@settings(*SCENARIO_SETTINGS, "t_max", "points")
+@option("times", Setting("1,2,5,10", Kind("array"), "The times themselves, in place of the last two."))
+@settings(*REQUEST_SETTINGS, runs=32)
 def validate(quick: bool, report: Path | None, only: str | None, **typed: Any) -> None:
     """Check the methods against exact results and simulation.
 
@@ -36,16 +34,16 @@ def validate(quick: bool, report: Path | None, only: str | None, **typed: Any) -
       dynrep validate --quick --report report.html
       dynrep validate --loss "max(0, 1 - x*sign(z))" --alpha 2 --output-noise 0.1
     """
-    given = {name: value for name, value in typed.items() if value not in (None, False)}
-    work = read_work(typed) if given.keys() & {*SCENARIO_FIELDS, *TIME_SETTINGS} else None
+    given = {name: value for name, value in typed.items() if value is not None}
+    work = read_work(typed) if given.keys() & {*SCENARIO_SETTINGS, *TIME_SETTINGS} else None
     with progress_bar("validating") as progress:
         found = dynrep.validate(
             work.scenarios if work else None,
-            work.request.times if work and given.keys() & set(TIME_SETTINGS) else None,
+            work.request.times if work and given.keys() & TIME_SETTINGS else None,
             quick=quick,
             only=() if only is None else split(only),
             progress=progress,
-            **{name: given[name] for name in _PASSED_ON if name in given},
+            **{name: given[name] for name in REQUEST_SETTINGS if name in given},
         )
     print_data(found.table())
     if report:

@@ -2,32 +2,26 @@
 
 import { Chart, short } from "./chart.js";
 
-const SLIDERS = ["alpha", "eta", "gamma", "output_noise", "weight_noise"];
 const DETAIL = { points: 41, tol: 0.003 }; // about two pixels
 const SIMULATION = { n: 4000, runs: 8 };
 const QUICK_METHOD = "large-alpha";
 const PAUSE_MS = { quick: 30, typing: 400, exact: 150 };
 
 const element = (id) => document.getElementById(id);
+const controls = [...element("scenario").querySelectorAll("input, select")];
 const shown = { theory: null, simulation: null };
 const jobs = {};
 
 function readScenario() {
-  const learning = element("learning").value;
-  return {
-    rule: element("rule").value.trim(),
-    ...Object.fromEntries(SLIDERS.map((name) => [name, element(name).valueAsNumber])),
-    ...(learning === "batch" ? { mode: "batch" } : { order: learning }),
-  };
+  const changed = controls.filter((control) => !control.disabled && control.value !== control.dataset.default);
+  return Object.fromEntries(changed.map((control) => [control.id, control.value.trim()]));
 }
 
 function command() {
   const simulated = element("simulate").checked;
   const settings = { ...readScenario(), t_max: element("t_max").value, ...DETAIL, ...(simulated && SIMULATION) };
   const quoted = (value) => (/^[\w.]+$/.test(value) ? value : `'${String(value).replaceAll("'", "'\\''")}'`);
-  const options = Object.entries(settings)
-    .filter(([, value]) => value !== 0)
-    .map(([name, value]) => `--${name.replace("_", "-")} ${quoted(value)}`);
+  const options = Object.entries(settings).map(([name, value]) => `--${name.replaceAll("_", "-")} ${quoted(value)}`);
   return ["dynrep", simulated ? "compare" : "curve", ...options, "--plot curves.png"].join(" ");
 }
 
@@ -95,6 +89,7 @@ async function restart(name, delay, job) {
 }
 
 function update(event) {
+  for (const control of controls) control.disabled = ![element("mode").value, ""].includes(control.dataset.mode ?? "");
   for (const output of document.querySelectorAll("output[for]")) output.value = element(output.htmlFor).value;
   element("command").textContent = command();
   element("copy").textContent = "Copy";
