@@ -8,7 +8,7 @@ from dynrep.theory import Array
 
 from .batch.learner import whole_epochs
 from .data import Task, inner
-from .learner import Learner, Student, Tick
+from .learner import Learner, StudentState, Tick
 from .observe import fields_for, training_loss
 
 MAJORITY = 0.6
@@ -27,7 +27,7 @@ def least_gain(epochs: int) -> float:
 
 def agreeing_share(task: Task, J: Array, x: Array) -> float | None:
     """The share of the updates ξG − γJ with G ≠ 0 that project positively on the sum of all the others."""
-    examples, gamma = task.examples, task.model.gamma
+    examples, gamma = task.examples, task.model.update.gamma
     G = task.model.rule(x, examples.z)
     if not G.any():
         return None
@@ -52,7 +52,7 @@ class Adaptive:
             self._adapt()
         self._learner.advance(t, tick)
 
-    def student(self) -> Student:
+    def student(self) -> StudentState:
         return self._learner.student()
 
     def _adapt(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, Model
+from dynrep.theory import Array, Model, PerceptronModel
 
 from .packed.bits import Bits, pad, random_bits
 from .packed.products import ROW_MULTIPLE, fields_of, weighted_sum
@@ -41,7 +41,7 @@ class Examples:
 class Task:
     """One run's learning problem."""
 
-    model: Model
+    model: PerceptronModel
     teacher: Array
     start: Array
     examples: Examples
@@ -56,12 +56,13 @@ def example_count(model: Model, n: int) -> int:
 
 def draw_task(model: Model, n: int, seed: int, run: int) -> Task:
     """Draw from child `run` of the seed. The data do not depend on how the model learns."""
+    assert isinstance(model, PerceptronModel)  # `engine.refusal` has seen to that
     child = np.random.SeedSequence(seed, spawn_key=(run,))
     data_rng, order_rng = map(np.random.default_rng, child.spawn(2))
     teacher = _unit(data_rng.standard_normal(n))
     across = data_rng.standard_normal(n)
     across = _unit(across - inner(across, teacher) * teacher)
-    start = model.r0 * teacher + math.sqrt(model.delta0) * across
+    start = model.student.r0 * teacher + math.sqrt(model.student.delta0) * across
     examples = draw_examples(model, teacher, example_count(model, n), data_rng)
     return Task(model, teacher, start, examples, order_rng)
 

@@ -5,7 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dynrep.theory import Array, Estimate, Model, Progress, Request, Snapshot, in_parallel
+from dynrep.theory import (
+    OBSERVABLES,
+    Array,
+    Estimate,
+    Model,
+    PerceptronModel,
+    Progress,
+    Request,
+    Snapshot,
+    in_parallel,
+)
 
 from .data import Task, draw_task, example_count
 from .learner import Learner, OutOfRange
@@ -16,21 +26,24 @@ from .observe import fields_for, readings
 
 @dataclass
 class Outcome:
-    values: list[tuple[float, float, float, float, float]] = field(default_factory=list)
-    """Q, R, Eg, Et and the gain on the rate, at each time reached."""
+    values: list[dict[str, float]] = field(default_factory=list)
+    gains: list[float] = field(default_factory=list)
+    """On the rate. Both lists have an entry for each time reached."""
     fields: list[tuple[Array, Array, Array]] = field(default_factory=list)
     events: dict[str, float] = field(default_factory=dict)
     diverged_at: float = math.inf
 
 
 def refusal(model: Model, request: Request) -> str | None:
+    if not isinstance(model, PerceptronModel):
+        return "it knows only the perceptron with a sign teacher"
     if math.isinf(request.times[-1]):
         return "a simulation cannot reach t = inf"
     if request.two_time:
         return "it measures no two-time functions (single_run gives J at each time)"
-    if math.isinf(model.alpha) and model.batch:
+    if math.isinf(model.alpha) and model.update.batch:
         return "batch mode averages over the whole training set, so alpha must be finite"
-    if math.isinf(model.alpha) and model.adaptive:
+    if math.isinf(model.alpha) and model.update.adaptive:
         return "the adaptive rate changes after each epoch, so alpha must be finite"
     return refusal_by_size(model, request)
 
@@ -46,20 +59,18 @@ def run(model: Model, request: Request) -> Estimate:
 
 def summarise(model: Model, request: Request, outcomes: list[Outcome]) -> Estimate:
     reached = min(len(outcome.values) for outcome in outcomes)
-    values = np.array([outcome.values[:reached] for outcome in outcomes]).reshape(request.runs, reached, 5)
-    Q, R, Eg, Et, gain = values.mean(axis=0).T
-    Q_err, R_err, Eg_err, Et_err, _ = _standard_errors(values).T
+    samples = {
+        name: np.array([[values[name] for values in outcome.values[:reached]] for outcome in outcomes])
+        for name in OBSERVABLES
+    }
+    gain = np.mean([outcome.gains[:reached] for outcome in outcomes], axis=0)
     diverged_at = min(outcome.diverged_at for outcome in outcomes)
     return Estimate(
-        Q=Q,
-        R=R,
-        Eg=Eg,
-        Et=Et,
-        Q_err=Q_err,
-        R_err=R_err,
-        Eg_err=Eg_err,
-        Et_err=Et_err,
-        series={"eta": gain * model.schedule(request.times[:reached])} if model.adaptive else {},
+        values={name: runs.mean(axis=0) for name, runs in samples.items()},
+        errors={name: _standard_errors(runs) for name, runs in samples.items()},
+        series={"eta": gain * model.update.schedule(request.times[:reached])}
+        if model.update.adaptive
+        else {},
         details={} if math.isinf(model.alpha) else {"examples": example_count(model, request.n)},
         events=_earliest_events(outcomes),
         snapshots=[_snapshot(model, outcomes, index) for index in range(reached if request.fields else 0)],
@@ -77,7 +88,8 @@ def follow(
         for reading in readings(task, learner, request.times, lambda t: report(min(1.0, t / duration))):
             if J is not None:
                 J[len(outcome.values)] = reading.student.J
-            outcome.values.append((reading.Q, reading.R, reading.Eg, reading.Et, reading.gain))
+            outcome.values.append(reading.values)
+            outcome.gains.append(reading.gain)
             if request.fields:
                 x = reading.student.size * fields_for(task, reading.student)
                 outcome.fields.append((x, task.examples.y, task.examples.z))

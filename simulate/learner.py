@@ -33,7 +33,7 @@ class OutOfRange(Exception):
 
 
 @dataclass(frozen=True)
-class Student:
+class StudentState:
     """The weights at one moment: J = weights × scale × 2^hidden."""
 
     weights: NDArray[Any]
@@ -62,7 +62,7 @@ class Learner(Protocol):
     def advance(self, t: float, tick: Tick) -> None:
         """Learn until time t, or raise OutOfRange."""
 
-    def student(self) -> Student:
+    def student(self) -> StudentState:
         """A copy of the present state."""
 
 

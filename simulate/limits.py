@@ -31,11 +31,13 @@ def refusal_by_size(model: Model, request: Request, extra_bytes: float = 0.0) ->
             f"N = {request.n:,} at alpha = {model.alpha:g} needs {_gigabytes(needed)} of memory for "
             f"this job, and {_gigabytes(free)} is free"
         )
-    if model.batch_size * padded(request.n) > MAX_UPDATE_OPERATIONS:
+    if model.update.batch_size * padded(request.n) > MAX_UPDATE_OPERATIONS:
         most = int(MAX_UPDATE_OPERATIONS / padded(request.n))
-        return f"at N = {request.n:,} a mini-batch may hold {most:,} examples, not {model.batch_size:,}"
+        return (
+            f"at N = {request.n:,} a mini-batch may hold {most:,} examples, not {model.update.batch_size:,}"
+        )
     steps, operations = _work(model, request)
-    if model.batch and model.step is None and steps > MAX_FLOW_STEPS:
+    if model.update.batch and model.update.step is None and steps > MAX_FLOW_STEPS:
         return f"the batch flow would take about {steps:.2g} steps, and the limit is {MAX_FLOW_STEPS:.0e}"
     if not request.runs * operations <= MAX_OPERATIONS:
         return (
@@ -56,8 +58,12 @@ def _examples(model: Model, n: int) -> float:
 
 
 def _run_bytes(model: Model, n: int) -> float:
-    rows = _examples(model, n) + (2 * model.batch_size if math.isinf(model.alpha) else 0)
-    return (rows + 16) * padded(n) / 8 + 8 * _VECTORS[model.batch] * (rows + n) + 64 * model.batch_size
+    rows = _examples(model, n) + (2 * model.update.batch_size if math.isinf(model.alpha) else 0)
+    return (
+        (rows + 16) * padded(n) / 8
+        + 8 * _VECTORS[model.update.batch] * (rows + n)
+        + 64 * model.update.batch_size
+    )
 
 
 def _result_bytes(model: Model, request: Request) -> float:
@@ -70,12 +76,16 @@ def _work(model: Model, request: Request) -> tuple[float, float]:
     t, n = float(request.times[-1]), request.n
     per_example = padded(n) + _EXAMPLE_OVERHEAD
     per_pass = _examples(model, n) * per_example + _PASS_OVERHEAD
-    passes = len(request.times) + (3 * t / epoch_length(model, n) if model.adaptive else 0)
-    if not model.batch:
-        return t * n, t * n * model.batch_size * per_example + passes * per_pass
+    passes = len(request.times) + (3 * t / epoch_length(model, n) if model.update.adaptive else 0)
+    if not model.update.batch:
+        return t * n, t * n * model.update.batch_size * per_example + passes * per_pass
     # An explicit step of the flow is about as long as its fastest relaxation, for a rule of slope 1.
-    fastest = (1 + math.sqrt(n / _examples(model, n))) ** 2 + model.gamma
-    steps = t / model.step if model.step is not None else float(model.schedule.integral(t)) * fastest / 2.5
+    fastest = (1 + math.sqrt(n / _examples(model, n))) ** 2 + model.update.gamma
+    steps = (
+        t / model.update.step
+        if model.update.step is not None
+        else float(model.update.schedule.integral(t)) * fastest / 2.5
+    )
     return steps, (2 * steps + passes) * per_pass
 
 

@@ -2,34 +2,29 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from dynrep.theory import Array, Model
 
 from .data import Task, inner, length
-from .learner import Learner, OutOfRange, Student, Tick
+from .learner import Learner, OutOfRange, StudentState, Tick
 from .packed.screening import GROUP, rough_fields
 
 _LOSSES_AT_ONCE = 2**12  # a loss by quadrature takes a hundred times the memory of its arguments
 
 
-@dataclass(frozen=True)
-class Reading:
-    """Q, R, Eg and Et as in equations (4), (5) and (9), with the weights that they were read from."""
-
-    Q: float
-    R: float
-    Eg: float
-    Et: float
+class Reading(NamedTuple):
+    values: dict[str, float]
+    """The observables, as in equations (4), (5) and (9)."""
     gain: float
-    student: Student
+    student: StudentState
 
 
 def readings(task: Task, learner: Learner, times: Array, tick: Tick) -> Iterator[Reading]:
     """Learn, and read at each time. If OutOfRange is raised, it comes after the readings before it."""
-    waiting: list[tuple[Student, float]] = []
+    waiting: list[tuple[StudentState, float]] = []
     try:
         for t in times.tolist():
             learner.advance(t, tick)
@@ -44,7 +39,7 @@ def readings(task: Task, learner: Learner, times: Array, tick: Tick) -> Iterator
     yield from _read_together(task, waiting)
 
 
-def fields_for(task: Task, student: Student) -> Array:
+def fields_for(task: Task, student: StudentState) -> Array:
     """`student.weights`·ξ for each example."""
     return task.examples.fields(student.weights) if student.fields is None else student.fields
 
@@ -54,11 +49,11 @@ def training_loss(model: Model, x: Array, z: Array, Q: Array | float) -> Array:
     pieces = math.ceil(x.size / _LOSSES_AT_ONCE)
     xs, zs = (np.array_split(values.ravel(), pieces) for values in np.broadcast_arrays(x, z))
     losses = np.concatenate(list(map(model.rule.loss, xs, zs))).reshape(x.shape)
-    loss: Array = losses.mean(axis=-1) + model.gamma * Q / 2
+    loss: Array = losses.mean(axis=-1) + model.update.gamma * Q / 2
     return loss
 
 
-def _read_together(task: Task, waiting: Sequence[tuple[Student, float]]) -> Iterator[Reading]:
+def _read_together(task: Task, waiting: Sequence[tuple[StudentState, float]]) -> Iterator[Reading]:
     unknown = [student.weights for student, _ in waiting if student.fields is None]
     screened = iter(rough_fields(task.examples, unknown) if unknown else ())
     for student, gain in waiting:
@@ -67,10 +62,10 @@ def _read_together(task: Task, waiting: Sequence[tuple[Student, float]]) -> Iter
         along = inner(weights, task.teacher)
         across = length(weights - along * task.teacher)
         norm, sign = math.hypot(along, across), float(np.sign(student.scale))
-        Eg = math.atan2(across, sign * along) / math.pi if norm and sign else 0.5
+        Eg = float(task.model.generalisation_error(sign * along, (sign * across) ** 2))
         Et = _training_error(sign * fields, task.examples.z, student.above)
         Q = student.size * norm * student.size * norm
-        yield Reading(Q, student.size * along, Eg, Et, gain, student)
+        yield Reading({"Q": Q, "R": student.size * along, "Eg": Eg, "Et": Et}, gain, student)
 
 
 def _training_error(x: Array, z: Array, above: Array | None) -> float:

@@ -10,6 +10,7 @@ from dynrep.theory import (
     SIMULATION,
     Array,
     Estimate,
+    Indices,
     Model,
     Progress,
     Request,
@@ -25,7 +26,7 @@ from .data import Examples, Task, draw_task, example_count
 from .learners import learner_for
 from .limits import refusal_by_size
 from .online.orders import stream_for
-from .packed.bits import Indices, unpack
+from .packed.bits import unpack
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,8 @@ def record(model: Model, request: Request, run: int = 0) -> Run:
         start=recorder.task.start,
         t=curve.t,
         J=recorder.J,
-        Q=curve.Q,
-        R=curve.R,
-        Eg=curve.Eg,
-        Et=curve.Et,
-        eta=curve.series["eta"] if model.adaptive else model.schedule(curve.t),
+        **curve.values,
+        eta=curve.series["eta"] if model.update.adaptive else model.update.schedule(curve.t),
         notes=curve.notes,
     )
 
@@ -114,7 +112,7 @@ class _Recorder:
 
 def _bytes_kept(model: Model, request: Request) -> float:
     n = request.n
-    presented = 0 if model.batch else float(request.times[-1]) * n * model.batch_size
+    presented = 0 if model.update.batch else float(request.times[-1]) * n * model.update.batch_size
     examples = presented if math.isinf(model.alpha) else example_count(model, n)
     return examples * (1.25 * n + 160) + 16 * presented + 8 * len(request.times) * n
 

@@ -1,5 +1,6 @@
 """`solve`: choose a method for a job, reduce the job to what engines know, and run it."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from dynrep.theory import (
     InputError,
     Model,
     NotCovered,
+    PerceptronModel,
     Progress,
     Request,
     Scenario,
@@ -55,8 +57,9 @@ class Stage(NamedTuple):
 
     def run(self) -> Estimate:
         model, request = self.job.model, self.job.request
-        engine = resting if resting.refusal(model, request) is None else self.method.engine
-        return self.job.restore(engine.run(model, request))
+        if isinstance(model, PerceptronModel) and resting.applies(model, request):
+            return self.job.restore(resting.run(model, request))
+        return self.job.restore(self.method.engine.run(model, request))
 
 
 class Plan(NamedTuple):
@@ -72,7 +75,7 @@ class Plan(NamedTuple):
                 break
         name = "+".join(dict.fromkeys(stage.method.name for stage in self.stages))
         exact = all(stage.method.exact for stage in self.stages)
-        return as_curve(_joined(*estimates), name, exact, self.model, self.request)
+        return as_curve(reduce(Estimate.join, estimates), name, exact, self.model, self.request)
 
 
 def plan(scenario: Scenario, method: str, request: Request) -> Plan:
@@ -83,8 +86,8 @@ def plan(scenario: Scenario, method: str, request: Request) -> Plan:
         raise InputError(f"method: unknown method {quote(method)}{advice}")
     model = compile_model(scenario)
     check_schedule(model, request)
-    if model.step is not None or model.adaptive:
-        feature = "the adaptive rate" if model.adaptive else "epochs of finite size"
+    if not model.update.continuous:
+        feature = "the adaptive rate" if model.update.adaptive else "epochs of finite size"
         raise NotCovered(f"no theory covers {feature}; use the simulator (`dynrep simulate`, or `measure`)")
     finite = np.isfinite(request.times)
     jobs = [reduced(model, request.at(request.times[part])) for part in (finite, ~finite) if part.any()]
@@ -125,10 +128,8 @@ def _refusal(method: Method, model: Model, request: Request) -> str | None:
             return "it does not reach t = inf"
     elif not method.finite_times:
         return "it knows only t = inf"
-    if request.two_time and method.name != "dmft":
+    if request.two_time and not method.two_time:
         return "it has no two-time functions"
+    if not isinstance(model, PerceptronModel) and not method.general:
+        return "it knows only the perceptron with a sign teacher"
     return method.engine.refusal(model, request)
-
-
-def _joined(early: Estimate, end: Estimate | None = None) -> Estimate:
-    return early if end is None else early.join(end)

@@ -1,53 +1,46 @@
 """An infinite training set: x is Gaussian about Ry, the paper's (17), and the laws (11) close."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from dynrep.theory import Array, Estimate, Model, Request, Teacher
+from dynrep.theory import Array, Estimate, PerceptronModel, Progress, Request
 
 from .shared.averages import fresh_averages
 from .shared.budget import CALL, Budget, averaging_work, schedule_refusal
-from .shared.ode import march
-from .shared.order_parameters import MOST_SIGNAL, Averages, Drift, Order, drift_of
-from .shared.refinement import EXACT_TOL, refined, unchecked
-from .shared.snapshots import field_nodes, normal_snapshot
+from .shared.lsoda import integrate_laws
+from .shared.order_parameters import MOST_SIGNAL, Averages, Drift, OrderParameters, drift_of
+from .shared.outputs import fresh_estimate
+from .shared.refinement import EXACT_TOL, progress_by_level, refine_uniformly
 
 _PANELS = 12
 """About how many `fresh_averages` takes over the teacher's field."""
 
 
-def refusal(model: Model, request: Request) -> str | None:
+def refusal(model: PerceptronModel, request: Request) -> str | None:
     return schedule_refusal(model, request) if np.isinf(model.alpha) else "it needs alpha = inf"
 
 
-def run(model: Model, request: Request) -> Estimate:
-    estimate = refined(partial(_at_level, model, request, Budget()), min(request.tol, EXACT_TOL), finest=3)
-    floor = 1 / (np.pi * MOST_SIGNAL)  # J is held this far from the teacher, at every level alike
-    return replace(estimate, Eg_err=estimate.Eg_err + floor, Et_err=estimate.Et_err + floor)
+def run(model: PerceptronModel, request: Request) -> Estimate:
+    levels = map(partial(_at_level, model, request, Budget()), range(4), progress_by_level(request.progress))
+    estimate = refine_uniformly(levels, model.metric, min(request.tol, EXACT_TOL))
+    # J is held this far from the teacher, at every level alike.
+    return estimate.widened(dict.fromkeys(model.metric.outputs, 1 / (np.pi * MOST_SIGNAL)))
 
 
-def _at_level(model: Model, request: Request, budget: Budget, level: int) -> Estimate:
+def _at_level(
+    model: PerceptronModel, request: Request, budget: Budget, level: int, progress: Progress
+) -> Estimate:
     panel_nodes = (7, 9, 14, 24)[level]
-    branches = (1 if model.rule.odd else 2) * (2 if model.teacher.output_noise else 1)
+    branches = (1 if model.mirrored else 2) * (2 if model.teacher.output_noise else 1)
     work = branches * (CALL + _PANELS * panel_nodes * averaging_work(model.rule, panel_nodes)) + CALL
 
-    def rates(eta: float, order: Order, nothing: Array) -> tuple[Drift, Array]:
+    def rates(eta: float, parameters: OrderParameters, nothing: Array) -> tuple[Drift, Array]:
         budget.left -= work
-        R, Delta = order.signal * order.spread, order.spread**2
-        W, d, Z = fresh_averages(model.rule, model.rule, model.teacher, R, Delta, panel_nodes)
-        averages = Averages(ug=d / Delta, yg=W / order.spread, phi_g=d / Delta, gg=Z / Delta)  # φ = u
-        return drift_of(model, order, averages, eta), nothing
+        R, Delta = parameters.signal * parameters.spread, parameters.spread**2
+        W, d, Z = fresh_averages(model.rule, model, R, Delta, panel_nodes)
+        averages = Averages(ug=d / Delta, yg=W / parameters.spread, phi_g=d / Delta, gg=Z / Delta)  # φ = u
+        return drift_of(model, parameters, averages, eta), nothing
 
-    path = march(model, request, rates, np.zeros(0), 1e-7 * 0.04**level, budget)
-    length, (cosine, sine_squared) = path.length(), path.direction()
-    R, Delta = length * cosine, length**2 * sine_squared
-    snapshots = []
-    if request.fields:
-        nodes = field_nodes(model, R, Delta)
-        snapshots = [
-            normal_snapshot(nodes, r * nodes.y, sd + 0 * nodes.y) for r, sd in zip(R, Delta**0.5, strict=True)
-        ]
-    Eg, Et = (teacher.fresh_error(cosine, sine_squared) for teacher in (Teacher(0, 0), model.teacher))
-    return unchecked(length**2, R, Eg, Et, snapshots=snapshots, **path.extras())
+    path = integrate_laws(model, request.times, rates, np.zeros(0), 1e-7 * 0.04**level, budget, progress)
+    return fresh_estimate(model, path.length, path.cosine, path.sine_squared, request.fields, **path.summary)

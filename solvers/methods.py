@@ -19,6 +19,9 @@ class Method:
     finite_times: bool = True
     end_state: bool = False
     """Whether it knows t = ∞."""
+    two_time: bool = False
+    general: bool = False
+    """Whether its engine takes any `Model`. The others are only given a `PerceptronModel`."""
     interpreted: bool = False
     """Whether it runs mostly in Python, so that solves on several threads only get in each other's way."""
 
@@ -48,7 +51,9 @@ METHODS = {
             finite_times=False,
             end_state=True,
         ),
-        Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule"),
+        Method(
+            "dmft", "dmft", True, "dynamical mean-field theory, for any rule", two_time=True, general=True
+        ),
         Method("replica", "closures.saddle.replica", False, "the paper's closure, solved in full"),
         Method("annealed", "closures.saddle.annealed", False, "the closure with one replica"),
         Method(

@@ -29,7 +29,7 @@ from .model.student import Perceptron, Student
 from .model.teacher import Nodes, SignTeacher, Teacher
 from .model.update import Order, Update
 from .numerics.arrays import Array, Indices
-from .numerics.quadrature import gaussian_moments, normal_density, panels
+from .numerics.quadrature import GOLDEN, gaussian_moments, normal_density, panels
 from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged
 from .results.derivation import Derivation, derive
 from .results.estimate import Estimate, TwoTime
@@ -39,6 +39,7 @@ from .symbolic.equations.expressions import hebbian_expressions, infinite_expres
 
 __all__ = [
     "BATCH_ONLY",
+    "GOLDEN",
     "MAX_TIMES",
     "MODES",
     "OBSERVABLES",

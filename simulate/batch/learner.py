@@ -8,10 +8,10 @@ import numpy as np
 from dynrep.theory import Q_LIMIT, Array, ComputationError
 
 from ..data import Task, length
-from ..learner import DEEPEST, SHRINKAGE, OutOfRange, Student, Tick, hide_underflow, lift
+from ..learner import DEEPEST, SHRINKAGE, OutOfRange, StudentState, Tick, hide_underflow, lift
 
 MAX_FLOW_STEPS = 10**7
-_PACE_CHECK_STEPS = 10**4
+_STEPS_PER_CHECK = 10**4
 
 
 def whole_epochs(t: float, epoch: float) -> int:
@@ -34,13 +34,13 @@ class BatchLearner:
         self.hidden = 0
         self._peak = self.largest_G = 0.0
 
-    def student(self) -> Student:
-        return Student(self.point[: self.n], hidden=self.hidden, fields=self.point[self.n :])
+    def student(self) -> StudentState:
+        return StudentState(self.point[: self.n], hidden=self.hidden, fields=self.point[self.n :])
 
     def rule_on(self, point: Array) -> Array:
         return self.task.model.rule(point[self.n :], self.task.examples.z)
 
-    def pull(self, G: Array) -> Array:
+    def mean_force(self, G: Array) -> Array:
         """The mean of ξG, with its fields."""
         self.largest_G = float(np.abs(G).max())
         if self.largest_G == 0:
@@ -82,10 +82,10 @@ class Descent(BatchLearner):
     def advance(self, t: float, tick: Tick) -> None:
         model = self.task.model
         while self._epochs < whole_epochs(t, self._step):
-            rate = self._step * self.gain * float(model.schedule(self._epochs * self._step))
+            rate = self._step * self.gain * float(model.update.schedule(self._epochs * self._step))
             self._epochs += 1
             with np.errstate(all="ignore"):  # overflow shows in Q
-                self.point = (1 - rate * model.gamma) * self.point + rate * self.pull(
+                self.point = (1 - rate * model.update.gamma) * self.point + rate * self.mean_force(
                     self.rule_on(self.point)
                 )
                 self.keep_in_range(self._epochs * self._step)
@@ -114,14 +114,14 @@ class Flow(BatchLearner, ABC):
         """Update what is kept from the last step, after `point` was adjusted and J multiplied by `factor`."""
 
     @abstractmethod
-    def interpolate(self, tau: float) -> Student:
+    def interpolate(self, tau: float) -> StudentState:
         """The state at a τ within the last step."""
 
     def advance(self, t: float, tick: Tick) -> None:
         # These only date the steps, for the progress and for a divergence.
-        knots = self.task.model.schedule.knots(t)
+        knots = self.task.model.update.schedule.knots(t)
         times = np.union1d(np.linspace(self.t, t, 65), knots[knots > self.t])
-        integrals = self.task.model.schedule.integral(times)
+        integrals = self.task.model.update.schedule.integral(times)
         taus = self._wanted_tau + self.gain * (integrals - integrals[0])
         self._wanted_tau = float(taus[-1])
         while self.tau < self._wanted_tau:
@@ -130,19 +130,16 @@ class Flow(BatchLearner, ABC):
             with np.errstate(all="ignore"):  # a trial step may overflow, and is then refused
                 if factor := self.keep_in_range(self.t):
                     self.resume(factor)
-                self._check_pace()
+                self._check_stiffness()
                 self.step()
         self.t = t
 
-    def student(self) -> Student:
+    def student(self) -> StudentState:
         return self.interpolate(self._wanted_tau) if self.tau else super().student()
 
-    def _check_pace(self) -> None:
+    def _check_stiffness(self) -> None:
         self._steps += 1
-        if (
-            self._steps % _PACE_CHECK_STEPS == 0
-            and self._steps * self._wanted_tau > MAX_FLOW_STEPS * self.tau
-        ):
+        if self._steps % _STEPS_PER_CHECK == 0 and self._steps * self._wanted_tau > MAX_FLOW_STEPS * self.tau:
             raise ComputationError(
                 f"the batch flow is too stiff: {self._steps:,} steps reached only t = {self.t:.3g}; "
                 "stop earlier, or set step for gradient descent with a fixed step"

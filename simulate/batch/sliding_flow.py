@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dynrep.theory import Array, Rule
 
 from ..data import Task, inner, length
-from ..learner import Student
+from ..learner import StudentState
 from .learner import Flow
 
 TOLERANCE = 1e-4
@@ -72,42 +72,42 @@ class SlidingFlow(Flow):
         super().__init__(task)
         self._drops = _Drops(task.model.rule, task.examples.z)
         self._multipliers = self._drops.values(self.point[self.n :])
-        self._pull = self.pull(self.rule_on(self.point))
+        self._force = self.mean_force(self.rule_on(self.point))
         self._before = self.point, 0.0
-        size, speed = self.norm(self.point), self.norm(self._pull)
+        size, speed = self.norm(self.point), self.norm(self._force)
         self._next_step = _FIRST_MOVE * size / max(speed, size) if size else _FIRST_STEP_FROM_ZERO
         self._largest, self._collapsed_at = size, math.inf
         self._change, self._caution = np.zeros(self._multipliers.size), 1.0
         self._recent_error = 0.0
 
     def step(self) -> None:
-        gamma = self.task.model.gamma
+        gamma = self.task.model.update.gamma
         step = self._next_step = min(self._next_step, 1 / gamma if gamma else math.inf)
         # The first step is Euler's, so that the rule's own value at a breakpoint decides on leaving J = 0.
         if self.tau:
             multipliers = self._corrected_multipliers(step)
             middle = self._moved(self.point, step / 2)[self.n :]
-            pull = self.pull(self._drops.rest(middle) + multipliers.sum(axis=0))
-            error = step * self.norm(pull - self._pull) / (TOLERANCE * self.norm(self.point) or math.inf)
+            force = self.mean_force(self._drops.rest(middle) + multipliers.sum(axis=0))
+            error = step * self.norm(force - self._force) / (TOLERANCE * self.norm(self.point) or math.inf)
             if not error <= _REFUSAL:
                 self._next_step /= 2
                 return
             self._note_change((multipliers - self._multipliers).ravel())
-            self._multipliers, self._pull = multipliers, pull
+            self._multipliers, self._force = multipliers, force
             self._choose_next_step(error)
         self._before = self.point, self.tau
         self.point, self.tau = self._moved(self.point, step), self.tau + step
         self._watch_shrinkage()
 
     def resume(self, factor: float) -> None:
-        self._pull = factor * self._pull
+        self._force = factor * self._force
         self._largest *= factor
         self._multipliers = np.where(self._drops.holding(self._multipliers), factor, 1.0) * self._multipliers
 
-    def interpolate(self, tau: float) -> Student:
+    def interpolate(self, tau: float) -> StudentState:
         if math.isinf(self.tau):
             self.events.setdefault(COLLAPSE, self._collapsed_at)
-            return Student(np.zeros(self.n), fields=np.zeros(len(self.task.examples)))
+            return StudentState(np.zeros(self.n), fields=np.zeros(len(self.task.examples)))
         point = self._moved(self._before[0], tau - self._before[1])
         drops, x = self._drops, point[self.n :]
         above = np.full(len(x), 0.5)
@@ -115,7 +115,7 @@ class SlidingFlow(Flow):
             high, low = drops.high[index, stuck], drops.low[index, stuck]
             x[stuck] = drops.points[index, stuck]
             above[stuck] = (high - self._multipliers[index, stuck]) / (high - low)
-        return Student(point[: self.n], hidden=self.hidden, fields=x, above=above)
+        return StudentState(point[: self.n], hidden=self.hidden, fields=x, above=above)
 
     def _choose_next_step(self, error: float) -> None:
         """Stuck fields ring around their points. A step that grew at each lull would pump the ringing."""
@@ -123,9 +123,9 @@ class SlidingFlow(Flow):
         self._next_step *= min(_MAX_GROWTH, self._recent_error**-_RESPONSIVENESS)
 
     def _moved(self, point: Array, span: float) -> Array:
-        """The point after `span` under the latest pull, with the decay exact."""
-        decay = self.task.model.gamma * span
-        return math.exp(-decay) * point + (-math.expm1(-decay) / decay if decay else 1.0) * span * self._pull
+        """The point after `span` under the latest force, with the decay exact."""
+        decay = self.task.model.update.gamma * span
+        return math.exp(-decay) * point + (-math.expm1(-decay) / decay if decay else 1.0) * span * self._force
 
     def _corrected_multipliers(self, step: float) -> Array:
         """One projected gradient step toward the multipliers that hold the stuck fields in place.
@@ -147,8 +147,8 @@ class SlidingFlow(Flow):
 
     def _watch_shrinkage(self) -> None:
         """Approach J = 0 with care. Beyond its capacity the Perceptron gets there in a finite time."""
-        J, gamma = self.point[: self.n], self.task.model.gamma
-        size, shrinkage = self.norm(J), -inner(J, self._pull[: self.n])
+        J, gamma = self.point[: self.n], self.task.model.update.gamma
+        size, shrinkage = self.norm(J), -inner(J, self._force[: self.n])
         self._largest = max(self._largest, size)
         lifetime = size * size / shrinkage if shrinkage > 0 else math.inf
         self._next_step = min(self._next_step, _MAX_SHRINKAGE * lifetime)

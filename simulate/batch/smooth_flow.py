@@ -5,7 +5,7 @@ import math
 from dynrep.theory import Array
 
 from ..data import Task, length
-from ..learner import OutOfRange, Student
+from ..learner import OutOfRange, StudentState
 from .learner import Flow
 
 TOLERANCE = 1e-3
@@ -21,7 +21,7 @@ class SmoothFlow(Flow):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         # Decay only scales the solution of a rule that is proportional to x, so it is applied afterwards.
-        rule, gamma = task.model.rule, task.model.gamma
+        rule, gamma = task.model.rule, task.model.update.gamma
         self._gamma, self._late_gamma = (0.0, gamma) if rule.degree == 1 and rule.monotone else (gamma, 0.0)
         self._velocity = self._velocity_of(self.point)
         self._before = self.point, self._velocity
@@ -49,7 +49,7 @@ class SmoothFlow(Flow):
     def resume(self, factor: float) -> None:
         self._velocity = self._velocity_of(self.point)
 
-    def interpolate(self, tau: float) -> Student:
+    def interpolate(self, tau: float) -> StudentState:
         """The cubic through both ends of the step, with their velocities."""
         (start, first), share = self._before, (self.tau - tau) / self._last_step
         chord = self.point - start
@@ -58,10 +58,10 @@ class SmoothFlow(Flow):
         )
         point = self.point - share * chord + share * (1 - share) * bend
         halvings, rest = divmod(self._late_gamma * tau / math.log(2), 1)
-        return Student(point[: self.n], 0.5**rest, self.hidden - int(halvings), point[self.n :])
+        return StudentState(point[: self.n], 0.5**rest, self.hidden - int(halvings), point[self.n :])
 
     def _velocity_of(self, point: Array) -> Array:
         G = self.rule_on(point)
         noise = _PRODUCT_ROUNDING * length(G) + _FIELD_ROUNDING * length(point[self.n :] * (G != 0))
         self._rounding = noise / math.sqrt(len(G)) * (1 + math.sqrt(self.n / len(G)))
-        return self.pull(G) - self._gamma * point
+        return self.mean_force(G) - self._gamma * point

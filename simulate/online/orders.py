@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from dynrep.theory import Array, kernel
+from dynrep.theory import Array, Indices, kernel
 
 from ..data import Examples, Task, draw_examples
-from ..packed.bits import Indices, padded
+from ..packed.bits import padded
 from ..packed.rows import TOGETHER
 
 _POOL_BYTES = 2**22
@@ -27,8 +27,8 @@ def block_size(batch_size: int) -> int:
 
 def stream_for(task: Task) -> Stream:
     if math.isinf(task.model.alpha):
-        return _Fresh(task)
-    order = task.model.order
+        return _Infinite(task)
+    order = task.model.update.order
     return _Shuffled(task) if order == "shuffled" else _Random(task) if order == "random" else _Cyclic(task)
 
 
@@ -76,13 +76,13 @@ def _deal(deck: Indices, position: int, uniforms: Array, rows: Indices) -> int:
     return position
 
 
-class _Fresh:
+class _Infinite:
     """α = ∞: every example is new. They are drawn in pools of a fixed size that fits the cache."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
         rows = min(_POOL_ROWS, 8 * _POOL_BYTES // padded(len(task.teacher)))
-        block = block_size(task.model.batch_size)
+        block = block_size(task.model.update.batch_size)
         self._size = max(1, rows // block) * block
         self._pool, self._position = task.examples, self._size
 

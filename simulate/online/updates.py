@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, fast_kernel, kernel, rate_at, rule_at
+from dynrep.theory import GOLDEN, Q_LIMIT, Array, Indices, fast_kernel, kernel, rate_at, rule_at
 
 from ..learner import SMALLEST_EXPONENT, hide_underflow
-from ..packed.bits import Bits, Indices, Singles
+from ..packed.bits import Bits, Singles
 from ..packed.rows import TOGETHER, add_row, add_rows, differences, dot_rows
 
 FADED = 2.0**-8
@@ -25,10 +25,9 @@ _LARGE_KICK = 256.0  # in units of a weight; beyond it the kick sets the scale
 _TINY_SCALE = 2.0 ** (SMALLEST_EXPONENT - 20)
 _SPACING = 2.0**-21  # of float32 numbers just below 8, which few weights reach
 _SMALL_STEP = 2**12 * _SPACING
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-class Law(NamedTuple):
+class Dynamics(NamedTuple):
     rule: int
     schedule: tuple[int, float, float]
     gain: float
@@ -75,7 +74,7 @@ class State(NamedTuple):
 
 @kernel
 def learn(
-    law: Law, data: Data, rows: Indices, weights: Singles, scratch: Scratch, state: State
+    dynamics: Dynamics, data: Data, rows: Indices, weights: Singles, scratch: Scratch, state: State
 ) -> tuple[int, float, int, float, float, int, float]:
     """Present `rows`, and return the new state.
 
@@ -84,23 +83,23 @@ def learn(
     update, scale, hidden, share, squares, left_in_epoch, largest_step = state
     fields, kicks, kicked_rows, steps = scratch
     bits, z, anchor_fields = data
-    n, per_weight, per_example = law.n, 1 / law.n, 1 / law.batch_size
-    for start in range(0, len(rows), law.block_size):
-        stop = min(start + law.block_size, len(rows))
+    n, per_weight, per_example = dynamics.n, 1 / dynamics.n, 1 / dynamics.batch_size
+    for start in range(0, len(rows), dynamics.block_size):
+        stop = min(start + dynamics.block_size, len(rows))
         for first in range(start, stop, TOGETHER):
             dot_rows(bits, rows, first, weights, fields, first - start)
 
         count = 0
-        for first in range(start, stop, law.batch_size):
-            rate, earlier = law.gain * per_weight * rate_at(law.schedule, update / n), count
-            for position in range(first, first + law.batch_size):
+        for first in range(start, stop, dynamics.batch_size):
+            rate, earlier = dynamics.gain * per_weight * rate_at(dynamics.schedule, update / n), count
+            for position in range(first, first + dynamics.batch_size):
                 row = rows[position]
                 x = scale * (fields[position - start] + (share * anchor_fields[row] if share else 0.0))
                 for index in range(earlier):
                     x += kicks[index] * (n - 2 * differences(bits, row, kicked_rows[index]))
-                kicks[count], kicked_rows[count] = rate * per_example * rule_at(law.rule, x, z[row]), row
+                kicks[count], kicked_rows[count] = rate * per_example * rule_at(dynamics.rule, x, z[row]), row
                 count += kicks[count] != 0
-            decay = 1 - rate * law.gamma
+            decay = 1 - rate * dynamics.gamma
             scale *= decay
             for index in range(earlier):
                 kicks[index] *= decay
@@ -133,7 +132,7 @@ def learn(
         if left_in_epoch <= 0:
             if 0 < largest_step * math.sqrt(n) < FADED:
                 break
-            left_in_epoch, largest_step = law.epoch, 0.0
+            left_in_epoch, largest_step = dynamics.epoch, 0.0
     return update, scale, hidden, share, squares, left_in_epoch, largest_step
 
 
@@ -142,7 +141,7 @@ def _dithered(step: float, update: int) -> float:
     """A small step, moved by up to half a spacing. Equal steps would otherwise all round the same way."""
     if abs(step) >= _SMALL_STEP:
         return step
-    turn = update * _GOLDEN
+    turn = update * GOLDEN
     return step + _SPACING * (turn - math.floor(turn) - 0.5)
 
 

@@ -16,7 +16,6 @@ from dynrep.theory import kernel
 
 Bits = NDArray[np.uint32]
 Singles = NDArray[np.float32]
-Indices = NDArray[np.int64]
 
 WORD_BITS = 32
 BLOCK_WORDS = 16

@@ -10,10 +10,10 @@ from functools import reduce
 import numpy as np
 from numba import types
 
-from dynrep.theory import Array, kernel
+from dynrep.theory import Array, Indices, kernel
 
 from ..simd import Buffer, Simd, Value, routine
-from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS, Bits, Indices, Singles
+from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS, Bits, Singles
 
 Deliver = Callable[[int, Value, Value], None]
 

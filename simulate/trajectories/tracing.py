@@ -78,10 +78,10 @@ def _times(model: Model, n: int, t_max: float) -> Array:
     """The time of every update, or for the batch flow a grid that holds the epochs' starts."""
     if math.isinf(model.alpha):
         raise InputError("alpha: expected a finite number, since a trajectory shows the training loss")
-    if not model.batch:
+    if not model.update.batch:
         spacing = 1 / n
-    elif model.step is not None:
-        spacing = model.step
+    elif model.update.step is not None:
+        spacing = model.update.step
     else:
         epoch = epoch_length(model, n)
         spacing = epoch / math.ceil(epoch * _FLOW_POINTS / t_max)
@@ -137,7 +137,7 @@ def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> 
     loss = training_loss(model, x, run.z, run.Q)
     settled = trace.settled_part.mean(axis=0)
     # The flow only descends. Any rise or return along it would be the error of its integration.
-    flow = model.batch and model.step is None
+    flow = model.update.batch and model.update.step is None
     cycle = None if flow else settling.limit_cycle(run.J, _repeat(model, len(run.z)))
     starts = (
         np.unique(np.round(np.arange(0, len(run.t) - 1.5, max(1.0, epoch))).astype(np.int64)) - shown.start
@@ -166,4 +166,4 @@ def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> 
 
 def _repeat(model: Model, examples: int) -> int:
     """The updates after which a cyclic order presents the same mini-batches again."""
-    return 1 if model.batch else examples // math.gcd(examples, model.batch_size)
+    return 1 if model.update.batch else examples // math.gcd(examples, model.update.batch_size)

@@ -4,11 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dynrep.theory import Array
-
-Indices = NDArray[np.int64]
+from dynrep.theory import Array, Indices
 
 
 class Points(NamedTuple):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dynrep.theory import Estimate, Model, Request
+from dynrep.theory import Estimate, PerceptronModel, Request
 
 from .closure import Closed, Points
 from .engine import refusal, solve_with
@@ -10,9 +10,10 @@ from .engine import refusal, solve_with
 __all__ = ["refusal", "run"]
 
 
-def run(model: Model, request: Request) -> Estimate:
+def run(model: PerceptronModel, request: Request) -> Estimate:
     estimate = solve_with(lambda alpha, resolution: centred, model, request)
-    return replace(estimate, q=None, series={})  # there is no saddle point
+    # There is no saddle point, and so no q.
+    return replace(estimate, values={name: estimate.values[name] for name in estimate.errors}, series={})
 
 
 def centred(points: Points) -> Closed:

@@ -5,9 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from dynrep.theory import Array, Model, Rule, Snapshot, gaussian_moments, kernel, normal_density, rule_at
+from dynrep.theory import (
+    Array,
+    PerceptronModel,
+    Rule,
+    Snapshot,
+    gaussian_moments,
+    kernel,
+    normal_density,
+    rule_at,
+)
 
-from ..shared.snapshots import field_nodes
+from ..shared.outputs import field_nodes
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,7 @@ class Wrong:
         return 0 * left, 0 * left, np.where(z > 0, left, 1 - left)
 
 
-def settled_snapshot(model: Model, settled: Settled, R: float, Delta: float) -> Snapshot:
+def settled_snapshot(model: PerceptronModel, settled: Settled, R: float, Delta: float) -> Snapshot:
     nodes = field_nodes(model, np.array([R]), np.array([Delta]))
     z, points = nodes.z[:, None], model.rule.breakpoints(nodes.z)
     points = np.where(np.isfinite(points), points, 1e30)

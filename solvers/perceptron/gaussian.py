@@ -1,39 +1,39 @@
 """The conditionally Gaussian closure: at each node, u = (x − Ry)/√Δ is normal with mean m and variance v."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr
 
-from dynrep.theory import Array, Estimate, Model, Nodes, Request, Teacher
+from dynrep.theory import Array, Estimate, Nodes, PerceptronModel, Progress, Request
 
 from ..shared.budget import CALL, Budget, averaging_work, schedule_refusal
 from ..shared.coverage import closure_refusal
-from ..shared.ode import march
-from ..shared.order_parameters import Averages, Drift, Order, drift_of
-from ..shared.refinement import refined, unchecked
-from ..shared.snapshots import field_nodes, normal_snapshot
+from ..shared.lsoda import integrate_laws
+from ..shared.order_parameters import Averages, Drift, OrderParameters, drift_of
+from ..shared.outputs import estimate_of, field_nodes, normal_snapshot
+from ..shared.refinement import progress_by_level, refine_uniformly
 
 MAX_NODES = 1200
 
 
-def refusal(model: Model, request: Request) -> str | None:
+def refusal(model: PerceptronModel, request: Request) -> str | None:
     return closure_refusal(model) or schedule_refusal(model, request)
 
 
-def run(model: Model, request: Request) -> Estimate:
-    found: list[Estimate] = []
-    budget = Budget()
-
-    def at_level(level: int) -> Estimate:
-        found.append(_at_level(model, request, budget, level, found[-1] if found else None))
-        return found[-1]
-
-    counts = [len(model.teacher.nodes(_count(request, level), model.rule).y) for level in range(2, 6)]
+def run(model: PerceptronModel, request: Request) -> Estimate:
+    counts = [len(model.nodes(_count(request, level)).y) for level in range(2, 6)]
     # In batch mode the nodes' variances can vanish, which leaves steps in y between the nodes.
     finest = 1 + sum(count <= MAX_NODES for count in counts)
-    return refined(at_level, request.tol, finest, erratic=model.batch)
+    return refine_uniformly(_levels(model, request, finest), model.metric, request.tol, model.update.batch)
+
+
+def _levels(model: PerceptronModel, request: Request, finest: int) -> Iterator[Estimate]:
+    budget, estimate = Budget(), None
+    for level, progress in zip(range(finest + 1), progress_by_level(request.progress), strict=False):
+        yield (estimate := _at_level(model, request, budget, level, estimate, progress))
 
 
 def _count(request: Request, level: int) -> int:
@@ -41,32 +41,38 @@ def _count(request: Request, level: int) -> int:
 
 
 def _at_level(
-    model: Model, request: Request, budget: Budget, level: int, coarser: Estimate | None
+    model: PerceptronModel,
+    request: Request,
+    budget: Budget,
+    level: int,
+    coarser: Estimate | None,
+    progress: Progress,
 ) -> Estimate:
     # All the errors lie within √Δ/R = tan(π·Eg) of y = 0, and the coarser level shows how close that is.
-    moved = np.zeros(0) if coarser is None else coarser.Eg[request.times[: len(coarser.Eg)] > 0]
+    moved = np.zeros(0) if coarser is None else coarser.values["Eg"][request.times[: coarser.count] > 0]
     width = np.abs(np.tan(np.pi * moved)).min(initial=1.0)
-    nodes = model.teacher.nodes(_count(request, level), model.rule, max(width, 1e-4))
+    nodes = model.nodes(_count(request, level), max(width, 1e-4))
     if request.fields and coarser is not None:
-        dense = field_nodes(model, coarser.R, np.maximum(coarser.Q - coarser.R**2, 0.0025 * coarser.Q))
+        Q, R = coarser.values["Q"], coarser.values["R"]
+        dense = field_nodes(model, R, np.maximum(Q - R**2, 0.0025 * Q))
         nodes = dense if len(nodes.y) < len(dense.y) <= MAX_NODES else nodes
-    blur = min(request.tol, 1e-3) * 4 * 0.3**level if model.batch and model.rule.jumps else 1e-9
+    blur = min(request.tol, 1e-3) * 4 * 0.3**level if model.update.batch and model.rule.jumps else 1e-9
     closure = _Closure(model, nodes, blur**2, panel_nodes=4 + 2 * level)
     start = np.repeat([0.0, 1.0], len(nodes.y))
     work = CALL + len(nodes.y) * averaging_work(model.rule, closure.panel_nodes)
 
-    def rates(eta: float, order: Order, state: Array) -> tuple[Drift, Array]:
+    def rates(eta: float, parameters: OrderParameters, state: Array) -> tuple[Drift, Array]:
         budget.left -= work
-        return closure.rates(eta, order, state)
+        return closure.rates(eta, parameters, state)
 
     step_error = max(min(request.tol, 1e-3) * 0.1 ** (level + 1), 1e-12)
-    path = march(model, request, rates, start, step_error, budget)
+    path = integrate_laws(model, request.times, rates, start, step_error, budget, progress)
 
-    length, (cosine, sine_squared) = path.length(), path.direction()
+    solution, length, cosine, sine_squared = path
     Et, q, snapshots = np.full_like(length, 0.5), np.full_like(length, np.nan), []
-    for i, state in enumerate(path.states):
+    for i, state in enumerate(solution.outputs):
         m, v = closure.moments(state[2:])
-        signal = Order.of(state).signal
+        signal = OrderParameters.of(state).signal
         mean, sd = signal * nodes.y + m, np.sqrt(v)  # in units of √Δ
         if length[i] or sine_squared[i]:
             Et[i] = nodes.weight @ ndtr(-np.sign(nodes.z) * mean / sd)
@@ -74,16 +80,17 @@ def _at_level(
         if request.fields:
             scale = length[i] / math.hypot(signal, 1)
             snapshots.append(normal_snapshot(nodes, scale * mean, scale * sd))
-    Eg = Teacher(0, 0).fresh_error(cosine, sine_squared)
-    estimate = unchecked(
-        length**2, length * cosine, Eg, Et, step_error, q=q, snapshots=snapshots, **path.extras()
-    )
-    return replace(estimate, details={**estimate.details, "nodes": len(nodes.y)})
+    Eg = model.generalisation_error(cosine, sine_squared)
+    summary = path.summary | {"details": {"steps": solution.steps, "nodes": len(nodes.y)}}
+    estimate = estimate_of(length**2, length * cosine, Eg, Et, q, snapshots=snapshots, **summary)
+    # Two levels may agree by chance, so count what one step may add to ln√Q and to the angle.
+    sizes: dict[str, Array | float] = {"Q": 2 * length**2, "R": 2 * length, "Eg": 1.0, "Et": 1.0}
+    return estimate.widened({name: step_error * size for name, size in sizes.items()})
 
 
 @dataclass
 class _Closure:
-    model: Model
+    model: PerceptronModel
     nodes: Nodes
     least_variance: float
     """Added to v. Batch learning squeezes a node onto a jump of G, and this keeps its rates finite."""
@@ -95,19 +102,19 @@ class _Closure:
         half = len(state) // 2
         return state[:half], np.maximum(state[half:], 0) + self.least_variance
 
-    def rates(self, eta: float, order: Order, state: Array) -> tuple[Drift, Array]:
-        (y, z, weight, _), alpha, spread = self.nodes, self.model.alpha, order.spread
+    def rates(self, eta: float, parameters: OrderParameters, state: Array) -> tuple[Drift, Array]:
+        (y, z, weight, _), alpha, spread = self.nodes, self.model.alpha, parameters.spread
         m, v = self.moments(state)
         sd = np.sqrt(v)
-        mean = spread * (order.signal * y + m)
+        mean = spread * (parameters.signal * y + m)
         first, tilted, second = self.model.rule.gaussian_averages(mean, spread * sd, z, self.panel_nodes)
         g, centred_g, gg = first / spread, tilted * (sd / spread), second / spread**2  # of g = G/√Δ
         shrink = self.overlap(m, v)[1]
         averages = np.array([m * g + centred_g, y * g, shrink * centred_g, gg]) @ weight
-        drift = drift_of(self.model, order, Averages(*averages), eta)
+        drift = drift_of(self.model, parameters, Averages(*averages), eta)
         dm = eta / alpha * g - (drift.diffusion + drift.relaxation) * m
         dv = 2 * state[len(m) :] * (eta / alpha * centred_g / v + drift.relaxation * (shrink - 1))
-        if not self.model.batch:
+        if not self.model.update.batch:
             dv += eta**2 / alpha * gg + 2 * drift.diffusion * (1 - v)
         return drift, np.concatenate([dm, dv])
 

@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 import scipy
 
-from dynrep.theory import Array, Estimate, Model, Request, Teacher, hebbian_solution, panels
+from dynrep.theory import Array, Estimate, PerceptronModel, Progress, Request, hebbian_solution, panels
 
-from ..shared.refinement import EXACT_TOL, refined, unchecked
-from ..shared.snapshots import field_nodes, normal_snapshot
+from ..shared.outputs import estimate_of, field_nodes, normal_snapshot
+from ..shared.refinement import EXACT_TOL, progress_by_level, refine_uniformly
 from .kicks import KickSum, in_epochs, kick_sum, panel_count
 
 MAX_EPOCHS = 1e5
@@ -24,86 +24,88 @@ _LAST_WAVE = 7.0
 """exp(−Δk²/2) is 2e-11 at this k√Δ."""
 
 
-def refusal(model: Model, request: Request) -> str | None:
+def refusal(model: PerceptronModel, request: Request) -> str | None:
     if model.rule.hebbian_gain is None:
         return "the rule is not Hebbian, G = c·sgn z"
     if np.isinf(request.times[0]):
-        if not model.schedule.constant:
+        if not model.update.schedule.constant:
             return "an end state needs a constant, positive rate"
-        if model.gamma == 0:
+        if model.update.gamma == 0:
             return "without weight decay, Hebbian weights grow for ever"
-        if in_epochs(model) and model.order == "shuffled":
+        if in_epochs(model) and model.update.order == "shuffled":
             return "in shuffled order the weights' jitter rises and falls within every epoch, for ever"
     epochs = _finite_times(model, request) / model.alpha
     if in_epochs(model) and (epochs[-1] > MAX_EPOCHS or epochs.sum() > MAX_EPOCHS_IN_ALL):
         return f"it follows at most {MAX_EPOCHS:g} epochs, and {MAX_EPOCHS_IN_ALL:g} summed over the times"
-    if model.schedule.constant is None and panel_count(model, request.times) > MAX_PANELS:
+    if model.update.schedule.constant is None and panel_count(model, request.times) > MAX_PANELS:
         return f"it follows a schedule through at most {MAX_PANELS:g} pieces, summed over the times"
     return None
 
 
-def run(model: Model, request: Request) -> Estimate:
+def run(model: PerceptronModel, request: Request) -> Estimate:
     # Each level doubles the panels.
     room = MAX_PANELS / max(panel_count(model, _finite_times(model, request)), 1)
     finest = int(np.clip(np.log2(room) + 1, 1, 6))
-    return refined(partial(_at_level, model, request), min(request.tol, EXACT_TOL / 10), finest)
+    levels = map(partial(_at_level, model, request), range(finest + 1), progress_by_level(request.progress))
+    return refine_uniformly(levels, model.metric, min(request.tol, EXACT_TOL / 10))
 
 
-def _at_level(model: Model, request: Request, level: int) -> Estimate:
+def _at_level(model: PerceptronModel, request: Request, level: int, progress: Progress) -> Estimate:
     times, gain, parts = _finite_times(model, request), model.rule.hebbian_gain or 0.0, 2**level
-    elapsed = model.schedule.integral(times)
-    decay = model.gamma * elapsed
+    elapsed = model.update.schedule.integral(times)
+    decay = model.update.gamma * elapsed
     W, epsilon, a = gain * model.teacher.signal, np.exp(-decay), elapsed * scipy.special.exprel(-decay)
-    R, d, Delta = hebbian_solution()(model.r0, model.delta0, W, gain**2, model.alpha, epsilon, a)
+    R, d, Delta = hebbian_solution()(
+        model.student.r0, model.student.delta0, W, gain**2, model.alpha, epsilon, a
+    )
     mean_kick = d / (gain or 1.0)
 
     Et, laws = np.empty_like(times), []
     for i, t in enumerate(times):
-        request.progress(min(level + i / len(times), 1.99) / 2)
+        progress(i / len(times))
         kicks = kick_sum(model, t, parts)
         Delta[i] += kicks.jitter
-        Et[i] = _training_error(model.teacher, R[i], Delta[i], mean_kick[i], kicks, parts)
+        Et[i] = _training_error(model, R[i], Delta[i], mean_kick[i], kicks, parts)
         if request.fields:
             laws.append(_noise_law(kicks, Delta[i]))
 
-    Eg = Teacher(0, 0).fresh_error(R, Delta)
+    Eg = model.generalisation_error(R, Delta)
     if not gain:  # J only shrinks, and may do so below any float
-        start = np.full_like(times, model.r0), np.full_like(times, model.delta0)
-        Eg, Et = Teacher(0, 0).fresh_error(*start), model.teacher.fresh_error(*start)
+        start = np.full_like(times, model.student.r0), np.full_like(times, model.student.delta0)
+        Eg, Et = model.generalisation_error(*start), model.fresh_error(*start)
     snapshots = []
     if request.fields:
         nodes = field_nodes(model, R, Delta)
         label = np.sign(nodes.z)
         snapshots = [
-            normal_snapshot(
-                nodes, R[i] * nodes.y + mean_kick[i] * label, Delta[i] ** 0.5 + 0 * label, law(label)
-            )
+            normal_snapshot(nodes, R[i] * nodes.y + mean_kick[i] * label, Delta[i] ** 0.5, law(label))
             for i, law in enumerate(laws)
         ]
     Q = R**2 + Delta
-    q = (R**2 + d * a) / np.where(Q > 0, Q, np.nan) if model.batch else None
-    return unchecked(Q, R, Eg, Et, q=q, snapshots=snapshots)
+    q = (R**2 + d * a) / np.where(Q > 0, Q, np.nan) if model.update.batch else None
+    return estimate_of(Q, R, Eg, Et, q, snapshots=snapshots)
 
 
-def _finite_times(model: Model, request: Request) -> Array:
+def _finite_times(model: PerceptronModel, request: Request) -> Array:
     if np.isfinite(request.times[0]):
         return request.times
-    return np.array([_FORGOTTEN / (model.gamma * float(model.schedule(0.0)))])
+    return np.array([_FORGOTTEN / (model.update.gamma * float(model.update.schedule(0.0)))])
 
 
 def _training_error(
-    teacher: Teacher, R: float, Delta: float, mean_kick: float, kicks: KickSum, parts: int
+    model: PerceptronModel, R: float, Delta: float, mean_kick: float, kicks: KickSum, parts: int
 ) -> float:
     """Prob(x sgn z < 0), by Gil-Pelaez's inversion of the characteristic function."""
     if Delta <= 1e-24 * R**2:
-        return float(teacher.fresh_error(np.asarray(R), np.asarray(Delta)))
+        return float(model.fresh_error(R, Delta))
     sd = Delta**0.5
     # The teacher's part varies on the scale 1/R, and the kicks' mean oscillates throughout.
     near_zero = sd / (abs(R) + sd) * 2.0 ** np.arange(45)
     waves = np.linspace(0, _LAST_WAVE, parts * min(2 + int(abs(mean_kick) / sd), 64) + 1)
     k, weights = panels(np.union1d(waves, near_zero[near_zero < 1]) / sd, 8 + 2 * parts.bit_length())
     spectrum = np.exp(1j * k * mean_kick - Delta * k**2 / 2) * kicks.characteristic(k)
-    return float(np.clip(0.5 - (spectrum * teacher.characteristic(k * R)).imag @ (weights / k) / np.pi, 0, 1))
+    spectrum *= model.teacher.characteristic(k * R)
+    return float(model.metric.clip(0.5 - spectrum.imag @ (weights / k) / np.pi))
 
 
 def _noise_law(kicks: KickSum, Delta: float) -> Callable[[Array], Callable[[Array], Array]]:

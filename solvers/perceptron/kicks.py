@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Model, panels
+from dynrep.theory import Array, PerceptronModel, panels
 
 _NEGLIGIBLE = 1e-10
 _BLOCK = 2**20
@@ -27,22 +27,22 @@ class KickSum(NamedTuple):
     """k → E exp(ik(w − Ew)), which is complex."""
 
 
-def in_epochs(model: Model) -> bool:
-    return model.order in ("shuffled", "cyclic") and bool(np.isfinite(model.alpha))
+def in_epochs(model: PerceptronModel) -> bool:
+    return model.update.order in ("shuffled", "cyclic") and bool(np.isfinite(model.alpha))
 
 
-def panel_count(model: Model, times: Array) -> float:
+def panel_count(model: PerceptronModel, times: Array) -> float:
     """About how many panels `kick_sum` integrates over, for all the times together."""
-    if model.batch:
+    if model.update.batch:
         return 0.0
     if in_epochs(model):
         return float(np.ceil(times / model.alpha).sum() * (len(_phases(model, times[-1])) - 1))
-    return float(np.searchsorted(model.schedule.knots(times[-1]), times).sum())
+    return float(np.searchsorted(model.update.schedule.knots(times[-1]), times).sum())
 
 
-def kick_sum(model: Model, t: float, parts: int) -> KickSum:
+def kick_sum(model: PerceptronModel, t: float, parts: int) -> KickSum:
     """The law at time t, with each panel of its quadrature split into `parts`."""
-    if model.batch or t == 0:
+    if model.update.batch or t == 0:
         return KickSum(0.0, np.ones_like)
     if not in_epochs(model):
         times, weights = _split_panels(_cuts(model, t), parts)
@@ -52,35 +52,35 @@ def kick_sum(model: Model, t: float, parts: int) -> KickSum:
     kicks = _kicks(model, np.minimum(times, t), t) * (times < t)
     # A cyclic order repeats one phase in every epoch. A shuffled one draws a phase for each.
     return _independent(
-        kicks.sum(0, keepdims=True) if model.order == "cyclic" else kicks, weights, model.alpha
+        kicks.sum(0, keepdims=True) if model.update.order == "cyclic" else kicks, weights, model.alpha
     )
 
 
-def _kicks(model: Model, times: Array, t: float) -> Array:
+def _kicks(model: PerceptronModel, times: Array, t: float) -> Array:
     """What is left at t of a kick given at each of `times`."""
-    kicks = (model.rule.hebbian_gain or 0.0) * model.schedule(times)
-    if model.gamma:
-        elapsed = model.schedule.integral(np.append(times, t))
-        kicks *= np.exp(model.gamma * (elapsed[:-1] - elapsed[-1])).reshape(times.shape)
+    kicks = (model.rule.hebbian_gain or 0.0) * model.update.schedule(times)
+    if model.update.gamma:
+        elapsed = model.update.schedule.integral(np.append(times, t))
+        kicks *= np.exp(model.update.gamma * (elapsed[:-1] - elapsed[-1])).reshape(times.shape)
     return kicks
 
 
-def _cuts(model: Model, t: float) -> Array:
+def _cuts(model: PerceptronModel, t: float) -> Array:
     """Times between which the kicks vary gently: they follow the schedule, and fade going back from t."""
-    schedule = model.schedule
-    if not model.gamma:
+    schedule = model.update.schedule
+    if not model.update.gamma:
         return schedule.knots(t)
-    faded = schedule.integral(t) - _AGES / model.gamma
+    faded = schedule.integral(t) - _AGES / model.update.gamma
     return np.union1d(schedule.knots(t), schedule.time_at(faded[faded > 0], t))
 
 
-def _phases(model: Model, t: float) -> Array:
+def _phases(model: PerceptronModel, t: float) -> Array:
     """The same for all epochs at once, as shares of an epoch."""
     cuts = _cuts(model, t) / model.alpha
     # Only a jump needs its exact place. On a binary grid as fine as their panels, other cuts coincide.
     widths = np.diff(cuts)
     grid = 2.0 ** np.floor(np.log2(np.minimum(widths[1:], widths[:-1]).clip(1e-16, 1)))
-    jumps = np.append(model.schedule.breakpoints(t), t) / model.alpha % 1
+    jumps = np.append(model.update.schedule.breakpoints(t), t) / model.alpha % 1
     return np.unique(np.concatenate([np.round(cuts[1:-1] % 1 / grid) * grid, jumps, [0, 1]]))
 
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import root
 
-from dynrep.theory import Array, ComputationError, Estimate, Model, NotCovered, Request, Teacher
+from dynrep.theory import Array, ComputationError, Estimate, NotCovered, PerceptronModel, Request
 
 from ..shared.averages import fresh_averages
-from ..shared.refinement import EXACT_TOL, refined, unchecked
-from ..shared.snapshots import normal_snapshot
+from ..shared.outputs import estimate_of, fresh_estimate
+from ..shared.refinement import EXACT_TOL, refine_uniformly
 from .cavity import Settled, Wrong, settled_snapshot
 
 _LARGEST_ALPHA = 1e13
@@ -24,24 +24,25 @@ _ON_THE_TEACHER = 10.0
 """Past this asinh(R/√Δ), Eg is under 3e-5. A rule that can match the teacher soon loses Δ to rounding."""
 
 
-def refusal(model: Model, request: Request) -> str | None:
-    if not model.batch:
+def refusal(model: PerceptronModel, request: Request) -> str | None:
+    if not model.update.batch:
         return "on-line weights never come to rest, and their jitter is known only for the Hebbian rule"
     if not model.rule.monotone:
         return "the loss is not convex, so where learning ends depends on its path"
-    if not model.schedule.constant:
+    if not model.update.schedule.constant:
         return "an end state needs a constant, positive rate"
-    if model.gamma == 0 and _zero_is_best(model):
+    if model.update.gamma == 0 and _zero_is_best(model):
         return "J = 0 has the least loss, as has any J that makes no error, so the end depends on the path"
     return None
 
 
-def run(model: Model, request: Request) -> Estimate:
+def run(model: PerceptronModel, request: Request) -> Estimate:
     model = replace(model, alpha=min(model.alpha, _LARGEST_ALPHA))
     if _zero_is_best(model):
-        return _at_zero(model, request)
+        events = {"J = 0, which has no direction and counts as an error of ½": np.inf}
+        return fresh_estimate(model, np.zeros(1), np.zeros(1), np.zeros(1), request.fields, events=events)
     gamma, unknowns, trend = _follow_decay(model)
-    short_of_target, model = gamma > model.gamma, replace(model, gamma=gamma)
+    short_of_target, model = gamma > model.update.gamma, model.with_update(gamma=gamma)
 
     def at_level(level: int) -> Estimate:
         order = (6, 8, 12, 20)[level]
@@ -51,42 +52,36 @@ def run(model: Model, request: Request) -> Estimate:
             raise ComputationError("stationary: the end state's equations lost their root on refinement")
         return _observe(model, request, *_decode(solution), order)
 
-    return refined(at_level, min(request.tol, 10 * EXACT_TOL), finest=1 if short_of_target else 3)
+    levels = map(at_level, range(2 if short_of_target else 4))
+    return refine_uniformly(levels, model.metric, min(request.tol, 10 * EXACT_TOL))
 
 
-def _zero_is_best(model: Model) -> bool:
+def _zero_is_best(model: PerceptronModel) -> bool:
     """Whether x = 0 minimises every example's loss, as for the Perceptron and AdaTron."""
-    z = model.teacher.nodes(16, model.rule).z
+    z = model.nodes(16).z
     return bool(np.all(model.rule(1e-200, z) <= 1e-100) and np.all(model.rule(-1e-200, z) >= -1e-100))
 
 
-def _at_zero(model: Model, request: Request) -> Estimate:
-    zero, half, nodes = np.zeros(1), np.full(1, 0.5), model.teacher.nodes(8, model.rule)
-    snapshots = [normal_snapshot(nodes, 0 * nodes.y, 0 * nodes.y)] if request.fields else []
-    events = {"J = 0, which has no direction and counts as an error of ½": np.inf}
-    return Estimate(zero, zero, half, half, zero, zero, zero, zero, events=events, snapshots=snapshots)
-
-
-def _follow_decay(model: Model) -> tuple[float, Array, Array]:
+def _follow_decay(model: PerceptronModel) -> tuple[float, Array, Array]:
     """Solve at a strong decay, where the rule is nearly linear, and follow the root down to the model's.
 
     Returns the decay that was reached, which is larger only if the root no longer depends on it; the
     root; and its change per unit of log γ.
     """
-    gamma, ratio = max(model.gamma, 2.0), 0.02
-    target = model.gamma or _LEAST_DECAY
-    unknowns = _solve(replace(model, gamma=gamma), _iterated_guess(replace(model, gamma=gamma)))
+    gamma, ratio = max(model.update.gamma, 2.0), 0.02
+    target = model.update.gamma or _LEAST_DECAY
+    unknowns = _solve(model.with_update(gamma=gamma), _iterated_guess(model.with_update(gamma=gamma)))
     trend = np.zeros(3)
     while unknowns is not None and gamma > target and ratio < 0.95:
         lower = max(gamma * ratio, target)
-        found = _solve(replace(model, gamma=lower), unknowns + trend * np.log(lower / gamma))
+        found = _solve(model.with_update(gamma=lower), unknowns + trend * np.log(lower / gamma))
         if found is None:
             ratio **= 0.5
         else:
             trend, unknowns, gamma = (found - unknowns) / np.log(lower / gamma), found, lower
             if gamma < 1e-4 and abs(unknowns[0]) > _ON_THE_TEACHER and np.abs(trend[1:]).max() < 0.01:
                 return gamma, unknowns, trend
-    if model.gamma == 0 and unknowns is not None and gamma < 1e-4 and trend[2] < -0.01:
+    if model.update.gamma == 0 and unknowns is not None and gamma < 1e-4 and trend[2] < -0.01:
         cause = (
             "grow for ever"
             if trend[1] < -0.01
@@ -107,24 +102,24 @@ def _decode(unknowns: Array) -> tuple[float, float, float]:
     return length * np.tanh(slant), (length / np.cosh(slant)) ** 2, np.exp(log_nu)
 
 
-def _targets(model: Model, unknowns: Array, order: int) -> Array:
+def _targets(model: PerceptronModel, unknowns: Array, order: int) -> Array:
     """The unknowns again, each from its own equation."""
     R, Delta, nu = _decode(unknowns)
-    W, d, Z = fresh_averages(Settled(model.rule, nu), model.rule, model.teacher, R, Delta, order)
-    stiffness = max(model.gamma - d / Delta, 1e-300)  # V = γQ says that this is 1/(αν)
-    R += (W - model.gamma * R) / stiffness
+    W, d, Z = fresh_averages(Settled(model.rule, nu), model, R, Delta, order)
+    stiffness = max(model.update.gamma - d / Delta, 1e-300)  # V = γQ says that this is 1/(αν)
+    R += (W - model.update.gamma * R) / stiffness
     Delta = max(Z, 1e-300) / (model.alpha * stiffness**2)
     return np.array([np.arcsinh(R / Delta**0.5), np.log(R * R + Delta) / 2, -np.log(model.alpha * stiffness)])
 
 
-def _iterated_guess(model: Model) -> Array:
-    unknowns = np.array([0.5, -np.log(model.gamma), -np.log(model.alpha * model.gamma)])
+def _iterated_guess(model: PerceptronModel) -> Array:
+    unknowns = np.array([0.5, -np.log(model.update.gamma), -np.log(model.alpha * model.update.gamma)])
     for _ in range(3):
         unknowns = _targets(model, unknowns, 4)
     return unknowns
 
 
-def _solve(model: Model, guess: Array, order: int = 6) -> Array | None:
+def _solve(model: PerceptronModel, guess: Array, order: int = 6) -> Array | None:
     # The search runs about (1, 1, 1), since the solver's steps and tolerance are relative.
     def residual(shifted: Array) -> Array:
         return _targets(model, shifted - 1 + guess, order) - (shifted - 1 + guess)
@@ -134,10 +129,12 @@ def _solve(model: Model, guess: Array, order: int = 6) -> Array | None:
     return found.x - 1 + guess if np.abs(found.fun).max() < 1e-6 else None
 
 
-def _observe(model: Model, request: Request, R: float, Delta: float, nu: float, order: int) -> Estimate:
+def _observe(
+    model: PerceptronModel, request: Request, R: float, Delta: float, nu: float, order: int
+) -> Estimate:
     settled = Settled(model.rule, nu)
-    Et = fresh_averages(Wrong(settled), model.rule, model.teacher, R, Delta, order)[2]
-    Eg = Teacher(0, 0).fresh_error(np.array([R]), np.array([Delta]))
+    Et = fresh_averages(Wrong(settled), model, R, Delta, order)[2]
+    Eg = model.generalisation_error(np.array([R]), np.array([Delta]))
     snapshots = [settled_snapshot(model, settled, R, Delta)] if request.fields else []
     Q = np.array([R * R + Delta])
-    return unchecked(Q, np.array([R]), Eg, np.array([Et]), q=np.ones(1), snapshots=snapshots)
+    return estimate_of(Q, np.array([R]), Eg, np.array([Et]), q=np.ones(1), snapshots=snapshots)

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dynrep.theory import Array, Rule, Teacher, normal_density, panels
+from dynrep.theory import Array, PerceptronModel, normal_density, panels
 
 _CUTS = np.array([0.0, 0.8, 1.8, 3.2, 5.0, 7.5])
 _SEARCH = np.linspace(1e-9, _CUTS[-1], 16)
@@ -22,18 +22,19 @@ class Response(Protocol):
 
 
 def fresh_averages(
-    response: Response, rule: Rule, teacher: Teacher, R: float, Delta: float, order: int
+    response: Response, model: PerceptronModel, R: float, Delta: float, order: int
 ) -> tuple[float, float, float]:
-    """W = ⟨yG⟩, d = ⟨(x − Ry)G⟩ and Z = ⟨G²⟩, where G is a `response` with the symmetries of `rule`.
+    """W = ⟨yG⟩, d = ⟨(x − Ry)G⟩ and Z = ⟨G²⟩, where G is a `response` with the rule's symmetries.
 
     Given the teacher's noisy field, x and y are jointly Gaussian, so one integral is left to quadrature.
     """
+    rule, teacher = model.rule, model.teacher
     slope, y_sd = teacher.given_field()
     sd = (Delta + (R * y_sd) ** 2) ** 0.5
     cuts, parts = _CUTS, []
     if last := teacher.last_breakpoint(rule):  # the tail beyond it is resolved like a whole Gaussian
         cuts = np.union1d(_CUTS, np.hypot(last, _CUTS[[0, 2, 3, 4, 5]]))
-    for side in (1.0,) if rule.odd else (1.0, -1.0):
+    for side in (1.0,) if model.mirrored else (1.0, -1.0):
         for flip, chance in (1.0, 1 - teacher.output_noise), (-1.0, teacher.output_noise):
             if chance:
                 to_z = side * flip * teacher.spread
@@ -42,7 +43,7 @@ def fresh_averages(
                 size, weight = panels(np.unique(np.concatenate([cuts, breaks, _crossings(gaps)])), order)
                 parts.append([side * size, to_z * size, chance * weight])
     field, z, weight = np.concatenate(parts, axis=1)
-    weight *= normal_density(field) * (2 if rule.odd else 1)
+    weight *= normal_density(field) * (2 if model.mirrored else 1)
     first, tilted, second = response.gaussian_averages(slope * R * field, np.asarray(sd), z, order)
     derivative = weight @ tilted / sd  # ⟨∂G/∂x⟩, by Stein's lemma
     return weight @ (slope * field * first) + R * y_sd**2 * derivative, Delta * derivative, weight @ second

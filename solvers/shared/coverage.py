@@ -1,16 +1,16 @@
 """What the paper's closure cannot do, in any of its four forms."""
 
-from dynrep.theory import Model
+from dynrep.theory import PerceptronModel
 
 
-def closure_refusal(model: Model) -> str | None:
-    if model.order not in ("random", "batch"):
+def closure_refusal(model: PerceptronModel) -> str | None:
+    if model.update.order not in ("random", "batch"):
         return "it assumes random order"
-    if model.q0 == 0 and can_collapse(model):
+    if model.student.q0 == 0 and can_collapse(model):
         return "it cannot start from q0 = 0 in batch mode, with every field on a jump of the rule"
     return None
 
 
-def can_collapse(model: Model) -> bool:
+def can_collapse(model: PerceptronModel) -> bool:
     """Whether J = 0 can hold the weights, as it does the batch Perceptron's."""
-    return model.batch and model.rule.jumps_at_zero
+    return model.update.batch and model.rule.jumps_at_zero

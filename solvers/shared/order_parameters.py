@@ -3,17 +3,15 @@
 import math
 from typing import NamedTuple
 
-from dynrep.theory import Array, Model, laws
+from dynrep.theory import Array, PerceptronModel, laws
 
 # A rule that lets √Δ fall this far is linear in x by then, so G/√Δ no longer depends on the scale.
 _LEAST_SPREAD = 1e-100
 # Past this R/√Δ, where Eg < 1e-7, x − Ry would be lost to rounding. √Δ is kept from falling further.
 MOST_SIGNAL = 1e7
-SUDDEN = 1e11
-"""Past this |d ln√Q/dt| times the time elapsed, a step is near the rounding of the time."""
 
 
-class Order(NamedTuple):
+class OrderParameters(NamedTuple):
     """The first two entries of a solver's state."""
 
     log_norm: float
@@ -22,7 +20,7 @@ class Order(NamedTuple):
     """asinh(R/√Δ)."""
 
     @classmethod
-    def of(cls, state: Array) -> "Order":
+    def of(cls, state: Array) -> "OrderParameters":
         # A trial step may overshoot wildly. It must be rejected, not overflow.
         return cls(min(float(state[0]), 300.0), min(max(float(state[1]), -30.0), 30.0))
 
@@ -59,32 +57,32 @@ class Drift(NamedTuple):
     """ηκ = η⟨(u − φ)G⟩/√Δ."""
 
 
-def is_collapsing(model: Model, growth: float, turn: float) -> bool:
+def is_collapsing(model: PerceptronModel, growth: float, turn: float) -> bool:
     """Whether J heads straight for 0, given the changes of ln√Q and |tilt|.
 
     A J that will miss 0 turns away from the teacher's axis, unless only `MOST_SIGNAL` put it off that axis.
     """
-    return growth < 0 and (turn >= 0.05 * growth or model.delta0 == 0)
+    return growth < 0 and (turn >= 0.05 * growth or model.student.delta0 == 0)
 
 
-def drift_of(model: Model, order: Order, averages: Averages, eta: float) -> Drift:
+def drift_of(model: PerceptronModel, parameters: OrderParameters, averages: Averages, eta: float) -> Drift:
     """The macroscopic laws (11), in units of √Δ. Δ obeys the law of Q, with ⟨(x − Ry)G⟩ for V."""
-    law = laws().batch if model.batch else laws().online
-    signal = order.signal
+    law = laws().batch if model.update.batch else laws().online
+    signal = parameters.signal
     if model.stays_orthogonal:  # R = 0 may be unstable, and rounding must not leave it
         averages = averages._replace(yg=0.0)
     # Decay shrinks R and √Δ alike. Leaving it out of their ratio spares a cancellation.
     delta_rate, overlap_rate = law(1.0, signal, averages.ug, averages.yg, averages.gg, eta, 0.0)
-    log_spread = delta_rate / 2 - eta * model.gamma
+    log_spread = delta_rate / 2 - eta * model.update.gamma
     held_back = max(-log_spread, 0.0) * (1 - 1 / (1 + (signal / MOST_SIGNAL) ** 8))
     log_spread += held_back
     signal_rate = overlap_rate - signal * (delta_rate / 2 + held_back)
-    tilt_rate = signal_rate / math.cosh(order.tilt)
+    tilt_rate = signal_rate / math.cosh(parameters.tilt)
     return Drift(
-        log_norm=log_spread + math.tanh(order.tilt) * tilt_rate,
+        log_norm=log_spread + math.tanh(parameters.tilt) * tilt_rate,
         tilt=tilt_rate,
         log_spread=log_spread,
         signal=signal_rate,
-        diffusion=0.0 if model.batch else eta * eta * averages.gg / 2,
+        diffusion=0.0 if model.update.batch else eta * eta * averages.gg / 2,
         relaxation=eta * (averages.ug - averages.phi_g),
     )

@@ -1,60 +1,71 @@
-"""Error control for the deterministic methods: refine everything at once until two results agree."""
+"""Error control for the deterministic methods: refine everything at once until two solutions agree."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
-from dynrep.theory import OBSERVABLES, Array, Estimate
+from dynrep.theory import Estimate, Metric, Progress
 
 from .budget import OutOfWork
+from .outputs import scales
 
 EXACT_TOL = 1e-6
 """The methods that are exact and cheap meet this, whatever looser tolerance was asked for."""
-
 _ROUNDING = 1e-12
 
+Level = TypeVar("Level")
 
-def unchecked(Q: Array, R: Array, Eg: Array, Et: Array, step_error: float = 0.0, **extras: Any) -> Estimate:
-    """One resolution's result, to whose errors `refined` adds.
 
-    They start at what one step may add to ln√Q and to the angle, since two resolutions may agree by chance.
+def refine(levels: Iterable[Level], compare: Callable[[Level, Level], tuple[Estimate, bool]]) -> Estimate:
+    """Solve ever finer `levels`, until `compare(coarse, fine)` says that its estimate is good enough.
+
+    When the levels or the work run out, the last estimate stands.
     """
-    angle = np.full_like(Q, step_error)
-    return Estimate(Q, R, Eg, Et, 2 * Q * angle, 2 * np.sqrt(Q) * angle, angle, angle, **extras)
+    estimates = []
+    try:
+        for coarse, fine in pairwise(levels):
+            estimate, good = compare(coarse, fine)
+            estimates = [estimate]
+            if good:
+                break
+    except OutOfWork:
+        if not estimates:
+            raise
+    return estimates[0]
 
 
-def refined(at_level: Callable[[int], Estimate], tol: float, finest: int, erratic: bool = False) -> Estimate:
-    """The first level, up to `finest`, that differs from the one before by at most `tol` in Eg and Et.
+def refine_uniformly(
+    levels: Iterable[Estimate], metric: Metric, tol: float, erratic: bool = False
+) -> Estimate:
+    """`refine`, with the largest difference between two levels as the error at all times.
 
-    Each level must at least halve the error, so that the difference bounds the finer one's. The largest
-    difference stands for all times, since two curves may cross at any one of them. Where convergence is
-    `erratic`, two levels may agree by chance, so half of the difference before counts as well.
-    A level that runs out of work leaves the one before it as the answer.
+    Each level must at least halve the error, and two curves may cross at any one time. Where convergence
+    is `erratic`, two levels may agree by chance, so half of the difference before counts as well.
     """
-    fine, earlier = at_level(0), np.zeros(len(OBSERVABLES))
-    for level in range(1, finest + 1):
-        try:
-            coarse, fine = fine, at_level(level)
-        except OutOfWork:
-            if level == 1:
-                raise
-            break
-        gaps = _gaps(fine, coarse)
-        bounds, earlier = np.maximum(gaps, erratic * earlier / 2) + _ROUNDING, gaps
-        if bounds[2:].max() <= tol and level > erratic:
-            break
-    errors = zip(OBSERVABLES, bounds[:, None] * _scales(fine), strict=True)
-    return replace(fine, **{f"{name}_err": getattr(fine, f"{name}_err") + error for name, error in errors})
+    earlier: dict[str, float] = {}
+
+    def compare(coarse: Estimate, fine: Estimate) -> tuple[Estimate, bool]:
+        scale, errors, trusted = scales(fine), {}, bool(earlier) or not erratic
+        for name, gaps in Estimate.combine([1, -1], [fine, coarse]).values.items():
+            if name in scale:
+                gap = np.max(np.abs(gaps) / scale[name][: len(gaps)], initial=0.0)
+                errors[name] = scale[name] * (max(gap, erratic * earlier.get(name, 0.0) / 2) + _ROUNDING)
+                earlier[name] = gap
+        return fine.widened(errors), trusted and metric.tolerance_reached(fine.values, errors) <= tol
+
+    return refine(levels, compare)
 
 
-def _scales(estimate: Estimate) -> Array:
-    """The sizes against which Q, R, Eg and Et are measured."""
-    return np.asarray(np.maximum(estimate.Q, 1e-300) ** np.array([[1.0], [0.5], [0.0], [0.0]]))
+def progress_by_level(progress: Progress) -> Iterator[Progress]:
+    """Their number is not known, so the first level gets a fifth, and each later one ¾ of what is left."""
 
+    def report(left: float, share: float, done: float) -> None:
+        progress(1 - left * (1 - share * done))
 
-def _gaps(fine: Estimate, coarse: Estimate) -> Array:
-    shared = slice(min(len(fine.Q), len(coarse.Q)))  # they may diverge at slightly different times
-    gaps = [getattr(fine, name)[shared] - getattr(coarse, name)[shared] for name in OBSERVABLES]
-    return np.asarray(np.max(np.abs(gaps) / _scales(fine)[:, shared], axis=1, initial=0.0))
+    left, share = 1.0, 0.2
+    while True:
+        yield partial(report, left, share)
+        left, share = left * (1 - share), 0.75

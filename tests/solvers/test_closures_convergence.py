@@ -7,20 +7,23 @@ import pytest
 
 from dynrep.solvers import solve
 from dynrep.solvers.closures.closure import Points
-from dynrep.solvers.closures.engine import solve_once
 from dynrep.solvers.closures.large_alpha import centred
 from dynrep.solvers.closures.resolution import Resolution
 from dynrep.solvers.closures.saddle.annealed import Annealed
 from dynrep.solvers.closures.saddle.replica import Replica
+from dynrep.solvers.closures.solution import solve_once
 from dynrep.solvers.closures.stepping.rosenbrock import DIAGONAL, rosenbrock_step
+from dynrep.solvers.shared.budget import Budget
 from dynrep.theory import Request, Scenario, compile_model
 
 TIMES = np.array([0.5, 1, 1.5, 2, 3])
 
 
 def errors_at(scenario, resolution, closure=lambda alpha, resolution: centred):
-    track = solve_once(closure, compile_model(scenario), Request(TIMES), resolution, lambda done: None)
-    values = track.at(TIMES)
+    level = solve_once(
+        closure, compile_model(scenario), Request(TIMES), Budget(), resolution, lambda done: None
+    )
+    values = level.history.at(TIMES)
     return np.concatenate([values.Eg, values.Et])
 
 
@@ -133,24 +136,29 @@ def test_the_tolerance_is_met_and_the_estimate_covers_the_error(method, closure,
 def by_particles(scenario, end, dt, count):
     """(Q, R, Et) from Euler steps of equation (12) with φ = u − ū, as a process in x for sampled examples."""
     model, rng = compile_model(scenario), np.random.default_rng(0)
-    y, z, weight, _ = model.teacher.nodes(8, model.rule)
-    y, z, Q, R = y[:, None], z[:, None], model.q0, model.r0
+    y, z, weight, _ = model.nodes(8)
+    y, z, Q, R = y[:, None], z[:, None], model.student.q0, model.student.r0
     noise = rng.standard_normal((weight.size, count // 2))
     x = R * y + np.sqrt(Q - R * R) * np.hstack([noise, -noise]) / np.sqrt(
         np.mean(noise**2, axis=1, keepdims=True)
     )
     for t in np.arange(dt / 2, end, dt):
-        eta, G, Delta = float(model.schedule(t)), model.rule(x, z), max(Q - R * R, 1e-12)
+        eta, G, Delta = float(model.update.schedule(t)), model.rule(x, z), max(Q - R * R, 1e-12)
         Phi = (x - x.mean(axis=1, keepdims=True)) / Delta
-        U, V, W, Z = (weight @ np.mean(factor * G, axis=1) for factor in (Phi, x, y, G * (not model.batch)))
-        x = x + eta * dt * (U * (x - R * y) + W * y - model.gamma * x + (V - R * W - Delta * U) * Phi)
-        if model.batch:
+        U, V, W, Z = (
+            weight @ np.mean(factor * G, axis=1) for factor in (Phi, x, y, G * (not model.update.batch))
+        )
+        x = x + eta * dt * (U * (x - R * y) + W * y - model.update.gamma * x + (V - R * W - Delta * U) * Phi)
+        if model.update.batch:
             x += eta * dt / model.alpha * G
         else:
             x += eta * (
                 G * (rng.random(x.shape) < dt / model.alpha) + np.sqrt(Z * dt) * rng.standard_normal(x.shape)
             )
-        Q, R = Q + dt * (2 * eta * (V - model.gamma * Q) + eta**2 * Z), R + dt * eta * (W - model.gamma * R)
+        Q, R = (
+            Q + dt * (2 * eta * (V - model.update.gamma * Q) + eta**2 * Z),
+            R + dt * eta * (W - model.update.gamma * R),
+        )
     return Q, R, weight @ np.mean(x * z < 0, axis=1)
 
 

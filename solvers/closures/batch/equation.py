@@ -8,13 +8,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dynrep.theory import Array, Model, Nodes, Rule, Snapshot
+from dynrep.theory import Array, Indices, Nodes, PerceptronModel, Rule, Snapshot
 
-from ...shared.order_parameters import Averages, Order, drift_of
-from ..closure import Closure, Indices
+from ...shared.order_parameters import Averages, OrderParameters, drift_of
+from ..closure import Closure
 from ..resolution import Resolution
 from .quantiles import REACH, Quantiles, quantile_snapshot, share_below_zero
-from .sticking import Ramp, ShareOnTheLeft, ramp_shift, steps_of
+from .sticking import Ramp, ShareOnTheLeft, jumps_of, ramp_shift
 
 _MEMORY = slice(2, 5)
 _AGE = 5
@@ -26,19 +26,21 @@ def may_pile_up(rule: Rule) -> bool:
     return rule.jumps or rule.breaks_at_zero
 
 
-class BatchFlow:
-    """A `Flow` whose unknowns are u at fixed quantiles of each node.
+class BatchEquation:
+    """A `FieldEquation` whose unknowns are u at fixed quantiles of each node.
 
     Before them come ⟨uG⟩, ⟨yG⟩ and ⟨φG⟩ as they were a moment ago. These place the ramps of `sticking`,
     which would otherwise need an iteration, since a stuck field's G enters the drift that it resists.
     Then comes the ramps' age, in units of the time that a field takes to settle on one.
     """
 
-    def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
+    def __init__(
+        self, model: PerceptronModel, nodes: Nodes, closure: Closure, resolution: Resolution
+    ) -> None:
         self._model, self._nodes, self._closure = model, nodes, closure
-        self._steps = steps_of(model.rule, nodes.z)
-        self.work = 1 + len(self._steps)  # each jump of G takes another pass over the quantiles
-        self._at_zero = [ShareOnTheLeft(step) for step in self._steps]
+        self._jumps = jumps_of(model.rule, nodes.z)
+        self.work = 1 + len(self._jumps)  # each jump of G takes another pass over the quantiles
+        self._at_zero = [ShareOnTheLeft(jump) for jump in self._jumps]
         self._piles_up = piles_up = may_pile_up(model.rule)
         self._gap = gap = 0.35 * resolution.spacing**1.5 if piles_up else resolution.spacing / 3
         self._e_folds = 2 * resolution.spacing if piles_up else 2.0  # of the fastest decay, in one step
@@ -46,35 +48,35 @@ class BatchFlow:
         self._quantiles = Quantiles(nodes.weight, gap, max(int(0.65 * resolution.spacing / gap), 1))
         self._scores, self._mass = self._quantiles.scores, self._quantiles.mass
         self._share = self._mass * nodes.weight[:, None]
-        self._greatest_fall = max((float(np.abs(step.fall).max()) for step in self._steps), default=0.0)
+        self._greatest_fall = max((float(np.abs(jump.fall).max()) for jump in self._jumps), default=0.0)
 
-    def start(self, order: Order, eta: float) -> Array:
+    def start(self, parameters: OrderParameters, eta: float) -> Array:
         u = self._scores
-        G = self._model.rule(order.spread * (u + order.signal * self._y), self._z)
+        G = self._model.rule(parameters.spread * (u + parameters.signal * self._y), self._z)
         self._pinned_y = np.zeros_like(self._y)
-        return np.concatenate([order, self._averages(G, u, u), [0.0], u.ravel()])
+        return np.concatenate([parameters, self._averages(G, u, u), [0.0], u.ravel()])
 
     def adapt(self, state: Array, eta: float) -> Array:
         """Hold x/√Δ in place of u on nodes that reach x = 0, so that a field keeps its sign however small."""
         if not self._piles_up or self._model.alpha > 1e3:  # a pile holds about 1/α of the fields
             return state
-        signal = Order.of(state).signal
+        signal = OrderParameters.of(state).signal
         pinned_y = np.where(np.abs(signal * self._y) < 2 * REACH, self._y, 0.0)
         state[_QUANTILES] += (signal * (pinned_y - self._pinned_y)).repeat(self._scores.shape[1])
         self._pinned_y = pinned_y
         return state
 
     def rate(self, state: Array, eta: float) -> Array:
-        self._order, self._eta = Order.of(state), eta
-        spread, alpha = self._order.spread, self._model.alpha
-        held, signal = state[_QUANTILES].reshape(self._scores.shape), self._order.signal
+        self._parameters, self._eta = OrderParameters.of(state), eta
+        spread, alpha = self._parameters.spread, self._model.alpha
+        held, signal = state[_QUANTILES].reshape(self._scores.shape), self._parameters.signal
         self._u = u = held - signal * self._pinned_y
         self._x = spread * (held + signal * (self._y - self._pinned_y))
         self.closed = self._quantiles.close(self._closure, u)
         self._phi = phi = self.closed.phi
         G = self._rule_with_ramps(state[_MEMORY])
         self._now = averages = self._averages(G, u, phi)
-        drift = drift_of(self._model, self._order, Averages(*(averages / spread).tolist()), eta)
+        drift = drift_of(self._model, self._parameters, Averages(*(averages / spread).tolist()), eta)
         # The time that a field takes to settle on a ramp is also how long the averages are remembered.
         self._settling = eta * self._greatest_fall / (alpha * spread * self._gap)
         rate = np.empty(state.size)
@@ -105,7 +107,7 @@ class BatchFlow:
 
         Fields that creep up to a kink at 0 have to be followed in relative terms, or they would overshoot.
         """
-        rule, x, probe = self._model.rule, self._x[:, ::4], 1e-6 * self._order.spread
+        rule, x, probe = self._model.rule, self._x[:, ::4], 1e-6 * self._parameters.spread
         G = rule(x, self._z)
         above, below = np.abs(rule(x + probe, self._z) - G), np.abs(rule(x - probe, self._z) - G)
         slope = (np.minimum(above, below) if rule.jumps else np.maximum(above, below)) / probe
@@ -128,7 +130,7 @@ class BatchFlow:
         nodes, rows = self._nodes, np.arange(len(self._x))
         own = self._model.rule(np.zeros(rows.size), nodes.z) / self._model.alpha
         negative = share_below_zero(
-            self._x, self._scores, lambda at: own + self._pull_of_others(self._now, rows, at)
+            self._x, self._scores, lambda at: own + self._force_of_others(self._now, rows, at)
         )
         for at_zero, ramp in zip(self._at_zero, self._ramps, strict=True):
             negative = at_zero(negative, ramp, self._x, self._mass, self._age)
@@ -136,17 +138,23 @@ class BatchFlow:
 
     def snapshot(self) -> Snapshot:
         stuck = []
-        for step, ramp in zip(self._steps, self._ramps, strict=True):
+        for jump, ramp in zip(self._jumps, self._ramps, strict=True):
             on_it = np.zeros(self._x.shape, np.bool_)
             on_it[ramp.node, ramp.quantile] = ramp.stuck
-            stuck.append((step.x[:, 0], on_it & (step.fall > 0)))
+            stuck.append((jump.x[:, 0], on_it & (jump.fall > 0)))
         return quantile_snapshot(self._nodes, self._x, self._scores, stuck)
 
     def _averages(self, G: Array, u: Array, phi: Array) -> Array:
-        impulse = self._share * G
-        return np.array([np.vdot(impulse, u), impulse.sum(axis=1) @ self._nodes.y, np.vdot(impulse, phi)])
+        weighted_force = self._share * G
+        return np.array(
+            [
+                np.vdot(weighted_force, u),
+                weighted_force.sum(axis=1) @ self._nodes.y,
+                np.vdot(weighted_force, phi),
+            ]
+        )
 
-    def _pull_of_others(self, averages: Array, node: Indices, quantile: Indices) -> Array:
+    def _force_of_others(self, averages: Array, node: Indices, quantile: Indices) -> Array:
         """What all the other examples add to dx/dt = η(G/α − γx + …)."""
         uG, yG, phiG = averages
         u, phi = self._u[node, quantile], self._phi[node, quantile]
@@ -154,16 +162,16 @@ class BatchFlow:
 
     def _rule_with_ramps(self, memory: Array) -> Array:
         """G at each quantile, with each of its jumps replaced by a ramp."""
-        model, x, width = self._model, self._x, self._gap * self._order.spread
+        model, x, width = self._model, self._x, self._gap * self._parameters.spread
         G = model.rule(x, self._z)
         self._ramps = []
-        for step in self._steps:
-            node, quantile = near = np.nonzero((np.abs(x - step.x) < width) & (step.fall != 0))
-            offset, fall = x[near] - step.x[node, 0], step.fall[node, 0]
-            others = self._pull_of_others(memory, node, quantile) - model.gamma * step.x[node, 0]
-            hold = -(step.right[node, 0] + min(model.alpha, 1e100) * others) / fall
+        for jump in self._jumps:
+            node, quantile = near = np.nonzero((np.abs(x - jump.x) < width) & (jump.fall != 0))
+            offset, fall = x[near] - jump.x[node, 0], jump.fall[node, 0]
+            others = self._force_of_others(memory, node, quantile) - model.update.gamma * jump.x[node, 0]
+            hold = -(jump.right[node, 0] + min(model.alpha, 1e100) * others) / fall
             left_share = (ramp_shift(hold) - offset / width).clip(0.0, 1.0)
             # G's own value on the breakpoint is a convention that must not matter.
-            G[near] = np.where(offset == 0, step.right[node, 0], G[near]) + fall * (left_share - (offset < 0))
+            G[near] = np.where(offset == 0, jump.right[node, 0], G[near]) + fall * (left_share - (offset < 0))
             self._ramps.append(Ramp(node, quantile, offset / width, hold, left_share))
         return G

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from dynrep.theory import Array, Nodes, Snapshot
+from dynrep.theory import GOLDEN, Array, Indices, Nodes, Snapshot
 
-from ..closure import Closed, Closure, Indices, Points
+from ..closure import Closed, Closure, Points
 
 REACH = 5.6
 """In normal scores. The mass beyond is 2e-8."""
-_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Quantiles:
@@ -21,7 +20,7 @@ class Quantiles:
 
     def __init__(self, weight: Array, gap: float, stride: int) -> None:
         # Staggered from node to node, so that the quadrature errors at a breakpoint do not add up.
-        stagger = (_GOLDEN * np.arange(weight.size)[:, None] + 0.5) % 1 - 0.5
+        stagger = (GOLDEN * np.arange(weight.size)[:, None] + 0.5) % 1 - 0.5
         half = stride * math.ceil(REACH / gap / stride)
         self.scores = gap * (np.arange(-half, half + 1) + stride * stagger)
         self._all, self._seen = (_points_at(self.scores[:, ::step].copy(), weight) for step in (1, stride))

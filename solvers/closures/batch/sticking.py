@@ -10,23 +10,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, Rule
-
-from ..closure import Indices
+from dynrep.theory import Array, Indices, Rule
 
 
-class Step(NamedTuple):
+class Jump(NamedTuple):
     """One discontinuity of G, with one row per node."""
 
     x: Array
     right: Array
     """G just above x."""
     fall: Array
-    """G just below x, less `right`. It is 0 on nodes that lack this step."""
+    """G just below x, less `right`. It is 0 on nodes that lack this jump."""
 
 
 class Ramp(NamedTuple):
-    """The quantiles that are within a ramp's width of one step."""
+    """The quantiles that are within a ramp's width of one jump."""
 
     node: Indices
     quantile: Indices
@@ -43,14 +41,14 @@ class Ramp(NamedTuple):
 
 
 class ShareOnTheLeft:
-    """Prob(x < 0) on the nodes where a step lies at 0, with a stuck field counted by its share of the left G.
+    """Prob(x < 0) on the nodes where a jump lies at 0, with a stuck field counted by its share of the left G.
 
     A ramp is exact in a steady flow of fields. At the start it is off by a known amount, which then fades.
     """
 
-    def __init__(self, step: Step) -> None:
-        self._applies = (step.x[:, 0] == 0) & (step.fall[:, 0] != 0)
-        self._bias, self._fading = np.zeros(len(step.x)), np.ones(len(step.x))
+    def __init__(self, jump: Jump) -> None:
+        self._applies = (jump.x[:, 0] == 0) & (jump.fall[:, 0] != 0)
+        self._bias, self._fading = np.zeros(len(jump.x)), np.ones(len(jump.x))
 
     def __call__(self, negative: Array, ramp: Ramp, x: Array, mass: Array, age: float) -> Array:
         """`negative` is the plain probability, which is right on the other nodes, and at age 0."""
@@ -65,13 +63,13 @@ class ShareOnTheLeft:
         return np.where(self._applies, ramped - self._bias * np.exp(-self._fading * age), negative)
 
 
-def steps_of(rule: Rule, z: Array) -> list[Step]:
+def jumps_of(rule: Rule, z: Array) -> list[Jump]:
     if not rule.jumps:
         return []
     limits = rule.limits(z)
     x = np.where(np.isfinite(limits.points), limits.points, 0.0)
-    steps = map(Step, x[..., None], limits.above[..., None], limits.drops[..., None])
-    return [step for step in steps if step.fall.any()]
+    jumps = map(Jump, x[..., None], limits.above[..., None], limits.drops[..., None])
+    return [jump for jump in jumps if jump.fall.any()]
 
 
 def ramp_shift(hold: Array) -> Array:

@@ -11,45 +11,47 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from dynrep.theory import Array, Model, Nodes, Snapshot
+from dynrep.theory import Array, Indices, Nodes, PerceptronModel, Snapshot
 
-from ...shared.order_parameters import Averages, Order, drift_of
-from ..closure import Closure, Indices, Points
+from ...shared.order_parameters import Averages, OrderParameters, drift_of
+from ..closure import Closure, Points
 from ..resolution import Resolution
 from .banded import band_solver, transport
 from .jumps import jump_gain
 from .mesh import new_meshes
-from .profile import Layout, Profile, Reading, below_at, differentiate, empty_samples, sample
-from .sizing import Needs, survey_of
+from .profile import Layout, Profile, ScaledRule, below_at, differentiate, empty_samples, sample
+from .sizing import Criteria, size_cells
 
 _RIPPLE_SHARE = 0.1
 """Of ⟨G²⟩. Past it, the law for Q has lost even its first digit."""
 
 
-class OnlineFlow:
-    """A `Flow` whose unknowns are F at the edges."""
+class OnlineEquation:
+    """A `FieldEquation` whose unknowns are F at the edges."""
 
     work = 3
 
-    def __init__(self, model: Model, nodes: Nodes, closure: Closure, resolution: Resolution) -> None:
+    def __init__(
+        self, model: PerceptronModel, nodes: Nodes, closure: Closure, resolution: Resolution
+    ) -> None:
         self._model, self._nodes, self._closure, self._spacing = model, nodes, closure, resolution.spacing
         self._rule, self._limit = model.rule.scalar_address, math.inf
         self._breakpoints = model.rule.breakpoints(nodes.z)
         self._importance = np.clip(nodes.weight / (nodes.weight @ nodes.weight), 0.1, 1.0)
         self._reach = 8 + 4 / math.sqrt(model.alpha)  # in u: the bulk of the fields stays within this
 
-    def start(self, order: Order, eta: float) -> Array:
+    def start(self, parameters: OrderParameters, eta: float) -> Array:
         count, u = self._nodes.y.size, np.linspace(-8.0, 8.0, math.ceil(16 / self._spacing))
-        self._lay_out((order.signal * self._nodes.y[:, None] + u).ravel(), u.size * np.arange(count + 1))
-        state = self._standard_normal(self._profile.edges, order)
+        self._lay_out((parameters.signal * self._nodes.y[:, None] + u).ravel(), u.size * np.arange(count + 1))
+        state = self._standard_normal(self._profile.edges, parameters)
         for _ in range(3):  # each pass may refine fourfold
-            state = self._standard_normal(self._adapted(eta).edges, order)
+            state = self._standard_normal(self._adapted(eta).edges, parameters)
         return state
 
     def adapt(self, state: Array, eta: float) -> Array:
         self._read(state)
         profile = self._adapted(eta)
-        self._anchor(profile.edges, self._order)
+        self._anchor(profile.edges, self._parameters)
         return np.concatenate([state[:2], profile.below])
 
     def rate(self, state: Array, eta: float) -> Array:
@@ -58,11 +60,14 @@ class OnlineFlow:
         layout, samples, profile = self._layout, self._samples, self._profile
         points = Points(samples.u, samples.mass, self._scores, self._point_start, self._nodes.weight)
         self.closed = self._closure(points)
-        u, phi, impulse = samples.u, self.closed.phi, samples.impulse
+        u, phi, weighted_force = samples.u, self.closed.phi, samples.weighted_force
         averages = Averages(
-            float(u @ impulse), float(self._point_y @ impulse), float(phi @ impulse), self._mean_square
+            float(u @ weighted_force),
+            float(self._point_y @ weighted_force),
+            float(phi @ weighted_force),
+            self._mean_square,
         )
-        self._drift = drift = drift_of(self._model, self._order, averages, eta)
+        self._drift = drift = drift_of(self._model, self._parameters, averages, eta)
 
         velocity = drift.relaxation * phi[::2] - (drift.diffusion + drift.relaxation) * u[::2]
         velocity += drift.signal * self._pinned_y
@@ -94,8 +99,8 @@ class OnlineFlow:
 
     def longest_step(self) -> float:
         """Jumps are explicit, and a mesh at rest in x must not be outgrown within a step."""
-        origin, kick = self._samples.origin, self._samples.kick
-        cells_jumped = self._eta * (np.abs(kick[:, 1]) / (origin[:, 2] - origin[:, 0] + 1e-300)).max()
+        origin, force = self._samples.origin, self._samples.force
+        cells_jumped = self._eta * (np.abs(force[:, 1]) / (origin[:, 2] - origin[:, 0] + 1e-300)).max()
         growth = 0.0 if self._fixed is None else abs(self._drift.log_spread)
         return float(1 / max(0.85 * min(cells_jumped, 1.0) / self._model.alpha, 3 * growth, 1e-300))
 
@@ -105,7 +110,7 @@ class OnlineFlow:
     def tail_growth(self) -> float:
         """Cells of negative mass show how much of ⟨G²⟩ lies below the mesh's ripple."""
         deficit = np.minimum(np.diff(self._profile.below), 0.0) * self._layout.inner[:-1]
-        ripple = -float((deficit * self._layout.weight[:-1]) @ self._samples.kick[:-1, 1] ** 2)
+        ripple = -float((deficit * self._layout.weight[:-1]) @ self._samples.force[:-1, 1] ** 2)
         return self._eta**2 * ripple if ripple > _RIPPLE_SHARE * self._mean_square else 0.0
 
     def training_error(self) -> float:
@@ -116,7 +121,7 @@ class OnlineFlow:
         return float(nodes.weight @ np.where(nodes.z > 0, negative, 1 - negative))
 
     def snapshot(self) -> Snapshot:
-        nodes, start, spread = self._nodes, self._layout.start, self._order.spread
+        nodes, start, spread = self._nodes, self._layout.start, self._parameters.spread
         profile = Profile(*(column.copy() for column in self._profile))
 
         def below(x: Array) -> Array:
@@ -129,10 +134,12 @@ class OnlineFlow:
     def _scores(self) -> Array:
         return np.asarray(ndtri(self._samples.below.clip(1e-10, 1 - 1e-10)))
 
-    def _standard_normal(self, edges: Array, order: Order) -> Array:
+    def _standard_normal(self, edges: Array, parameters: OrderParameters) -> Array:
         """Make the state in which every p is standard normal, and read it."""
-        self._anchor(edges, order)
-        state = np.concatenate([order, self._with_ends(ndtr(edges - order.signal * self._layout.y))])
+        self._anchor(edges, parameters)
+        state = np.concatenate(
+            [parameters, self._with_ends(ndtr(edges - parameters.signal * self._layout.y))]
+        )
         self._read(state)
         return state
 
@@ -154,48 +161,48 @@ class OnlineFlow:
         self._samples = empty_samples(edges.size)
         self._stencils, self._band = np.empty((edges.size, 4, 3)), np.zeros((edges.size, 4))
 
-    def _nearby_breakpoints(self, order: Order) -> Array:
-        positions = self._breakpoints / order.spread
-        near = np.abs(positions - order.signal * self._nodes.y[:, None]) < self._reach
+    def _nearby_breakpoints(self, parameters: OrderParameters) -> Array:
+        positions = self._breakpoints / parameters.spread
+        near = np.abs(positions - parameters.signal * self._nodes.y[:, None]) < self._reach
         return np.where(near, positions, np.inf)
 
-    def _anchor(self, edges: Array, order: Order) -> None:
+    def _anchor(self, edges: Array, parameters: OrderParameters) -> None:
         """Choose how each mesh moves from here: at rest in u, in x/√Δ (a breakpoint at 0) or in x."""
-        near = self._nearby_breakpoints(order) < np.inf
+        near = self._nearby_breakpoints(parameters) < np.inf
         fixed = (near & (self._breakpoints != 0)).any(axis=1)
-        self._base, self._base_order = edges, order
+        self._base, self._base_parameters = edges, parameters
         self._pinned_y = (near.any(axis=1) * self._nodes.y).repeat(self._counts)
         self._free_y = self._layout.y - self._pinned_y
         self._fixed = fixed.astype(np.float64).repeat(self._counts) if fixed.any() else None
 
     def _read(self, state: Array) -> None:
         """Reconstruct the distributions in `state`, and evaluate the rule on them."""
-        self._order = order = Order.of(state)
-        signal, spread = order.signal, order.spread
-        edges = self._base + (signal - self._base_order.signal) * self._free_y
+        self._parameters = parameters = OrderParameters.of(state)
+        signal, spread = parameters.signal, parameters.spread
+        edges = self._base + (signal - self._base_parameters.signal) * self._free_y
         if self._fixed is not None:
-            edges += (self._base_order.spread / spread - 1) * self._fixed * self._base
+            edges += (self._base_parameters.spread / spread - 1) * self._fixed * self._base
         self._profile = profile = Profile(edges, state[2:], self._profile.density)
         differentiate(profile, self._layout.inner, self._stencils)
-        reading = Reading(self._rule, signal, spread, self._limit)
-        self._mean_square = max(sample(profile, self._layout, reading, self._samples), 0.0)
+        rule = ScaledRule(self._rule, signal, spread, self._limit)
+        self._mean_square = max(sample(profile, self._layout, rule, self._samples), 0.0)
 
     def _adapted(self, eta: float) -> Profile:
         """The edges and F last read, with new meshes where the old ones no longer fit."""
         alpha, profile, start = self._model.alpha, self._profile, self._layout.start
-        needs = Needs(
+        criteria = Criteria(
             spacing=self._spacing,
             eta=eta if alpha < math.inf else 0.0,
             mean_square=self._mean_square,
             layer=eta * math.sqrt(self._mean_square * min(alpha, 1e100) / 2),
-            breakpoints=self._nearby_breakpoints(self._order),
+            breakpoints=self._nearby_breakpoints(self._parameters),
             importance=self._importance,
         )
-        survey = survey_of(profile, start, self._stencils, self._samples, needs)
-        self._limit = 10 * float(survey.strongest.max()) or math.inf
-        if not survey.stale.any():
+        sizing = size_cells(profile, start, self._stencils, self._samples, criteria)
+        self._limit = 10 * float(sizing.strongest.max()) or math.inf
+        if not sizing.stale.any():
             return profile
-        mesh = new_meshes(profile.edges, start, needs.breakpoints, survey)
+        mesh = new_meshes(profile.edges, start, criteria.breakpoints, sizing)
         below = below_at(profile, start, *mesh)
         self._lay_out(*mesh)
         return self._profile._replace(below=self._with_ends(below))

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from dynrep.theory import Array, fast_kernel
+from dynrep.theory import Array, Indices, fast_kernel
 
-from ..closure import Indices
 from .profile import Profile, Samples, mass_within
 
 
@@ -24,15 +23,15 @@ def _land(profile: Profile, start: Indices, samples: Samples, eta: float, area: 
 
     rise[k] is the mass that lands between edges k − 1 and k, and area[k] its first moment about edge k.
     """
-    edges, origin, kick = profile.edges, samples.origin, samples.kick
+    edges, origin, force = profile.edges, samples.origin, samples.force
     for node in range(start.size - 1):
         lowest, highest = start[node] + 2, start[node + 1] - 2
         edge = lowest
         for cell in range(lowest - 1, highest):
             mass = profile.below[cell + 1] - profile.below[cell]
-            left = origin[cell, 0] + eta * kick[cell, 0]
-            middle = origin[cell, 1] + eta * kick[cell, 1]
-            right = origin[cell, 2] + eta * kick[cell, 2]
+            left = origin[cell, 0] + eta * force[cell, 0]
+            middle = origin[cell, 1] + eta * force[cell, 1]
+            right = origin[cell, 2] + eta * force[cell, 2]
             low, high = (left, right) if left < right else (right, left)
             while edge > lowest and edges[edge - 1] >= low:
                 edge -= 1

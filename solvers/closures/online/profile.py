@@ -9,9 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, fast_kernel, kernel, rule_at
-
-from ..closure import Indices
+from dynrep.theory import Array, Indices, fast_kernel, kernel, rule_at
 
 
 class Layout(NamedTuple):
@@ -34,7 +32,7 @@ class Profile(NamedTuple):
     density: Array
 
 
-class Reading(NamedTuple):
+class ScaledRule(NamedTuple):
     """How to evaluate the rule."""
 
     address: int
@@ -50,18 +48,18 @@ class Samples(NamedTuple):
     u: Array
     mass: Array
     below: Array
-    impulse: Array
+    weighted_force: Array
     """Node weight × mass × G/√Δ."""
     origin: Array
     """[cell, 3]: X just inside the cell's left edge, in its middle, and just inside its right edge."""
-    kick: Array
+    force: Array
     """[cell, 3]: G/√Δ there."""
 
 
 def empty_samples(edge_count: int) -> Samples:
-    u, mass, below, impulse = np.zeros((4, 2 * edge_count))
-    origin, kick = np.zeros((2, edge_count, 3))
-    return Samples(u, mass, below, impulse, origin, kick)
+    u, mass, below, weighted_force = np.zeros((4, 2 * edge_count))
+    origin, force = np.zeros((2, edge_count, 3))
+    return Samples(u, mass, below, weighted_force, origin, force)
 
 
 @fast_kernel
@@ -93,15 +91,15 @@ def neighbour(k: int) -> int:
 
 
 @fast_kernel
-def sample(profile: Profile, layout: Layout, reading: Reading, out: Samples) -> float:
+def sample(profile: Profile, layout: Layout, rule: ScaledRule, out: Samples) -> float:
     """Fill `out`, and return ⟨G²⟩/Δ. G may jump at an edge, so each cell reads it from inside."""
     edges, below, density = profile
-    address, signal, spread, limit = reading
-    mean_square, carried_mass, carried_impulse = 0.0, 0.0, 0.0
+    address, signal, spread, limit = rule
+    mean_square, carried_mass, carried_force = 0.0, 0.0, 0.0
     for i in range(edges.size):
-        width, mass, left, right, middle_impulse = 0.0, 0.0, 0.0, 0.0, 0.0
-        out.mass[2 * i], out.impulse[2 * i] = carried_mass, carried_impulse
-        carried_impulse = 0.0
+        width, mass, left, right, middle_force = 0.0, 0.0, 0.0, 0.0, 0.0
+        out.mass[2 * i], out.weighted_force[2 * i] = carried_mass, carried_force
+        carried_force = 0.0
         if i + 1 < edges.size and (layout.inner[i] or layout.inner[i + 1]):
             width, mass = edges[i + 1] - edges[i], below[i + 1] - below[i]
             left, right = width * density[i] / 6, width * density[i + 1] / 6
@@ -109,20 +107,18 @@ def sample(profile: Profile, layout: Layout, reading: Reading, out: Samples) -> 
             for k in range(3):
                 origin = edges[i] + 0.5 * k * width + (1 - k) * inset
                 out.origin[i, k] = origin
-                out.kick[i, k] = min(
+                out.force[i, k] = min(
                     max(rule_at(address, spread * origin, layout.z[i]) / spread, -limit), limit
                 )
-            weight, kick = layout.weight[i], out.kick
-            left_impulse, carried_impulse = weight * left * kick[i, 0], weight * right * kick[i, 2]
-            middle_impulse = weight * (mass - left - right) * kick[i, 1]
-            out.impulse[2 * i] += left_impulse
-            mean_square += (
-                left_impulse * kick[i, 0] + middle_impulse * kick[i, 1] + carried_impulse * kick[i, 2]
-            )
+            weight, force = layout.weight[i], out.force
+            left_force, carried_force = weight * left * force[i, 0], weight * right * force[i, 2]
+            middle_force = weight * (mass - left - right) * force[i, 1]
+            out.weighted_force[2 * i] += left_force
+            mean_square += left_force * force[i, 0] + middle_force * force[i, 1] + carried_force * force[i, 2]
         u = edges[i] - signal * layout.y[i]
         out.u[2 * i], out.u[2 * i + 1] = u, u + width / 2
         out.mass[2 * i] += left
-        out.mass[2 * i + 1], out.impulse[2 * i + 1] = mass - left - right, middle_impulse
+        out.mass[2 * i + 1], out.weighted_force[2 * i + 1] = mass - left - right, middle_force
         out.below[2 * i], out.below[2 * i + 1] = below[i], below[i] + mass / 2 + 0.75 * (left - right)
         carried_mass = right
     return mean_square

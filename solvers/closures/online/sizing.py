@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, kernel
+from dynrep.theory import Array, Indices, kernel
 
-from ..closure import Indices
 from .profile import Profile, Samples, neighbour
 
 MARGIN = 0.2
@@ -16,7 +15,7 @@ MARGIN = 0.2
 _SLACK = 1.4  # a mesh is kept until it is this much too coarse or too fine
 
 
-class Needs(NamedTuple):
+class Criteria(NamedTuple):
     spacing: float
     eta: float
     mean_square: float
@@ -29,7 +28,7 @@ class Needs(NamedTuple):
     """Per node: its weight relative to a typical one."""
 
 
-class Survey(NamedTuple):
+class Sizing(NamedTuple):
     wanted: Array
     """The width that a cell should have at each edge."""
     support: Array
@@ -42,26 +41,30 @@ class Survey(NamedTuple):
     """How much wider than its neighbour a cell may be."""
 
 
-def survey_of(profile: Profile, start: Indices, stencils: Array, samples: Samples, needs: Needs) -> Survey:
+def size_cells(
+    profile: Profile, start: Indices, stencils: Array, samples: Samples, criteria: Criteria
+) -> Sizing:
     nodes = start.size - 1
-    survey = Survey(
+    sizing = Sizing(
         np.full(profile.edges.size, np.inf),
         np.empty((nodes, 2)),
         np.empty(nodes),
         np.zeros(nodes, np.bool_),
-        0.6 * needs.spacing,
+        0.6 * criteria.spacing,
     )
-    _find_supports(profile.below, start, samples, needs, survey)
-    _want_widths(profile, start, stencils, samples.kick, needs, survey.wanted)
-    _attend_to_breakpoints(profile.edges, start, needs, survey)
-    _grade(profile.edges, start, survey)
-    return survey
+    _find_supports(profile.below, start, samples, criteria, sizing)
+    _want_widths(profile, start, stencils, samples.force, criteria, sizing.wanted)
+    _attend_to_breakpoints(profile.edges, start, criteria, sizing)
+    _grade(profile.edges, start, sizing)
+    return sizing
 
 
 @kernel
-def _find_supports(below: Array, start: Indices, samples: Samples, needs: Needs, survey: Survey) -> None:
+def _find_supports(
+    below: Array, start: Indices, samples: Samples, criteria: Criteria, sizing: Sizing
+) -> None:
     """A support ends where its tail first fades. What lies beyond is numerical ripple."""
-    threshold = 1e-4 * needs.spacing * needs.spacing * needs.spacing * needs.spacing
+    threshold = 1e-4 * criteria.spacing * criteria.spacing * criteria.spacing * criteria.spacing
     for node in range(start.size - 1):
         low, high, strongest = math.inf, -math.inf, 0.0
         for i in range(start[node] + 1, start[node + 1] - 2):
@@ -70,17 +73,17 @@ def _find_supports(below: Array, start: Indices, samples: Samples, needs: Needs,
                 low, high, strongest = math.inf, -math.inf, 0.0
             for side in range(0, 3, 2):
                 origin = samples.origin[i, side]
-                landing = origin + needs.eta * samples.kick[i, side]
+                landing = origin + criteria.eta * samples.force[i, side]
                 low, high = min(low, min(origin, landing)), max(high, max(origin, landing))
-                strongest = max(strongest, abs(samples.kick[i, side]))
+                strongest = max(strongest, abs(samples.force[i, side]))
             if 1.0 - below[i + 1] < faint:
                 break
-        survey.support[node, 0], survey.support[node, 1], survey.strongest[node] = low, high, strongest
+        sizing.support[node, 0], sizing.support[node, 1], sizing.strongest[node] = low, high, strongest
 
 
 @kernel
 def _want_widths(
-    profile: Profile, start: Indices, stencils: Array, kick: Array, needs: Needs, wanted: Array
+    profile: Profile, start: Indices, stencils: Array, force: Array, criteria: Criteria, wanted: Array
 ) -> None:
     """Widths that even out the errors of fourth order, in F and in the averages of G."""
     edges, below = profile.edges, profile.below
@@ -89,39 +92,39 @@ def _want_widths(
             fourth = 0.0
             for k in range(4):
                 fourth += stencils[i, k, 2] * (below[i + neighbour(k)] - below[i])
-            # A far field weighs more in the averages, so a tail needs more than its share of cells.
+            # A far field weighs more in the averages, so a tail criteria more than its share of cells.
             leverage = 1.0 / math.sqrt(4.0 * abs(below[i] * (1.0 - below[i])) + 1e-4)
-            width, bend = edges[i + 1] - edges[i], kick[i, 0] - 2.0 * kick[i, 1] + kick[i, 2]
-            roughness = min(bend * bend / (needs.mean_square + 1e-300), 1.0) * abs(below[i + 1] - below[i])
+            width, bend = edges[i + 1] - edges[i], force[i, 0] - 2.0 * force[i, 1] + force[i, 2]
+            roughness = min(bend * bend / (criteria.mean_square + 1e-300), 1.0) * abs(below[i + 1] - below[i])
             demand = abs(fourth) * leverage + 50.0 * roughness / (width * width * width * width)
-            wanted[i] = needs.spacing / math.sqrt(math.sqrt(needs.importance[node] * demand + 1e-300))
+            wanted[i] = criteria.spacing / math.sqrt(math.sqrt(criteria.importance[node] * demand + 1e-300))
 
 
 @kernel
-def _attend_to_breakpoints(edges: Array, start: Indices, needs: Needs, survey: Survey) -> None:
+def _attend_to_breakpoints(edges: Array, start: Indices, criteria: Criteria, sizing: Sizing) -> None:
     """Ask for an edge on each, and for cells there that resolve the layer (or are a quarter as wide)."""
-    layer = min(needs.layer, 1.0) / 2 if needs.layer > 0.0 else math.inf
+    layer = min(criteria.layer, 1.0) / 2 if criteria.layer > 0.0 else math.inf
     for node in range(start.size - 1):
-        low, high = survey.support[node, 0], survey.support[node, 1]
+        low, high = sizing.support[node, 0], sizing.support[node, 1]
         room = MARGIN / 3 * (high - low)
-        finest = needs.spacing * layer / math.sqrt(math.sqrt(needs.importance[node]))
-        for k in range(needs.breakpoints.shape[1]):
-            point, i = needs.breakpoints[node, k], start[node] + 1
+        finest = criteria.spacing * layer / math.sqrt(math.sqrt(criteria.importance[node]))
+        for k in range(criteria.breakpoints.shape[1]):
+            point, i = criteria.breakpoints[node, k], start[node] + 1
             if low - room < point < high + room:
                 while i < start[node + 1] - 2 and edges[i] + edges[i + 1] < 2.0 * point:
                     i += 1
                 width = edges[i + 1] - edges[i]
-                survey.stale[node] |= abs(edges[i] - point) > 1e-12 * abs(point) + 1e-9 * width
-                survey.wanted[i] = min(survey.wanted[i], max(finest, width / 4))
+                sizing.stale[node] |= abs(edges[i] - point) > 1e-12 * abs(point) + 1e-9 * width
+                sizing.wanted[i] = min(sizing.wanted[i], max(finest, width / 4))
 
 
 @kernel
-def _grade(edges: Array, start: Indices, survey: Survey) -> None:
+def _grade(edges: Array, start: Indices, sizing: Sizing) -> None:
     """Limit how fast the wanted width varies, and mark the meshes that are too short, coarse or fine."""
-    wanted, growth = survey.wanted, survey.growth
+    wanted, growth = sizing.wanted, sizing.growth
     for node in range(start.size - 1):
         first, last = start[node], start[node + 1] - 1
-        low, high = survey.support[node, 0], survey.support[node, 1]
+        low, high = sizing.support[node, 0], sizing.support[node, 1]
         margin = MARGIN * (high - low)
         unfit = edges[first + 1] > low - margin / 3 or edges[last - 1] < high + margin / 3
         for i in range(first, last):
@@ -135,4 +138,4 @@ def _grade(edges: Array, start: Indices, survey: Survey) -> None:
             unfit |= cells > _SLACK
             if low - margin < edges[i] and edges[i - 1] < high + margin:
                 enough += cells
-        survey.stale[node] |= unfit or last - first > _SLACK * enough + 6
+        sizing.stale[node] |= unfit or last - first > _SLACK * enough + 6

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, fast_kernel
+from dynrep.theory import Array, Indices, fast_kernel
 
-from ..closure import Indices, Points
+from ..closure import Points
 
 LEAST_RHO2 = 1e-8  # φ has a factor 1/ρ, and is within 1e-4 of its limit u − ū here
 _REACH = 5.3  # the normal density's mass beyond is 1e-7

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dynrep.theory import Array, Estimate, Model, Request
+from dynrep.theory import Array, Estimate, PerceptronModel, Request
 
 from ..closure import Closed, Points
 from ..engine import refusal, solve_with
@@ -22,7 +22,7 @@ _WORK = 0.12
 """Of one transport, for each pair of a point and a value of s, in the units of `Budget`."""
 
 
-def run(model: Model, request: Request) -> Estimate:
+def run(model: PerceptronModel, request: Request) -> Estimate:
     return solve_with(Replica, model, request)
 
 

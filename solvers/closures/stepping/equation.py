@@ -1,23 +1,23 @@
-"""The field equation as a system of ordinary differential equations, which `march` integrates."""
+"""The field equation as a system of ordinary differential equations."""
 
 from collections.abc import Callable
 from typing import Protocol
 
 from dynrep.theory import Array, Snapshot
 
-from ...shared.order_parameters import Order
+from ...shared.order_parameters import OrderParameters
 from ..closure import Closed
 
 
-class Flow(Protocol):
-    """A state is an `Order` followed by the flow's own unknowns."""
+class FieldEquation(Protocol):
+    """A state is the `OrderParameters`, followed by the equation's own unknowns."""
 
     work: int
     """Of `rate` for each unknown, in the units of `Budget`, without the closure's."""
     closed: Closed
     """The closure's answer in the last call of `rate`."""
 
-    def start(self, order: Order, eta: float) -> Array:
+    def start(self, parameters: OrderParameters, eta: float) -> Array:
         """The state in which every p is standard normal."""
 
     def adapt(self, state: Array, eta: float) -> Array:
@@ -27,7 +27,7 @@ class Flow(Protocol):
         """d(state)/dt."""
 
     def size(self, change: Array) -> float:
-        """Roughly what this change of the flow's own unknowns does to a probability."""
+        """Roughly what this change of the equation's own unknowns does to a probability."""
 
     # The rest describe the state in the last call of `rate`.
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Snapshot
+from dynrep.theory import Array, SignError
+
+from ...shared.interpolation import cubic_stencils
 
 ROOTLESS = "the saddle point has no root, so q minimises its residual"
 UNCONVERGED = "the saddle point did not always converge"
-COLLAPSED = "J = 0, which counts as an error of ½"
 
 
 class Row(NamedTuple):
@@ -42,57 +43,42 @@ class Observables(NamedTuple):
 
     @property
     def Eg(self) -> Array:
-        """Equation (9), from the angle alone, which stays right when Q underflows."""
-        return np.asarray(np.arctan2(1.0, np.sinh(self.tilt)) / math.pi)
+        """From the angle alone, which stays right when Q underflows."""
+        return SignError.generalisation_error(np.sinh(self.tilt), 1.0)
 
     @property
     def q(self) -> Array:
         return np.asarray(1 - (1 - self.rho2.clip(0.0, 1.0)) / np.cosh(self.tilt) ** 2)
 
 
-class Coast(NamedTuple):
+class Extrapolation(NamedTuple):
     """The rest of a curve whose fields keep their shape."""
 
     growth: float = 0.0
     """d ln√Q/dt."""
     fade: float = 0.0
     """−d ln Et/dt."""
-    doubt: float = 0.0
+    uncertainty: float = 0.0
     """How far Et may stray from that."""
 
 
 @dataclass
-class Track:
+class History:
     times: list[float] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
-    corners: list[int] = field(default_factory=lambda: [0])
-    """The rows at which a smooth stretch begins."""
-    snapshots: list[Snapshot] = field(default_factory=list)
+    corners: list[int] = field(default_factory=list)
+    """The rows on either side of each jump of η."""
     events: dict[str, float] = field(default_factory=dict)
-    diverged_at: float | None = None
-    coast: Coast = field(default_factory=Coast)
+    extrapolation: Extrapolation = field(default_factory=Extrapolation)
     """What happens after the last row."""
 
     def at(self, times: Array) -> Observables:
-        """By the cubic through the four nearest rows of the same smooth stretch."""
         known, rows = np.array(self.times), np.array(self.rows)
         beyond, times = np.maximum(times - known[-1], 0.0), np.minimum(times, known[-1])
-        before = np.searchsorted(known, times, side="right") - 1
-        corners = np.array([*self.corners, known.size])
-        stretch = np.searchsorted(corners, before, side="right") - 1
-        first, end = corners[stretch], corners[stretch + 1]
-        used = np.maximum(np.minimum(before - 1, end - 4), first)[:, None] + np.arange(4)
-        present = used < end[:, None]
-        used = np.minimum(used, known.size - 1)
-        weights = present.astype(np.float64)
-        for j, k in np.argwhere(~np.eye(4, dtype=bool)):
-            both = present[:, j] & present[:, k]
-            weights[both, j] *= (times[both] - known[used[both, k]]) / (
-                known[used[both, j]] - known[used[both, k]]
-            )
-        log_norm, tilt, Et, rho2, residual = np.einsum("tk,tkc->ct", weights, rows[used])
-        Et *= np.exp(-self.coast.fade * beyond)
-        return Observables(log_norm + self.coast.growth * beyond, tilt, Et, rho2, residual)
+        places, weights, _ = cubic_stencils(known, np.array(self.corners, np.intp), times)
+        log_norm, tilt, Et, rho2, residual = np.einsum("tk,tkc->ct", weights, rows[places])
+        Et *= np.exp(-self.extrapolation.fade * beyond)
+        return Observables(log_norm + self.extrapolation.growth * beyond, tilt, Et, rho2, residual)
 
     def date_lost_root(self) -> None:
         """Move that event back within its step, to where the least residual, rising linearly, left 0."""
@@ -103,11 +89,6 @@ class Track:
                 self.events[ROOTLESS] = max(
                     t - (after - t) * now.residual / (then.residual - now.residual), before
                 )
-
-    @property
-    def end(self) -> float:
-        """The last time at which the curve exists."""
-        return math.inf if self.diverged_at is None else self.diverged_at
 
     @property
     def most_signal(self) -> float:

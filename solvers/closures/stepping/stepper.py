@@ -1,100 +1,123 @@
-"""Stepping a flow through time, under error control."""
+"""Stepping a field equation under error control."""
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from dynrep.theory import Array, ComputationError, Model, Progress, Request
+from dynrep.theory import Array, ComputationError, PerceptronModel, Request, Snapshot
 
 from ...shared.budget import CALL, Budget
-from ...shared.order_parameters import Order
-from .equation import Flow
-from .history import COLLAPSED, ROOTLESS, UNCONVERGED, Coast, Row, Track
+from ...shared.ode import LOG_NORM_LIMIT, Ending, Step, Stop
+from ...shared.order_parameters import OrderParameters
+from .equation import FieldEquation
+from .history import ROOTLESS, UNCONVERGED, History, Row
 from .rosenbrock import DIAGONAL, rosenbrock_step
-from .stopping import Motion, Rest, collapse_time, divergence_time
+from .stopping import Motion, RestDetector, collapse_time
 
-_INSTANT = 1e-10
-"""Rows closer than this share of t would spoil the interpolation between them."""
+# The usual controller (Hairer, Nørsett & Wanner I, section II.4): a step changes by _SAFETY / ∛error.
+_SAFETY, _LEAST_FACTOR, _GREATEST_FACTOR = 0.85, 0.2, 2.5
+_STRETCH = 1.1  # of a step, to reach an output time without a sliver of a step after it
+_ROUNDING = 1e-14  # a step below this share of the clock no longer advances it reliably
+_INSTANT = 1e-10  # rows closer than this share of t would spoil the interpolation between them
 
 
-class March:
-    """One solution at one resolution."""
+class Rosenbrock:
+    """A `Stepper` that keeps a history of the observables. Its outputs are the snapshots, if any are wanted.
+
+    Its clock starts anew at each jump of the schedule, so that the first step there can be very short.
+    """
 
     def __init__(
         self,
-        flow: Flow,
-        model: Model,
+        equation: FieldEquation,
+        start: OrderParameters,
+        model: PerceptronModel,
         request: Request,
         step_error: float,
-        progress: Progress,
         budget: Budget,
     ) -> None:
-        self._flow, self._model, self._step_error, self._progress = flow, model, step_error, progress
-        self._outputs: list[float] = request.times.tolist()
-        self._knots: list[float] = model.schedule.knots(self._outputs[-1]).tolist()
-        self._fields, self._budget = request.fields, budget
-        self._track = Track()
-        self._rest = Rest(model, self._track, self._outputs[-1], step_error)
+        self._equation, self._start, self._model, self._step_error = equation, start, model, step_error
+        self._times: list[float] = request.times.tolist()
+        self._knots: list[float] = model.update.schedule.knots(self._times[-1]).tolist()
+        self._fields, self._budget, self.history = request.fields, budget, History()
+        self._at_rest = RestDetector(model, self.history, self._times[-1], step_error)
         self._t, self._dt = 0.0, math.inf
 
-    def run(self, start: Order) -> Track:
-        schedule, end = self._model.schedule, self._outputs[-1]
-        corners = [0.0, *schedule.breakpoints(end).tolist(), end]
-        self._state = self._flow.start(start, schedule.within(0.0, corners[1])(0.0))
-        for begin, stop in pairwise(corners):
-            if begin > 0:
-                self._track.corners.append(len(self._track.times))
-            # Steps count time from each jump of the schedule, so that the first can be as short as they need.
-            self._origin, self._elapsed = begin, 0.0
-            if not self._cross(stop, schedule.within(begin, stop)):
-                break
-        self._track.date_lost_root()
-        return self._track
-
-    def _cross(self, stop: float, eta: Callable[[float], float]) -> bool:
-        """Advance to `stop`. Returns False if there is nothing to do after that."""
+    def steps(self, start: float, stop: float) -> Iterator[Step]:
+        equation, eta, self._elapsed = self._equation, self._model.update.schedule.within(start, stop), 0.0
 
         def rate(elapsed: float, state: Array) -> Array:
-            slope = self._flow.rate(state, eta(self._origin + elapsed))
-            self._budget.left -= CALL + self._flow.work * state.size + self._flow.closed.work
+            slope = equation.rate(state, eta(start + elapsed))
+            self._budget.left -= CALL + equation.work * state.size + equation.closed.work
             return slope
 
+        if start == 0:
+            self._state = equation.start(self._start, eta(0.0))
+        else:
+            self.history.corners += [len(self.history.times) - 1, len(self.history.times)]  # t repeats
         while True:
-            self._budget.check(self._t / (self._outputs[-1] or 1.0))
-            self._state = self._flow.adapt(self._state, eta(self._t))
-            slope = rate(self._elapsed, self._state)
-            if not 0 < self._elapsed < _INSTANT * self._t or self._t >= stop:
+            self._state = equation.adapt(self._state, eta(self._t))
+            self._slope = rate(self._elapsed, self._state)
+            self._recorded = not 0 < self._elapsed < _INSTANT * self._t or self._t >= stop
+            if self._recorded:
                 self._record()
-                if self._has_ended(slope):
-                    return False
+            yield Step(self._t, self._elapsed, float(self._state[0]), float(self._slope[0]))
             if self._t >= stop:
-                return True
-            self._step(rate, slope, stop)
-            self._progress(self._t / self._outputs[-1])
+                return
+            self._step(rate, stop)
 
-    def _step(self, rate: Callable[[float, Array], Array], slope: Array, stop: float) -> None:
-        solver = self._flow.implicit()
-        if self._elapsed == 0:
-            first = self._step_error ** (1 / 3) / (self._size(slope) + 1e-300) / 2
+    def time_of_limit(self) -> float:
+        return self._t - float((self._state[0] - LOG_NORM_LIMIT) / self._slope[0])
+
+    def early_stop(self) -> Stop | None:
+        equation, slope, t = self._equation, self._slope, self._t
+        # A rule that grows faster than x can kick rare fields ever further out, until ⟨G²⟩ is infinite.
+        if equation.tail_growth() * self._elapsed > 1:
+            return Stop(Ending.DIVERGED, t)
+        if not self._recorded or t >= self._times[-1]:
+            return None
+        turn = math.copysign(1.0, self._state[1]) * float(slope[1])
+        motion = Motion(float(slope[0]), turn, equation.size(slope[2:]), equation.activity())
+        collapse = collapse_time(self._model, self.history, motion)
+        # That time is a forecast, so an output that lies near it or before it is still stepped to.
+        if collapse is not None and self._times[bisect_right(self._times, t)] > collapse + (collapse - t) / 2:
+            return Stop(Ending.COLLAPSED, collapse)
+        if (extrapolation := self._at_rest(motion)) is None:
+            return None
+        self.history.extrapolation = extrapolation
+        return Stop(Ending.AT_REST, t)
+
+    def outputs(self, times: Array) -> list[Snapshot]:
+        return [self._snapshot(t) for t in times] if self._fields else []
+
+    def _snapshot(self, t: float) -> Snapshot:
+        if t > self._t:  # stepping has stopped, and the fields only change their scale
+            self._state[0] = self.history.at(np.array([t])).log_norm[0]
+            self._equation.rate(self._state, float(self._model.update.schedule(self._t)))
+        return self._equation.snapshot()
+
+    def _step(self, rate: Callable[[float, Array], Array], stop: float) -> None:
+        solver = self._equation.implicit()
+        if self._elapsed == 0:  # short enough for its change, cubed, to be within the error
+            first = self._step_error ** (1 / 3) / (self._size(self._slope) + 1e-300) / 2
             self._dt = min(self._dt, first, stop / 4)
-        self._dt = min(self._dt, self._flow.longest_step(), self._longest_for_schedule())
+        self._dt = min(self._dt, self._equation.longest_step(), self._longest_for_schedule())
         while True:
             target, dt = self._next_step(stop)
             with np.errstate(all="ignore"):  # too long a step may overflow, and is then rejected
                 solve = solver(DIAGONAL * dt)
-                state, error = rosenbrock_step(rate, solve, self._elapsed, self._state, slope, dt)
+                state, error = rosenbrock_step(rate, solve, self._elapsed, self._state, self._slope, dt)
                 excess = self._size(error) / self._step_error
-            factor = 0.85 / max(excess, 1e-9) ** (1 / 3) if math.isfinite(excess) else 0.0
+            factor = _SAFETY / (excess + 1e-300) ** (1 / 3) if math.isfinite(excess) else 0.0
             if excess <= 1:
                 # A step that was cut short to reach an output time says little about the next one.
-                self._dt = min(factor * dt, max(2.5 * dt, self._dt))
+                self._dt = min(factor * dt, max(_GREATEST_FACTOR * dt, self._dt))
                 self._t, self._elapsed, self._state = target, self._elapsed + dt, state
                 return
-            self._dt = max(factor, 0.2) * dt
-            if self._dt < 1e-14 * self._elapsed or self._dt < 1e-200:
+            self._dt = max(factor, _LEAST_FACTOR) * dt
+            if self._dt < max(_ROUNDING * self._elapsed, 1e-200):
                 raise ComputationError(
                     f"the field equation is singular at t = {self._t:.4g}; use method dmft"
                 )
@@ -107,59 +130,29 @@ class March:
 
     def _next_step(self, stop: float) -> tuple[float, float]:
         """Its end and length. It goes to, or evenly toward, an output time: the next one, for snapshots."""
-        ahead, reach = bisect_right(self._outputs, self._t), self._t + 1.1 * self._dt
-        within = bisect_right(self._outputs, min(reach, stop))
+        ahead, reach = bisect_right(self._times, self._t), self._t + _STRETCH * self._dt
+        within = bisect_right(self._times, min(reach, stop))
         if stop <= reach and not self._fields:
             goal = stop
         else:
-            goal = min(self._outputs[ahead if self._fields else max(within - 1, ahead)], stop)
+            goal = min(self._times[ahead if self._fields else max(within - 1, ahead)], stop)
         left = goal - self._t
-        steps = math.ceil(left / (1.1 * self._dt))
+        steps = math.ceil(left / (_STRETCH * self._dt))
         return (goal, left) if steps <= 1 else (self._t + left / steps, left / steps)
 
     def _size(self, change: Array) -> float:
-        return float(abs(change[0]) + abs(change[1])) / 2 + self._flow.size(change[2:])
+        return float(abs(change[0]) + abs(change[1])) / 2 + self._equation.size(change[2:])
 
     def _record(self) -> None:
-        track, closed = self._track, self._flow.closed
-        track.times.append(self._t)
+        history, closed = self.history, self._equation.closed
+        history.times.append(self._t)
         log_norm, tilt = self._state[:2].tolist()
-        track.rows.append(Row(log_norm, tilt, self._flow.training_error(), closed.rho2, closed.residual))
+        history.rows.append(
+            Row(log_norm, tilt, self._equation.training_error(), closed.rho2, closed.residual)
+        )
         if closed.rootless:
-            track.events.setdefault(ROOTLESS, self._t)
-        elif self._model.delta0 == 0 and self._t <= next((t for t in self._outputs if t > 0), 0.0):
-            track.events.pop(ROOTLESS, None)  # it was only the singular start
+            history.events.setdefault(ROOTLESS, self._t)
+        elif self._model.student.delta0 == 0 and self._t <= next((t for t in self._times if t > 0), 0.0):
+            history.events.pop(ROOTLESS, None)  # it was only the singular start
         if not closed.converged:
-            track.events.setdefault(UNCONVERGED, self._t)
-        self._take_snapshots(self._t)
-
-    def _take_snapshots(self, until: float) -> None:
-        if self._fields:
-            due = bisect_right(self._outputs, until) - len(self._track.snapshots)
-            self._track.snapshots += [self._flow.snapshot() for _ in range(due)]
-
-    def _has_ended(self, slope: Array) -> bool:
-        """Whether the weights have diverged, collapsed or come to rest. If so, complete the track."""
-        track, t, flow = self._track, self._t, self._flow
-        growth, turn = float(slope[0]), math.copysign(1.0, self._state[1]) * float(slope[1])
-        motion = Motion(growth, turn, flow.size(slope[2:]), flow.activity(), flow.tail_growth())
-        track.diverged_at = divergence_time(track, motion, self._elapsed)
-        ahead = bisect_right(self._outputs, t)
-        if track.diverged_at is not None or ahead == len(self._outputs):
-            return True
-        collapse = collapse_time(self._model, track, motion)
-        if collapse is not None and self._outputs[ahead] > collapse + max(collapse - t, 0.0) / 2:
-            track.events[COLLAPSED] = collapse
-            return True
-        if (coast := self._rest(motion)) is not None:
-            self._follow(coast, self._outputs[ahead:])
-        return coast is not None
-
-    def _follow(self, coast: Coast, times: list[float]) -> None:
-        """Finish the track without stepping."""
-        self._track.coast = coast
-        if self._fields:
-            for t, log_norm in zip(times, self._track.at(np.array(times)).log_norm, strict=True):
-                self._state[0] = log_norm
-                self._flow.rate(self._state, float(self._model.schedule(self._t)))
-                self._take_snapshots(t)
+            history.events.setdefault(UNCONVERGED, self._t)

@@ -1,0 +1,155 @@
+"""Stepping the laws for Q and R, with a few further unknowns, by SciPy's LSODA."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy  # `auto` asks `infinite` first, and must not wait for SciPy's integrators
+
+from dynrep.theory import Array, ComputationError, PerceptronModel, Progress
+
+from .budget import Budget
+from .ode import LOG_NORM_LIMIT, SUDDEN, Ending, Solution, Step, Stop, integrate
+from .order_parameters import MOST_SIGNAL, Drift, OrderParameters, is_collapsing
+
+_SIMILAR_LENGTHS = 8
+"""The ratio of lengths within which a schedule's pieces share one run of the solver."""
+_START_LENGTH = 1e-12
+"""Stands for J = 0, which has no direction. It is a share of what learning adds by the first time."""
+
+Rates = Callable[[float, OrderParameters, Array], tuple[Drift, Array]]
+"""(η, the order parameters, the further unknowns) → the rates of both."""
+
+
+class Path(NamedTuple):
+    """J at the output times that were reached. Where J = 0, all three arrays are 0."""
+
+    solution: Solution[Array]
+    length: Array
+    """√Q."""
+    cosine: Array
+    """R/√Q."""
+    sine_squared: Array
+    """Δ/Q."""
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What an `Estimate` says beyond its values."""
+        done = self.solution
+        return {"details": {"steps": done.steps}, "events": done.events, "diverged_at": done.diverged_at}
+
+
+def integrate_laws(
+    model: PerceptronModel,
+    times: Array,
+    rates: Rates,
+    further: Array,
+    tol: float,
+    budget: Budget,
+    progress: Progress,
+) -> Path:
+    """`further` is the start of the further unknowns. `rates` must charge its work to the `budget`."""
+    signal = (
+        model.student.r0 / model.student.delta0**0.5
+        if model.student.delta0
+        else MOST_SIGNAL * np.sign(model.student.r0)
+    )
+    start = [math.log(model.student.q0**0.5 or _start_length(model, times)), math.asinh(signal)]
+    stepper = _Lsoda(model, rates, np.concatenate([start, further]), float(times[-1]), tol)
+    solution = integrate(stepper, model.update.schedule, times, budget, progress)
+    times = times[: len(solution.outputs)]
+    still_zero = (model.student.q0 == 0) & (model.update.schedule.integral(times) == 0)
+    nonzero = ~still_zero & (times <= solution.time_of(Ending.COLLAPSED))
+    log_norm, tilt = np.reshape([state[:2] for state in solution.outputs], (-1, 2)).T
+    tilt = tilt.clip(-300, 300)
+    return Path(solution, nonzero * np.exp(log_norm), nonzero * np.tanh(tilt), nonzero / np.cosh(tilt) ** 2)
+
+
+def _start_length(model: PerceptronModel, times: Array) -> float:
+    nodes, clocks = model.nodes(8), model.update.schedule.integral(times)
+    added = clocks[np.argmax(clocks > 0)] * (nodes.weight @ np.abs(model.rule(0.0, nodes.z)))
+    return _START_LENGTH * float(np.clip(added or 1.0, 1e-30, 1.0))
+
+
+class _Lsoda:
+    """A `Stepper` whose outputs are its states.
+
+    Its clock starts anew with each stretch, and within a sudden change, so that steps can be very short.
+    """
+
+    def __init__(self, model: PerceptronModel, rates: Rates, state: Array, end: float, tol: float) -> None:
+        self._model, self._rates, self._state, self._tol = model, rates, state, tol
+        self._knots: list[float] = model.update.schedule.knots(end).tolist()
+        self._solver: Any = None
+        self._origin, self._collapse = 0.0, False
+
+    def steps(self, start: float, stop: float) -> Iterator[Step]:
+        yield Step(start, 0.0, self._state[0], 0.0)
+        inner = self._knots[bisect_right(self._knots, start) : bisect_left(self._knots, stop)]
+        for left, right, longest in _stretches([start, *inner, stop]):
+            yield from self._cross(
+                left, right, longest if self._model.update.schedule.constant is None else np.inf
+            )
+
+    def time_of_limit(self) -> float:
+        times = np.linspace(self._solver.t_old, self._solver.t, 64)
+        return self._origin + float(np.interp(LOG_NORM_LIMIT, self._solver.dense_output()(times)[0], times))
+
+    def early_stop(self) -> Stop | None:
+        return Stop(Ending.COLLAPSED, self._origin + self._solver.t) if self._collapse else None
+
+    def outputs(self, times: Array) -> list[Array]:
+        if self._solver is None:
+            return [self._state]
+        if not np.isfinite(self._state).all():
+            return []
+        return list(self._solver.dense_output()(np.minimum(times - self._origin, self._solver.t)).T)
+
+    def _cross(self, t: float, stop: float, longest: float) -> Iterator[Step]:
+        eta, first, tol = self._model.update.schedule.within(t, stop), None, self._tol
+        while t < stop:
+            # From Δ = 0 a rate that starts at 0 shows no slope, from which LSODA would guess a huge step.
+            first = first or (1e-30 * (stop - t) if OrderParameters.of(self._state).spread < 1e-6 else None)
+            derivative, self._origin, sudden = partial(_derivative, self._rates, eta, t), t, False
+            self._solver = solver = scipy.integrate.LSODA(
+                derivative, 0.0, self._state, stop - t, first, max_step=longest, rtol=tol, atol=tol
+            )
+            while solver.status == "running" and not sudden:
+                solver.step()
+                t = stop if solver.status == "finished" else self._origin + solver.t
+                if solver.status == "failed":
+                    raise ComputationError(f"the laws could not be integrated past t = {t:.4g}")
+                before, self._state = self._state, solver.y
+                change = float(solver.y[0] - before[0])
+                growth = change / max(float(solver.step_size), 1e-300)
+                sudden = abs(growth) * float(solver.t) > SUDDEN
+                turn = abs(solver.y[1]) - abs(before[1])
+                self._collapse = sudden and is_collapsing(self._model, change, turn)
+                yield Step(t, float(solver.t), solver.y[0] if np.isfinite(solver.y).all() else np.nan, growth)
+            first = min(solver.step_size, stop - t)
+
+
+def _stretches(knots: list[float]) -> Iterator[tuple[float, float, float]]:
+    """Runs of pieces of similar length, each with its shortest piece, which no step may exceed."""
+    start, shortest, longest = knots[0], np.inf, 0.0
+    for left, right in pairwise(knots):
+        width = right - left
+        cut_short = right == knots[-1]  # its length then says nothing of how fast η varies
+        if width > _SIMILAR_LENGTHS * shortest or (longest > _SIMILAR_LENGTHS * width and not cut_short):
+            yield start, left, shortest
+            start, shortest, longest = left, np.inf, 0.0
+        if not (cut_short and longest):
+            shortest, longest = min(shortest, width), max(longest, width)
+    yield start, knots[-1], shortest
+
+
+def _derivative(
+    rates: Rates, eta: Callable[[float], float], origin: float, elapsed: float, state: Array
+) -> Array:
+    with np.errstate(all="ignore"):  # a rule that overflows ends the solution as diverged
+        drift, further = rates(eta(origin + elapsed), OrderParameters.of(state), state[2:])
+    return np.concatenate([[drift.log_norm, drift.tilt], further])
