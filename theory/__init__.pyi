@@ -30,6 +30,7 @@ from .model.teacher import Nodes, SignTeacher, Teacher
 from .model.update import Order, Update
 from .numerics.arrays import Array, Indices
 from .numerics.quadrature import GOLDEN, gaussian_moments, normal_density, panels
+from .numerics.simd import Buffer, Simd, Value, aligned, routine
 from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged
 from .results.derivation import Derivation, derive
 from .results.estimate import Estimate, TwoTime
@@ -52,6 +53,7 @@ __all__ = [
     "SIMULATION",
     "Array",
     "Atom",
+    "Buffer",
     "ComputationError",
     "Curve",
     "Derivation",
@@ -81,6 +83,7 @@ __all__ = [
     "Setting",
     "SignError",
     "SignTeacher",
+    "Simd",
     "Slider",
     "Snapshot",
     "Student",
@@ -88,6 +91,8 @@ __all__ = [
     "Times",
     "TwoTime",
     "Update",
+    "Value",
+    "aligned",
     "as_curve",
     "check_names",
     "check_schedule",
@@ -112,6 +117,7 @@ __all__ = [
     "rate_at",
     "remembered",
     "require_covered",
+    "routine",
     "rule_at",
     "rule_over",
     "run_engine",

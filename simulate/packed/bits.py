@@ -5,14 +5,13 @@ is set where component 512k + 16b + w is −1, so a shift lines a vector of word
 weights. Rows are padded to whole blocks, and both the bits and the weights in the padding are zero.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 from numba import types
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from dynrep.theory import kernel
+from dynrep.theory import aligned, kernel
 
 Bits = NDArray[np.uint32]
 Singles = NDArray[np.float32]
@@ -21,20 +20,11 @@ WORD_BITS = 32
 BLOCK_WORDS = 16
 BLOCK = WORD_BITS * BLOCK_WORDS
 BITS_TYPE = types.uint32[:, ::1]
-_CACHE_LINE = 64
 
 
 def padded(n: int) -> int:
     """The length of a row, or of a weight vector, for N = n."""
     return -(-n // BLOCK) * BLOCK
-
-
-def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """An unfilled array that starts on a cache line."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -room.ctypes.data % _CACHE_LINE
-    return room[start : start + size].view(dtype).reshape(shape)
 
 
 def pad(vector: NDArray[Any]) -> Singles:

@@ -10,9 +10,8 @@ from functools import reduce
 import numpy as np
 from numba import types
 
-from dynrep.theory import Array, Indices, kernel
+from dynrep.theory import Array, Buffer, Indices, Simd, Value, kernel, routine
 
-from ..simd import Buffer, Simd, Value, routine
 from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS, Bits, Singles
 
 Deliver = Callable[[int, Value, Value], None]

@@ -10,7 +10,8 @@ from itertools import cycle
 
 from numba import types
 
-from ..simd import Buffer, Simd, Value, routine
+from dynrep.theory import Buffer, Simd, Value, routine
+
 from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS
 
 TOGETHER = 4

@@ -11,11 +11,10 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, fast_kernel, kernel
+from dynrep.theory import Array, Buffer, Simd, Value, aligned, fast_kernel, kernel, routine
 
 from ..data import Examples
-from ..simd import Buffer, Simd, Value, routine
-from .bits import BITS_TYPE, BLOCK, Bits, Singles, aligned, pad, padded
+from .bits import BITS_TYPE, BLOCK, Bits, Singles, pad, padded
 from .products import FIELD_ROWS, look_up_blocks, stretches
 from .rows import TOGETHER, dot_rows
 

@@ -5,19 +5,23 @@ plain `for` in it unrolls and `simd.loop` is a loop in the machine code. This mo
 instruction set.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike, NDArray
 
 Value: TypeAlias = Any
 """An LLVM value: a number, a pointer or a vector, known only at run time."""
 
+_CACHE_LINE = 64
 _INDEX, _WORD, _SINGLE, _DOUBLE = ir.IntType(64), ir.IntType(32), ir.FloatType(), ir.DoubleType()
 _PROBE = "define <16 x i32> @f(<16 x i32> %a) { %b = mul <16 x i32> %a, %a  ret <16 x i32> %b }"
 
@@ -42,6 +46,14 @@ class Buffer(NamedTuple):
 
     data: Value
     shape: Sequence[Value]
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """An unfilled array that starts on a cache line."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    return room[start : start + size].view(dtype).reshape(shape)
 
 
 def routine(signature: Any) -> Callable[[Callable[..., Value]], Callable[..., Any]]:
@@ -127,7 +139,7 @@ class Simd:
     def scratch(self, vectors: int, words: bool = False) -> Value:
         """Room on the stack."""
         room = cgutils.alloca_once(self.ir, _WORD if words else _SINGLE, size=vectors * self.lanes)
-        room.align = 64
+        room.align = _CACHE_LINE
         return room
 
     def accumulators(self, count: int, words: bool = False) -> list[Value]:
