@@ -10,6 +10,7 @@ import scipy.stats
 from dynrep.theory import InputError, Request, Scenario, compile_model
 from dynrep.theory.compiler.callbacks import scalar_callback
 from dynrep.theory.compiler.functions import FUNCTIONS
+from dynrep.theory.compiler.intervals import enclose
 from dynrep.theory.compiler.syntax import signature
 from dynrep.theory.symbolic.printing import as_formula
 from dynrep.theory.symbolic.reading import read, t, x, z
@@ -61,11 +62,34 @@ def test_torch_and_jax_names_have_their_documented_meaning(text, python):
     np.testing.assert_allclose(value_of(text), meaning_of(python), rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("typed", "python"),
+    [
+        ({"rule": "np.sqrt(np.maximum(0, z - x))"}, None),
+        ({"rule": "np.maximum(0, 1 - x*z/abs(z))**0.5"}, None),
+        ({"rule": "np.exp(-200.001*(x*x - 6*x + 9))"}, None),
+        ({"rule": "scipy.special.expit(1e5*(x - np.sign(z)))"}, None),
+        ({"rule": "np.where(x > 0, np.sqrt(x) + x*np.sqrt(x)*z, 0)"}, "np.maximum(x, 0)**0.5*(1 + x*z)"),
+        ({"rule": "np.log(x)*(1 + np.log(x)) if x > 1 else 0"}, "(a := np.log(np.maximum(x, 1)))*(1 + a)"),
+        ({"loss": "max(0, -x*z)**2.5"}, "2.5*z*np.maximum(0, -x*z)**1.5"),
+        ({"loss": "(x*(x > 0))**1.5"}, "-1.5*np.maximum(0, x)**0.5"),
+    ],
+)
+def test_sympys_rewriting_leaves_a_rule_defined(typed, python):
+    rule = compile_model(Scenario(**typed, alpha=1)).rule
+    np.testing.assert_allclose(rule(X, Z), meaning_of(python or typed["rule"]), rtol=1e-11, atol=1e-290)
+
+
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_every_row_of_the_table_gives_code_that_runs(name):
+def test_every_row_of_the_table_gives_code_that_runs_within_its_bounds(name):
     arguments = ["t/2", "t", "2"][: len(signature(name).args)]
-    formula = as_formula([t], read("eta", f"{name}({', '.join(arguments)})", (t,)))
-    assert np.isfinite(formula(0.7))
+    formula = as_formula([t, z], read("eta", f"{name}({', '.join(arguments)})", (t,)))
+    assert np.isfinite(formula(0.7, 0))
+    for start, stop in (-9, -3), (-1, 2), (0.5, 1.5), (1, 12):  # its row must give the right shape
+        bounds = enclose(formula, np.array([start], float), np.array([stop], float))
+        values = formula.over(np.linspace(start, stop, 100)[1:-1], 0)
+        rounding = 1e-14 * np.abs(values)
+        assert not np.any((values + rounding < bounds.low) | (values - rounding > bounds.high))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +99,9 @@ def test_schedules_may_step_and_restart(text):
     formula, times = as_formula([t, z], read("eta", text, (t,))), [0.0, 1.0, 2.9, 3.0, 7.5]
     expected = [eval(text, vars(math) | {"t": time}) for time in times]
     np.testing.assert_allclose(formula(np.array(times), 0.0), expected, rtol=1e-13)
-    np.testing.assert_allclose([scalar_callback(formula).ctypes(s, 0) for s in times], expected, rtol=1e-13)
+    np.testing.assert_allclose(
+        [scalar_callback(formula.source).ctypes(s, 0) for s in times], expected, rtol=1e-13
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ ROOT_PI = math.sqrt(math.pi)
 
 
 def schedule_of(text):
-    return compile_model(Scenario(rule="hebbian", alpha=1, eta=text)).schedule
+    return compile_model(Scenario(rule="hebbian", alpha=1, eta=text)).update.schedule
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,11 @@ def schedule_of(text):
     [
         ("0.1+10*exp(-10000*(t-3.3)^2)", 10, 1 + ROOT_PI / 10),
         ("1+0.001*exp(-1e10*(t-3.3)^2)", 10, 10 + 1e-8 * ROOT_PI),
+        ("exp(-1e12*(t-3.3)^2)", 10, ROOT_PI / 1e6),
+        ("exp(-1e4*(t*t-6.6*t+10.89))", 10, ROOT_PI / 100),
+        ("exp(-1e4*(t*t-6.6*t+10.8899))", 10, math.e * ROOT_PI / 100),
+        ("sigmoid(1e5*(t-3))*sigmoid(1e5*(3.01-t))", 10, 0.01),
+        ("t-t*t/1e12", 1, 1 / 2 - 1e-12 / 3),
         ("t+exp(-900*(t*t-6*t+9))", 10, 50 + ROOT_PI / 30),
         ("1+tanh(1e4*(t-3.3))-tanh(1e4*(t-3.301))", 10, 10.002),
         ("1/(1+1e12*(t-3.3)^2)", 10, (math.atan(6.7e6) + math.atan(3.3e6)) / 1e6),
@@ -38,7 +43,7 @@ def schedule_of(text):
     ],
 )
 def test_no_feature_is_too_narrow_for_the_integral(text, end, integral):
-    assert schedule_of(text).integral(end) == pytest.approx(integral, rel=1e-10)
+    assert schedule_of(text).integral(end) == pytest.approx(integral, rel=1e-10, abs=0)
 
 
 @pytest.mark.parametrize(

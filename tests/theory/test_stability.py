@@ -57,7 +57,9 @@ def assert_accurate(got, expected, fields):
 
 def everywhere(rule, fields, label):
     """G by NumPy and by Numba."""
-    return rule(fields, label), np.array([scalar_callback(rule.formula).ctypes(a, label) for a in fields])
+    return rule(fields, label), np.array(
+        [scalar_callback(rule.formula.source).ctypes(a, label) for a in fields]
+    )
 
 
 def within_reach(text):

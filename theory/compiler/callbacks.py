@@ -1,16 +1,15 @@
 """A generated formula as machine code, for the functions of `native` to call."""
 
 import math
-from collections.abc import Callable
 from functools import cache
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, register_jitable
 
-from .functions import GENERATED
+from .functions import GENERATED, define
 from .jit import compile_callback
 
 _ZERO, _ONE = ir.Constant(ir.DoubleType(), 0.0), ir.Constant(ir.DoubleType(), 1.0)
@@ -68,21 +67,17 @@ _OWN = {
 _VOCABULARY = {name: _OWN.get(name) or getattr(math, name) for name in GENERATED}
 
 
-class _Source(Protocol):
-    def define(self, vocabulary: dict[str, Any]) -> Callable[..., Any]: ...
-
-
 @cache  # the code must outlive every kernel that holds its address
-def scalar_callback(formula: _Source) -> Any:
+def scalar_callback(source: str) -> Any:
     """double f(double, double)."""
     signature = types.float64(types.float64, types.float64)
-    return compile_callback(formula.define(_VOCABULARY), signature, __name__)
+    return compile_callback(define(source, _VOCABULARY), signature, __name__)
 
 
 @cache
-def vector_callback(formula: _Source) -> Any:
+def vector_callback(source: str) -> Any:
     """void f(double *x, double *z, double *out, intp count)."""
-    scalar = register_jitable(error_model="numpy", forceinline=True)(formula.define(_VOCABULARY))
+    scalar = register_jitable(error_model="numpy", forceinline=True)(define(source, _VOCABULARY))
 
     def over_arrays(x: Any, z: Any, out: Any, count: int) -> None:
         for index in range(count):

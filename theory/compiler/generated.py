@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from ..numerics.arrays import Array
 from . import store
-from .functions import GENERATED
+from .functions import GENERATED, define
 
 MEMORY_CACHE_SIZE = 256
 """Analysed rules and schedules that a process keeps in memory."""
@@ -43,28 +43,20 @@ class Formula:
         """A function of two arguments as machine code, for `rule_at`."""
         from .callbacks import scalar_callback  # Numba loads only if it is needed
 
-        return int(scalar_callback(self).address)
+        return int(scalar_callback(self.source).address)
 
     @property
     def vector_address(self) -> int:
         """The same for `rule_over`."""
         from .callbacks import vector_callback
 
-        return int(vector_callback(self).address)
-
-    def define(self, vocabulary: dict[str, Any]) -> Callable[..., Any]:
-        """The function, with `vocabulary` giving the meaning of exp, theta and the rest."""
-        namespace: dict[str, Any] = {"__name__": __name__, "pi": np.pi, "inf": np.inf} | vocabulary
-        exec(self.source, namespace)
-        function: Callable[..., Any] = namespace["formula"]
-        function.__qualname__ = f"formula_{hashlib.sha256(self.source.encode()).hexdigest()[:32]}"
-        return function
+        return int(vector_callback(self.source).address)
 
 
 @lru_cache(MEMORY_CACHE_SIZE * 8)
 def _with_numpy(source: str) -> Callable[..., Any]:
     called = GENERATED.keys() & re.findall(r"\w+", source)  # SciPy loads only if it is needed
-    return Formula(source).define({name: pkgutil.resolve_name(GENERATED[name]) for name in called})
+    return define(source, {name: pkgutil.resolve_name(GENERATED[name].path) for name in called})
 
 
 @lru_cache(MEMORY_CACHE_SIZE)

@@ -1,23 +1,22 @@
 """Interval arithmetic for a formula in t: its bounds on a panel, and whether samples could miss a feature."""
 
 import operator
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from itertools import product
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
 from ..numerics.arrays import Array
+from .functions import GENERATED, define
 from .generated import MEMORY_CACHE_SIZE, Formula
 
 _SCALE = 4.0
 """exp, tanh, sin and the rest have no feature much narrower than this in their argument."""
 _FLAT = 1e-20
 """A part of the formula that varies less than this hides nothing."""
-_STEPS = ("theta", "sgn", "floor", "ceil")
 
 
 @dataclass(frozen=True)
@@ -70,12 +69,6 @@ class Interval:
     def __rtruediv__(self, other: Any) -> "Interval":
         return _interval(other) / self
 
-    def __floordiv__(self, other: Any) -> "Interval":
-        return _step(np.floor, self / other)
-
-    def __mod__(self, other: Any) -> "Interval":
-        return self.__sub__(self // other * other)
-
     def __abs__(self) -> "Interval":
         kink = (self.low < 0) & (self.high >= 0)
         return Interval(self.nearest, self.farthest, self.switches | kink, self.sharp)
@@ -108,32 +101,33 @@ def enclose(formula: Formula, starts: Array, stops: Array) -> Interval:
 
 @lru_cache(MEMORY_CACHE_SIZE)
 def _with_intervals(formula: Formula) -> Callable[..., Any]:
-    names = set(re.findall(r"(\w+)\(", formula.source)) - {"formula", "abs"}
-    return formula.define({name: partial(_call, name) for name in names})
+    return define(formula.source, {name: partial(_call, name) for name in GENERATED})
 
 
 def _call(name: str, *arguments: Any) -> Any:
-    """A function of the generated code. One that is not named here is monotone in each argument."""
+    """One of the functions of generated code, by the shape that its row gives."""
     function = Formula(f"def formula(*arguments): return {name}(*arguments)")
     first = arguments[0]
     if not any(isinstance(argument, Interval) for argument in arguments):
         return function(*arguments)
-    if name in _STEPS:
-        return _step(function, first)
-    match name:
-        case "where":
-            return _where(*map(_interval, arguments))
-        case "sin" | "cos":
-            return _cosine(first - np.pi / 2 * (name == "sin"))
-        case "tan":
-            return _cosine(first - np.pi / 2) / _cosine(first)
-        case "cosh":
+    match shape := GENERATED[name].shape:
+        case "monotone":
+            return _smooth(function, *arguments)
+        case "valley":
             return _smooth(function, replace(first, low=first.nearest, high=first.farthest))
-        case "sqrt":
+        case "step":
+            return _step(function, first)
+        case "branch":
+            return _where(*map(_interval, arguments))
+        case "sine" | "cosine":
+            return _cosine(first - np.pi / 2 * (shape == "sine"))
+        case "tangent":
+            return _cosine(first - np.pi / 2) / _cosine(first)
+        case "root":
             return first**0.5
         case "log" | "log1p":
-            return _logarithm(first + (name == "log1p"))
-    return _smooth(function, *arguments)
+            return _logarithm(first + (shape == "log1p"))
+    assert_never(shape)
 
 
 def _interval(value: Any) -> Interval:

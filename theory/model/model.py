@@ -103,7 +103,7 @@ def compile_model(scenario: Scenario) -> Model:
     eta = scenario.eta
     rule = derived("analysis", "analyse_rule", scenario.rule, scenario.loss)
     update = Update(
-        schedule=derived("schedules", "analyse_schedule", eta) if isinstance(eta, str) else Schedule(eta),
+        schedule=derived("analysis", "analyse_schedule", eta) if isinstance(eta, str) else Schedule(eta),
         gamma=scenario.gamma,
         order="batch" if scenario.mode == "batch" else cast(Order, scenario.order),
         batch_size=scenario.batch_size,

@@ -1,4 +1,4 @@
-"""What an expression says about a rule: its breakpoints, symmetries and generated code."""
+"""From a typed rule or learning rate to its generated code, its breakpoints and its symmetries."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,21 +11,48 @@ import sympy as sp
 from ..compiler.syntax import quote
 from ..errors import InputError
 from ..model.rule import Rule
+from ..model.schedule import Schedule
 from . import probing
 from .averages import closed_averages
 from .budget import OverBudget, work_budget
 from .labels import LABELS, by_label, size, with_label
 from .pieces import breakpoints, vanishes, vanishes_piecewise
 from .printing import as_formula, as_text
-from .reading import has_real_constants, read_rule, x, z
-from .roots import MAX_ROOTS, Unlocatable, poles, roots, switch_arguments
+from .reading import has_real_constants, read, read_rule, t, x, z
+from .roots import MAX_ROOTS, Unlocatable, coefficients, degree_bound, poles, roots, switch_arguments
 from .stability.code import code_of, is_odd
-from .switches import Expr
+from .switches import Expr, exact
 
 
 def analyse_rule(rule: str | None, loss: str | None) -> Rule:
     with _blaming(f"rule: {quote(rule)}" if loss is None else f"loss: {quote(loss)}", "x"):
         return _analysed_rule(rule, loss)
+
+
+def analyse_schedule(text: str) -> Schedule:
+    with _blaming(f"eta: {quote(text)}", "t"):
+        expression = read("eta", text, (t,))
+        if expression.is_number:
+            if expression.is_negative:
+                raise InputError(f"eta: expected a rate of at least 0, got {quote(text)}")
+            return Schedule(float(expression))
+        expression = expression.replace(lambda part: part.is_Add and degree_bound(part, t) == 2, _factored)
+        schedule = Schedule(1.0, as_formula([t, z], expression), text=text)
+    schedule.check(0.0)
+    return schedule
+
+
+def _factored(quadratic: Expr) -> Expr:
+    """A quadratic in t, written so that no large terms cancel, in its value or in its bounds."""
+    constant, linear, square = coefficients(exact(quadratic), t, 2)
+    if square == 0 or linear == 0:
+        return quadratic
+    vertex = -linear / (2 * square)
+    gap = vertex**2 - constant / square
+    if not gap.is_positive:
+        return square * (t - vertex) ** 2 - square * gap
+    far = (vertex + sp.sign(vertex) * sp.sqrt(gap.evalf())).evalf()
+    return sp.Mul(square, t - far, t - constant / square / far)
 
 
 @contextmanager

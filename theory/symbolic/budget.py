@@ -15,6 +15,9 @@ MAX_CALLS = 12_000_000
 
 Counting them, unlike a timer, works on any thread and gives the same verdict on a busy machine.
 """
+_LARGEST_POWER = 1e3
+_LARGEST_ARGUMENT = 1e100
+"""Of exp or sin, which SymPy evaluates with as many extra digits as the argument has."""
 
 
 class OverBudget(BaseException):
@@ -46,7 +49,10 @@ def hides_a_tower(expression: Expr) -> bool:
     exponents = [call.args[0] for call in expression.atoms(sp.exp, sp.cosh, sp.sinh, sp.sin, sp.cos)]
     with np.errstate(all="ignore"):
         powers = [_magnitude(power.exp) for power in expression.atoms(sp.Pow)]
-        return max(powers, default=0) > 1e3 or max(map(_magnitude, exponents), default=0) > 1e12
+        return (
+            max(powers, default=0) > _LARGEST_POWER
+            or max(map(_magnitude, exponents), default=0) > _LARGEST_ARGUMENT
+        )
 
 
 def _magnitude(expression: Expr) -> float:

@@ -3,7 +3,7 @@
 import sympy as sp
 
 from .reading import z
-from .switches import Expr, absolute, sgn, theta, where
+from .switches import Expr, absolute, in_real_terms, theta, where
 
 LABELS = (1, -1)
 size = sp.Dummy("size", positive=True)
@@ -11,7 +11,7 @@ size = sp.Dummy("size", positive=True)
 
 
 def with_label(expression: Expr, label: int) -> Expr:
-    return expression.xreplace({z: label * size}).replace(sp.Abs, absolute).replace(sp.sign, sgn)
+    return in_real_terms(expression.xreplace({z: label * size}))
 
 
 def by_label(positive: Expr, negative: Expr) -> Expr:

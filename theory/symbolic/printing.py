@@ -6,7 +6,10 @@ import sympy as sp
 from sympy.printing.str import StrPrinter
 
 from ..compiler.generated import Formula
-from .switches import Expr
+from .switches import Expr, where
+
+_kept_branch = sp.Function("where")
+"""`where` itself would become a product once a part that may be undefined is hidden behind a name."""
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
@@ -41,7 +44,8 @@ def as_text(expression: Expr) -> str:
 def as_source(name: str, arguments: Sequence[Expr], result: Expr | Sequence[Expr]) -> str:
     """A Python function that returns one expression or a tuple of them, computing shared parts once."""
     several = isinstance(result, Sequence)
-    shared, values = sp.cse(list(result) if several else [result], symbols=sp.numbered_symbols("part"))
+    parts = [sp.S(part).replace(where, _kept_branch) for part in (result if several else [result])]
+    shared, values = sp.cse(parts, symbols=sp.numbered_symbols("part"))
     returned = ", ".join(map(as_text, values))
     lines = [
         f"def {name}({', '.join(map(as_text, arguments))}):",

@@ -13,7 +13,7 @@ from ..compiler.syntax import ARITHMETIC, parse, quote, signature
 from ..errors import InputError
 from ..model.scenario import RULES
 from .budget import hides_a_tower
-from .switches import Expr, absolute, floor, sgn, theta, where
+from .switches import Expr, absolute, exact, floor, in_real_terms, sgn, theta, where
 
 x, z, t = sp.symbols("x z t", real=True)
 
@@ -56,18 +56,38 @@ def _clip(value: Expr, low: Expr | None, high: Expr | None) -> Expr:
     return capped if low is None else where(theta(low - value), low, capped)
 
 
+def _exp(argument: Expr) -> Expr:
+    """With exact numbers, since SymPy splits exp(a − 900.0) into exp(a)·exp(−900), which may be inf·0."""
+    return sp.exp(argument if argument.has(sp.log) else exact(argument))  # exp(n·log a) would become aⁿ
+
+
+class _power(sp.Function):  # type: ignore[misc]
+    """aᵖ while it is differentiated. SymPy's own derivative, p·aᵖ·a′/a, is 0/0 where a = 0."""
+
+    def fdiff(self, argindex: int) -> Expr:
+        base, power = self.args
+        return power * _power(base, power - 1)
+
+
+def _gradient(loss: Expr) -> Expr:
+    held = loss.replace(lambda part: part.is_Pow and part.exp.is_Number, lambda part: _power(*part.args))
+    return held.diff(x).replace(_power, sp.Pow)
+
+
 _NOT_SYMPYS: dict[str, Callable[..., Expr]] = {
     "sgn": sgn,
     "theta": theta,
     "abs": absolute,
     "floor": floor,
+    "exp": _exp,
     "max": lambda *values: reduce(_maximum, values),
     "min": lambda *values: reduce(_minimum, values),
     "clip": _clip,
     "where": _choose,
 }
 
-_WITH_FLOOR: dict[type[ast.AST], Callable[[Expr, Expr], Expr]] = {
+_OPERATORS: dict[type[ast.AST], Callable[..., Expr]] = ARITHMETIC | {
+    ast.Pow: lambda a, b: _exp(b) if a == sp.E else a**b,
     ast.FloorDiv: lambda a, b: floor(a / b),
     ast.Mod: lambda a, b: a - b * floor(a / b),
 }
@@ -113,7 +133,7 @@ def read_rule(rule: str | None, loss: str | None) -> tuple[Expr, Expr | None]:
     if rule is not None:
         return read("rule", RULES.get(rule, rule), (x, z)), None
     expression = read("loss", str(loss), (x, z))
-    gradient = -expression.diff(x)
+    gradient = -_gradient(expression)
     if gradient == 0:
         raise InputError(
             f"loss: the gradient of {quote(loss)} in x is zero almost everywhere; nothing is learned"
@@ -132,7 +152,7 @@ def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str,
         case ast.UnaryOp():
             return ARITHMETIC[type(node.op)](build(node.operand))
         case ast.BinOp():
-            return (ARITHMETIC | _WITH_FLOOR)[type(node.op)](build(node.left), build(node.right))
+            return _OPERATORS[type(node.op)](build(node.left), build(node.right))
         case ast.Compare():
             sides = pairwise(map(build, [node.left, *node.comparators]))
             return sp.Mul(
@@ -151,10 +171,10 @@ def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str,
 
 def _bounded(expression: Expr, subject: str) -> Expr:
     """The expression with small exact numbers only, if it is real, finite and of a workable size."""
-    # SymPy turns sqrt(x**2) into its own Abs.
-    expression = expression.replace(sp.Abs, absolute).replace(sp.sign, sgn)
+    expression = in_real_terms(expression)
     large = [n for n in expression.atoms(sp.Rational) if max(abs(n.p), n.q) > _LARGEST_EXACT]
-    expression = expression.xreplace({number: number.evalf() for number in large})
+    spared = {call: call for call in expression.atoms(sp.exp) if not call.has(sp.log)}  # see `_exp`
+    expression = expression.xreplace(spared | {number: number.evalf() for number in large})
     for size, _ in enumerate(sp.preorder_traversal(expression)):
         if size > MAX_SIZE:
             raise InputError(f"{subject} is too intricate: written out, it has over {MAX_SIZE} parts")

@@ -106,6 +106,28 @@ def on_side(switch: Expr, positive: bool) -> Expr:
     return {theta: (1 + sign) / 2, sgn: sign, absolute: sign * switch.args[0]}[switch.func]
 
 
+def exact(expression: Expr) -> Expr:
+    """With fractions in place of floats."""
+    return expression.xreplace({n: sp.Rational(repr(float(n))) for n in expression.atoms(sp.Float)})
+
+
+def in_real_terms(expression: Expr) -> Expr:
+    """Undo what SymPy's automatic rewriting brings in: its own Abs and sign, and complex factors."""
+    expression = expression.replace(sp.Abs, absolute).replace(sp.sign, sgn)
+    return expression.replace(lambda part: part.is_Mul and any(map(_is_root_of_step, part.args)), _as_branch)
+
+
+def _is_root_of_step(factor: Expr) -> bool:
+    base, power = factor.as_base_exp()
+    return bool(isinstance(base, theta) and power.is_positive and not power.is_Integer)
+
+
+def _as_branch(product: Expr) -> Expr:
+    """SymPy splits max(0, a)ᵖ into aᵖ·θ(a)ᵖ, whose first factor is NaN in floats where the second is 0."""
+    steps, rest = sp.sift(product.args, _is_root_of_step, binary=True)
+    return where(sp.Mul(*(step.base for step in steps)), sp.Mul(*rest), sp.S.Zero)
+
+
 def _is_always_finite(expression: Expr) -> bool:
     powers = all(power.exp.is_Integer and power.exp > 0 for power in expression.atoms(sp.Pow))
     calls = all(isinstance(call, SWITCHES) for call in expression.atoms(sp.Function))

@@ -10,7 +10,7 @@ import sympy as sp
 
 from ..budget import MAX_CALLS, OverBudget, work_budget
 from ..roots import degree_bound
-from ..switches import SWITCHES, Expr, absolute, on_side, sgn, theta, where
+from ..switches import SWITCHES, Expr, absolute, exact, on_side, sgn, theta, where
 from .scaled import Arithmetic, has_exponentials
 
 _CALLS = MAX_CALLS // 6
@@ -28,10 +28,9 @@ def stable(expression: Expr) -> Expr:
     """The expression itself if it has no exponentials, or is too intricate."""
     if not has_exponentials(expression):
         return expression
-    exact = expression.xreplace({number: sp.Rational(number) for number in expression.atoms(sp.Float)})
     for thorough in (True, False):
         with suppress(OverBudget), work_budget(_CALLS):
-            rewritten = _by_switch(exact, {}, thorough)
+            rewritten = _by_switch(exact(expression), {}, thorough)
             return expression if rewritten.has(sp.nan, sp.zoo, sp.I) else rewritten
     return expression
 
