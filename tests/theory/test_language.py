@@ -88,8 +88,9 @@ def test_every_row_of_the_table_gives_code_that_runs_within_its_bounds(name):
     for start, stop in (-9, -3), (-1, 2), (0.5, 1.5), (1, 12):  # its row must give the right shape
         bounds = enclose(formula, np.array([start], float), np.array([stop], float))
         values = formula.over(np.linspace(start, stop, 100)[1:-1], 0)
-        rounding = 1e-14 * np.abs(values)
-        assert not np.any((values + rounding < bounds.low) | (values - rounding > bounds.high))
+        within = np.fmin(np.fmax(values, bounds.low), bounds.high)  # a NaN bound claims nothing
+        defined = np.isfinite(values)
+        np.testing.assert_allclose(values[defined], within[defined], rtol=1e-14)
 
 
 @pytest.mark.parametrize(
