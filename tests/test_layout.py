@@ -10,7 +10,7 @@ MAY_IMPORT = {
     "theory": set(),
     "solvers": {"theory"},
     "simulate": {"theory"},  # never the solvers: it is their independent check
-    "validation": {"theory", "solvers", "simulate", "plots"},
+    "validation": {"theory", "solvers", "simulate", "engines", "plots"},
     "dynrep/plots": {"theory"},
 }
 

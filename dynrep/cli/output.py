@@ -12,6 +12,7 @@ import click
 
 from dynrep.theory import InputError, write_atomically
 
+from ..formats import to_text
 from .options import Function, stacked
 
 if TYPE_CHECKING:
@@ -87,6 +88,9 @@ class Output:
             write_atomically(self.path, text.encode())
         else:
             print_data(text)
+
+    def write_results(self, results: Sequence[Any], table: Callable[[Any], str]) -> None:
+        self.write(table(results) if self.format == "table" else to_text(results, self.format))
 
     def draw(self, figure: Callable[[], "Figure"]) -> None:
         """Make and save the figure, if a plot was asked for."""

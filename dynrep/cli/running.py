@@ -27,8 +27,8 @@ def share(progress: Progress, index: int, count: int) -> Progress:
 
 def prefix(scenario: Scenario, among: Sequence[Scenario]) -> str:
     """What sets a scenario apart from the others, to start a line about it."""
-    own, others = scenario.as_dict(), [other.as_dict() for other in among]
-    apart = {name: value for name, value in own.items() if any(other[name] != value for other in others)}
+    own = scenario.as_dict().items()
+    apart = {name: value for name, value in own if any(getattr(other, name) != value for other in among)}
     return f"{heading(apart)}: " if apart else ""
 
 

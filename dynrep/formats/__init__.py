@@ -13,7 +13,7 @@ from .documents import (
 from .results import data_frame, load, save, to_pandas, to_text
 from .rows import VALUES, Row, curve_rows, joint_rows, to_csv
 from .summaries import curve_table, field_table, gap_table, trajectory_table
-from .terminal import heading, to_table
+from .terminal import heading
 
 __all__ = [
     "VALUES",
@@ -36,7 +36,6 @@ __all__ = [
     "to_csv",
     "to_json",
     "to_pandas",
-    "to_table",
     "to_text",
     "trajectory_table",
     "tunings_document",

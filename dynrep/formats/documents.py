@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynrep.theory import Array, Atom, Curve, Fields, InputError, Scenario, TwoTime
+from dynrep.theory import OBSERVABLES, Array, Atom, Curve, Fields, InputError, Scenario, TwoTime
 
 from .. import __version__
-from .rows import VALUES, trajectory_summary
+from .rows import trajectory_summary
 
 if TYPE_CHECKING:
     from dynrep.simulate import Trajectory
@@ -65,11 +65,12 @@ def _curve_entry(curve: Curve) -> Document:
         "method": curve.method,
         "exact": curve.exact,
         "settings": curve.settings,
-        **{name: getattr(curve, name) for name in ("t", *VALUES)},
+        **curve.columns,
+        "q": curve.q,
         "series": curve.series,
         "details": curve.details,
         "notes": curve.notes,
-        "two_time": curve.two_time and {"C": curve.two_time.C, "K": curve.two_time.K},
+        "two_time": curve.two_time and vars(curve.two_time),
     }
 
 
@@ -79,7 +80,7 @@ def _fields_entry(fields: Fields, joint: bool) -> Document:
         "edges": fields.edges,
         "plus": fields.plus,
         "minus": fields.minus,
-        "atoms": [{"t": a.t, "x": a.x, "plus": a.plus, "minus": a.minus} for a in fields.atoms],
+        "atoms": [atom._asdict() for atom in fields.atoms],
         **{name: getattr(fields, name) if joint else None for name in ("y", "z", "joint")},
     }
 
@@ -121,13 +122,16 @@ def _array(values: Any) -> Array:
 
 
 def _read_curve(entry: Document) -> Curve:
-    two_time = entry["two_time"]
-    columns: dict[str, Any] = {
-        name: _array(entry[name]) for name in ("t", *VALUES) if name != "q" or entry[name] is not None
-    }
-    if any(values.shape != (len(entry["t"]),) for values in columns.values()):
+    names = [*OBSERVABLES, *(key.removesuffix("_err") for key in entry if key.endswith("_err"))]
+    errors = {name: _array(entry[f"{name}_err"]) for name in names}
+    values = {name: _array(entry[name]) for name in (*names, "q") if name != "q" or entry["q"] is not None}
+    t, two_time = _array(entry["t"]), entry["two_time"]
+    if any(column.shape != (len(entry["t"]),) for column in (t, *values.values(), *errors.values())):
         raise ValueError("a column does not have one value per time")
     return Curve(
+        values,
+        errors,
+        t=t,
         scenario=Scenario(**entry["scenario"]),
         method=entry["method"],
         exact=entry["exact"],
@@ -136,16 +140,13 @@ def _read_curve(entry: Document) -> Curve:
         details=entry["details"],
         notes=tuple(entry["notes"]),
         two_time=two_time and TwoTime(_array(two_time["C"]), _array(two_time["K"])),
-        **columns,
     )
 
 
 def _read_fields(entry: Document) -> Fields:
     return Fields(
         curve=_read_curve(entry["curve"]),
-        atoms=tuple(
-            Atom(*(float(atom[name]) for name in ("t", "x", "plus", "minus"))) for atom in entry["atoms"]
-        ),
+        atoms=tuple(Atom(*(float(atom[name]) for name in Atom._fields)) for atom in entry["atoms"]),
         **{name: _array(entry[name] or []) for name in ("edges", "plus", "minus", "y", "z", "joint")},
     )
 

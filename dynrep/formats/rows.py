@@ -2,13 +2,12 @@
 
 import csv
 import io
-import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynrep.theory import SCENARIO_SETTINGS, Curve, Fields
+from dynrep.theory import SCENARIO_SETTINGS, Curve, Fields, Metric
 
 from ..settings import ACCURACY
 
@@ -18,19 +17,16 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 """One line of a table. None stands for a value that does not exist."""
 
+# What dynrep 0.1.0 stored. These fix the places of columns and the names of a sweep's files: add to none.
 VALUES = ("Q", "R", "Eg", "Et", "Q_err", "R_err", "Eg_err", "Et_err", "q")
-
-# The settings of dynrep 0.1.0. They fix the places of columns and the names of a sweep's files: add none.
 FIRST_SCENARIO = (
     *("rule", "loss", "alpha", "eta", "gamma", "output_noise", "weight_noise"),
     *("mode", "order", "batch_size", "q0", "r0", "step", "adaptive"),
 )
 FIRST_ACCURACY = ("tol", "n", "runs", "seed")
-_LATER_COLUMNS = {*SCENARIO_SETTINGS, *ACCURACY} - {*FIRST_SCENARIO, *FIRST_ACCURACY}
 
-
-def number(value: float) -> float | None:
-    return None if math.isnan(value) else float(value)
+_OUTPUTS = (*Metric.outputs, *(f"{name}_err" for name in Metric.outputs))
+_LATER_COLUMNS = {*SCENARIO_SETTINGS, *ACCURACY, *_OUTPUTS} - {*FIRST_SCENARIO, *FIRST_ACCURACY, *VALUES}
 
 
 def identity(curve: Curve) -> Row:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dynrep.theory import SIMULATION, Curve, Fields
 
-from .rows import Row, curve_rows, identity, number, trajectory_summary
+from .rows import Row, curve_rows, identity, trajectory_summary
 from .terminal import to_table
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def gap_table(curves: Sequence[Curve]) -> str:
         _gap(curve, simulations[curve.scenario], name)
         for curve in curves
         if curve.method != SIMULATION and curve.scenario in simulations
-        for name in ("Eg", "Et")
+        for name in curve.metric.outputs
     ]
     if not rows:
         return curve_table(curves)
@@ -33,22 +33,19 @@ def gap_table(curves: Sequence[Curve]) -> str:
 
 
 def _gap(theory: Curve, simulation: Curve, name: str) -> Row:
-    count = min(len(theory.t), len(simulation.t))  # one side may have diverged
-    predicted, measured = getattr(theory, name)[:count], getattr(simulation, name)[:count]
+    count = min(theory.count, simulation.count)  # one side may have diverged
+    predicted, measured = theory.values[name][:count], simulation.values[name][:count]
     widest = int(np.argmax(np.abs(predicted - measured)))
-    return (
-        identity(theory)
-        | _size(simulation)
-        | {
-            "": name,
-            "last t": float(theory.t[count - 1]),
-            "theory": number(predicted[-1]),
-            "simulation": number(measured[-1]),
-            "widest gap": number(predicted[widest] - measured[widest]),
-            "at t": float(theory.t[widest]),
-            "std err": number(getattr(simulation, f"{name}_err")[widest]),
-        }
-    )
+    numbers = {
+        "last t": theory.t[count - 1],
+        "theory": predicted[-1],
+        "simulation": measured[-1],
+        "widest gap": predicted[widest] - measured[widest],
+        "at t": theory.t[widest],
+        "std err": simulation.errors[name][widest],
+    }
+    known = {column: None if np.isnan(value) else float(value) for column, value in numbers.items()}
+    return identity(theory) | _size(simulation) | {"": name} | known
 
 
 def field_table(results: Sequence[Fields]) -> str:

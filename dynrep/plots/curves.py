@@ -8,18 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dynrep.theory import Array, Curve
+from dynrep.theory import Array, Curve, Metric
 
-from .labels import label, title_and_labels
+from .labels import label, quantity_symbol, title_and_labels
 from .style import INK, caption, colour, dashes, is_simulated, key, marker, panels, source
-
-ERRORS = ("Eg", "Et")
-AXIS_LABELS = {"Eg": "$E_g$", "Et": "$E_t$", "Q": "$Q$", "R": "$R$", "q": "$q$"}
 
 
 def curves_figure(curves: Sequence[Curve]) -> Figure:
-    """Eg and Et in one panel, as in the paper, or in one each where dashes must tell theories apart."""
-    groups = [(name,) for name in ERRORS] if _has_rival_theories(curves) else [ERRORS]
+    """The errors in one panel, as in the paper, or in one each where dashes must tell theories apart."""
+    groups = [(name,) for name in Metric.outputs] if _has_rival_theories(curves) else [Metric.outputs]
     rates = [curve for curve in curves if curve.scenario.adaptive]
     with panels(columns=len(groups) + bool(rates)) as (figure, axes):
         for panel, quantities in zip(axes, groups, strict=False):
@@ -30,7 +27,9 @@ def curves_figure(curves: Sequence[Curve]) -> Figure:
     return figure
 
 
-def draw_curves(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str] = ERRORS) -> list[Line2D]:
+def draw_curves(
+    axes: Axes, curves: Sequence[Curve], quantities: Sequence[str] = Metric.outputs
+) -> list[Line2D]:
     """Draw `quantities` against time, one colour per scenario, and return the entries for a legend."""
     scenarios = list(dict.fromkeys(curve.scenario for curve in curves))
     theories = list(dict.fromkeys(source(curve) for curve in curves if not is_simulated(curve)))
@@ -49,7 +48,8 @@ def draw_curves(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str] =
             look["color"] = INK
         for index, name in enumerate(quantities):
             second = {"linestyle": dashes(index), "markerfacecolor": "white"} if index else {}
-            draw_values(axes, curve.t, getattr(curve, name), _bars(curve, name), **(look | second))
+            bars = curve.errors[name] if is_simulated(curve) else None
+            draw_values(axes, curve.t, curve.values[name], bars, **(look | second))
     _label_axes(axes, curves, quantities)
 
     simulations = list(dict.fromkeys(source(curve) for curve in curves if is_simulated(curve)))
@@ -62,7 +62,9 @@ def draw_curves(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str] =
     ]
     if len(quantities) > 1:
         hollow = {"linestyle": dashes(1) if theories else "", "markerfacecolor": "white"}
-        keys += [key(AXIS_LABELS[name], **shown | (hollow if k else {})) for k, name in enumerate(quantities)]
+        keys += [
+            key(quantity_symbol(name), **shown | (hollow if k else {})) for k, name in enumerate(quantities)
+        ]
     keys += [key(name, **theory_look(name)) for name in theories]
     keys += [key(name, marker="o", linestyle="") for name in simulations]
     return keys + level_keys("t", np.concatenate([curve.t for curve in curves]))
@@ -103,20 +105,16 @@ def smooth_times(times: Array, count: int = 101) -> Array:
     return np.concatenate([dense, times[len(finite) :]])
 
 
-def _bars(curve: Curve, name: str) -> Array | None:
-    return getattr(curve, f"{name}_err") if is_simulated(curve) else None
-
-
 def _has_rival_theories(curves: Sequence[Curve]) -> bool:
     theories = [curve for curve in curves if not is_simulated(curve)]
     return len({(c.scenario, c.method) for c in theories}) > len({c.scenario for c in theories})
 
 
 def _label_axes(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str]) -> None:
-    axes.set(xlabel="$t$", ylabel=",  ".join(AXIS_LABELS[name] for name in quantities))
+    axes.set(xlabel="$t$", ylabel=",  ".join(quantity_symbol(name) for name in quantities))
     if spans_decades(np.concatenate([curve.t for curve in curves])):
         axes.set_xscale("log")
-    if "Et" in quantities:
+    if "Et" in quantities:  # it may stay at 0, where the axis would hide it
         axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
     axes.margins(x=0.02)
 

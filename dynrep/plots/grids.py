@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 
 from dynrep.theory import Curve
 
-from .curves import AXIS_LABELS, draw_values, level_keys, spans_decades
-from .labels import Settings, symbol, text, title_and_labels
+from .curves import draw_values, level_keys, spans_decades
+from .labels import Settings, quantity_symbol, symbol, text, title_and_labels
 from .style import caption, colour, dashes, hide, is_simulated, key, marker, panel_grid, panels
 
 
@@ -24,19 +24,19 @@ class Point(NamedTuple):
     moment: int = -1
 
     def value(self, quantity: str) -> float:
-        return float(getattr(self.curve, quantity)[self.moment])
+        return float(self.curve.columns[quantity][self.moment])
 
 
 def against_figure(points: Sequence[Point], name: str) -> Figure:
     """Eg against the setting `name`, with one line for each combination of the other settings."""
     with panels() as (figure, (axes,)):
         title, _ = title_and_labels([dict(rest) for rest in _grouped(points, [name])])
-        caption(figure, title, draw_against(axes, points, name))
+        caption(figure, title, _draw_against(axes, points, name))
     return figure
 
 
-def draw_against(axes: Axes, points: Sequence[Point], name: str, quantity: str = "Eg") -> list[Line2D]:
-    """Draw `quantity` against the setting `name`, and return the entries for a legend."""
+def _draw_against(axes: Axes, points: Sequence[Point], name: str) -> list[Line2D]:
+    """Draw Eg against the setting `name`, and return the entries for a legend."""
     values = _values(points, name)
     numeric = all(map(_is_number, values))
     place = {value: value if numeric else index for index, value in enumerate(values)}
@@ -49,9 +49,7 @@ def draw_against(axes: Axes, points: Sequence[Point], name: str, quantity: str =
         members.sort(key=lambda point: place[point.settings[name]])
         case = cases.index(_without_method(rest))
         x = np.array([place[point.settings[name]] for point in members], dtype=float)
-        y, bars = (
-            np.array([point.value(part) for point in members]) for part in (quantity, f"{quantity}_err")
-        )
+        y, bars = np.array([[point.value("Eg"), point.value("Eg_err")] for point in members]).T
         style = methods.index(dict(rest).get("method"))
         look = {"color": colour(case, len(cases)), "marker": marker(case), "linestyle": dashes(style)}
         as_markers = not numeric or all(is_simulated(point.curve) for point in members)
@@ -61,7 +59,7 @@ def draw_against(axes: Axes, points: Sequence[Point], name: str, quantity: str =
             look["marker"] = "."
         draw_values(axes, x, y, bars if as_markers else None, **look)
         keys.append(key(label, **look | ({"linestyle": ""} if as_markers else {})))
-    axes.set(xlabel=symbol(name), ylabel=AXIS_LABELS[quantity])
+    axes.set(xlabel=symbol(name), ylabel=quantity_symbol("Eg"))
     if not numeric:
         axes.set_xticks(range(len(values)), map(text, values))
     elif spans_decades(np.array(values, dtype=float)):
@@ -76,15 +74,15 @@ def heat_map_figure(points: Sequence[Point], across: str, up: str) -> Figure:
     errors = [point.value("Eg") for point in points]
     with panels(*panel_grid(len(groups))) as (figure, axes):
         for panel, label, members in zip(axes, labels, groups.values(), strict=False):
-            image = draw_heat_map(panel, members, across, up, vmin=min(errors), vmax=max(errors))
+            image = _draw_heat_map(panel, members, across, up, vmin=min(errors), vmax=max(errors))
             panel.set_title(label)
         hide(axes[len(groups) :])
-        figure.colorbar(image, ax=axes, label=AXIS_LABELS["Eg"])
+        figure.colorbar(image, ax=axes, label=quantity_symbol("Eg"))
         caption(figure, title)
     return figure
 
 
-def draw_heat_map(axes: Axes, points: Sequence[Point], across: str, up: str, **look: Any) -> Any:
+def _draw_heat_map(axes: Axes, points: Sequence[Point], across: str, up: str, **look: Any) -> Any:
     """Draw one cell per point, blank where there is none, and return the image for a colour bar."""
     columns, rows = _values(points, across), _values(points, up)
     cells = np.full((len(rows), len(columns)), np.nan)

@@ -16,6 +16,11 @@ def symbol(name: str) -> str:
     return _SYMBOLS.get(name) or name
 
 
+def quantity_symbol(name: str) -> str:
+    """A name of two letters has the second as a subscript, as in $E_g$."""
+    return f"${name[0]}_{name[1]}$" if len(name) == 2 else f"${name}$"
+
+
 def text(value: Any) -> str:
     """A value as Matplotlib should show it. Typed text is never read as mathematics."""
     if isinstance(value, float):

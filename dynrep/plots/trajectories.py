@@ -34,7 +34,7 @@ def trajectories_figure(trajectories: Sequence[Any]) -> Figure:
 
 def draw_trajectory(axes: Axes, trajectory: Any) -> list[Any]:
     """Draw the contours, the path and the epochs' starts, and return the entries for a legend."""
-    draw_landscape(axes, trajectory.landscape)
+    _draw_landscape(axes, trajectory.landscape)
     path, starts = trajectory.path, trajectory.epoch_starts
     marked = path[starts[:: math.ceil(len(starts) / _MOST_EPOCH_MARKS) or 1]]
     looks: dict[str, tuple[Any, dict[str, Any]]] = {
@@ -51,7 +51,7 @@ def draw_trajectory(axes: Axes, trajectory: Any) -> list[Any]:
     ]
 
 
-def draw_landscape(axes: Axes, landscape: Any) -> None:
+def _draw_landscape(axes: Axes, landscape: Any) -> None:
     """Contours that are evenly spaced in a quadratic valley."""
     low, high = landscape.loss.min(), landscape.loss.max()
     levels = np.unique(low + (high - low) * np.linspace(0, 1, _CONTOURS + 1)[1:] ** 2)

@@ -10,7 +10,6 @@ from dynrep.theory import (
     SCENARIO_SETTINGS,
     SIMULATION,
     Curve,
-    Diverged,
     DynrepError,
     Fields,
     InputError,
@@ -60,16 +59,15 @@ class Job:
             if self.kind == "derive":
                 derivation = dynrep.derive(rule=self.scenario.rule, loss=self.scenario.loss)
                 return Answer(200, to_json(derivation_document(derivation)))
-            return self._curve_answer(progress)
-        except DynrepError as error:
-            return refusal(422, str(error))
-
-    def _curve_answer(self, progress: Progress) -> Answer:
-        curve, error = engines.attempt(self.scenario, self.method, replace(self.request, progress=progress))
-        if curve and not error:
-            return Answer(200, to_json(self._document(curve)))
-        partial = {"partial": curve and self._document(curve)} if isinstance(error, Diverged) else {}
-        return refusal(422, str(error), **partial)
+            curve, error = engines.attempt(
+                self.scenario, self.method, replace(self.request, progress=progress)
+            )
+            content = self._document(curve) if curve else None
+        except DynrepError as refused:
+            return refusal(422, str(refused))
+        if content and not error:
+            return Answer(200, to_json(content))
+        return refusal(422, str(error), partial=content)
 
     def _document(self, curve: Curve) -> Document:
         if self.kind != "fields":

@@ -4,6 +4,7 @@ from typing import Any
 
 from dynrep.theory import SCENARIO_SETTINGS
 
+from ..formats import VALUES
 from ..settings import SETTINGS
 from .jobs import KEYS
 
@@ -56,7 +57,7 @@ def _result(kind: str) -> Schema:
     column = _list({"type": ["number", "string", "null"]})
     curve = _object(
         {"scenario": {"type": "object"}, "method": {"type": "string"}, "exact": {"type": "boolean"}}
-        | dict.fromkeys(("t", "Q", "R", "Eg", "Et", "Q_err", "R_err", "Eg_err", "Et_err"), column)
+        | dict.fromkeys(("t", *VALUES), column)
         | {"q": column | {"type": ["array", "null"]}, "notes": _list({"type": "string"})}
     )
     fields = _object({"curve": curve} | dict.fromkeys(("edges", "plus", "minus"), _list(column)))

@@ -1,5 +1,6 @@
 """The grid of results that a sweep returns."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -67,13 +68,14 @@ class Sweep:
         axes = self.study.axes
         shape = [len(values) for values in axes.values()]
         times = np.unique(np.concatenate([point.request.times for point in self.study.points]))
-        variables: dict[str, Any] = {}
-        for name in VALUES:
-            values = np.full((len(self.outcomes), len(times)), np.nan)
-            for row, curve in zip(values, self.curves, strict=True):
-                if curve and getattr(curve, name) is not None:
-                    row[np.searchsorted(times, curve.t)] = getattr(curve, name)
-            variables[name] = ([*axes, "t"], values.reshape(*shape, -1))
+        blank = np.full((len(self.outcomes), len(times)), np.nan)
+        grids = defaultdict(blank.copy, {name: blank.copy() for name in VALUES})
+        for row, curve in enumerate(self.curves):
+            columns = curve.columns if curve else {"t": times}
+            places = np.searchsorted(times, columns.pop("t"))
+            for name, column in columns.items():
+                grids[name][row, places] = column
+        variables = {name: ([*axes, "t"], grid.reshape(*shape, -1)) for name, grid in grids.items()}
         variables["error"] = ([*axes], np.reshape([outcome.error or "" for outcome in self.outcomes], shape))
         variables["exact"] = ([*axes], np.reshape([bool(c and c.exact) for c in self.curves], shape))
         return import_extra("xarray", "data").Dataset(variables, coords={**axes, "t": times})
@@ -97,9 +99,9 @@ class Sweep:
                 points += instants if "t" in names else instants[-1:]
         if not points:
             raise ComputationError("no point has a result to plot")
-        return (
-            plots.against_figure(points, *names) if len(names) == 1 else plots.heat_map_figure(points, *names)
-        )
+        if len(names) == 1:
+            return plots.against_figure(points, *names)
+        return plots.heat_map_figure(points, *names)
 
     def _pairs(self) -> list[tuple[Point, Outcome]]:
         return list(zip(self.study.points, self.outcomes, strict=True))

@@ -71,12 +71,12 @@ def _run(
             cores = 1
         each = max(1, cores // len(waiting))
         in_parallel(
-            lambda p, report: keep(p, run_point(p, threads=each, progress=report)), waiting, cores, progress
+            lambda p, report: keep(p, _run_point(p, threads=each, progress=report)), waiting, cores, progress
         )
     return Sweep(study, [outcomes[point.key] for point in study.points], resumed)
 
 
-def run_point(point: Point, **how: Any) -> Outcome:
+def _run_point(point: Point, **how: Any) -> Outcome:
     curve, error = engines.attempt(point.scenario, point.method, replace(point.request, **how))
     return Outcome(curve, str(error) if error else None)
 
@@ -89,7 +89,7 @@ def require_same_version(ours: str, workers: str) -> None:
 def _run_on_worker(point: Point, version: str) -> Outcome:
     """Each point checks, since a worker may join a cluster at any time."""
     require_same_version(version, dynrep.__version__)
-    return run_point(point)
+    return _run_point(point)
 
 
 def _on_executor(

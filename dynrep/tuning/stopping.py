@@ -17,8 +17,8 @@ def scanned_times(scenario: Scenario, low: float, high: float) -> Array:
     """Closer at the start, where learning is fastest. A rate that rises again can make a dip at any time."""
     early = np.append(low + (high - low) * np.linspace(0, 1, _POINTS)[:-1] ** 2, high)
     even = np.linspace(low, high, _MOST_FEATURES + 1)
-    rises = np.any(np.diff(compile_model(scenario).schedule(even)) > 0)
-    return _merged(early, even if rises else early, _epoch_ends(scenario, low, high))
+    rises = np.any(np.diff(compile_model(scenario).update.schedule(even)) > 0)
+    return _merged(early, even if rises else np.empty(0), _epoch_ends(scenario, low, high))
 
 
 def closer_times(scenario: Scenario, scan: Curve) -> Array:

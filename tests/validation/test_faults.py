@@ -99,6 +99,12 @@ def test_wrong_jump_rate_in_the_closed_form(plant):
     assert_caught_by("table/hebbian")
 
 
+def shifted(estimate, added):
+    values = {name: array + added.get(name, 0) for name, array in estimate.values.items()}
+    errors = {name: array + added.get(f"{name}_err", 0) for name, array in estimate.errors.items()}
+    return dataclasses.replace(estimate, values=values, errors=errors)
+
+
 @pytest.fixture(scope="module")
 def right_dmft():
     """The engine's `run`. It remembers its results, since a fault changes only some of a check's jobs."""
@@ -131,9 +137,7 @@ def right_dmft():
 )
 def test_dmft_with_shifted_values_or_wide_errors(monkeypatch, right_dmft, added, check):
     def faulty(model, request):
-        estimate = right_dmft(model, request)
-        shifted = {name: getattr(estimate, name) + shift for name, shift in added.items()}
-        return dataclasses.replace(estimate, **shifted)
+        return shifted(right_dmft(model, request), added)
 
     monkeypatch.setattr(dmft, "run", faulty)
     assert_caught_by(check)
@@ -161,8 +165,7 @@ def test_dmft_with_a_slightly_wrong_model(monkeypatch, right_dmft, name, wrong, 
 
 def test_a_wide_error_does_not_pass_a_users_scenario(monkeypatch, right_dmft):
     def faulty(model, request):
-        estimate = right_dmft(model, request)
-        return dataclasses.replace(estimate, Eg=estimate.Eg + 0.2, Eg_err=estimate.Eg_err + 0.2)
+        return shifted(right_dmft(model, request), {"Eg": 0.2, "Eg_err": 0.2})
 
     monkeypatch.setattr(dmft, "run", faulty)
     scenario = Scenario(rule="linear", alpha=2, eta=0.5)

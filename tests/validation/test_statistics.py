@@ -15,18 +15,9 @@ from dynrep.validation.framework.sampling import Simulations
 
 def curve(values, errors=0.0, method="dmft", **settings):
     values = np.atleast_1d(np.asarray(values, float))
-    columns = dict.fromkeys(OBSERVABLES, values) | {
-        f"{name}_err": errors + 0 * values for name in OBSERVABLES
-    }
-    scenario = Scenario(rule="hebbian", alpha=1)
-    return Curve(
-        scenario=scenario,
-        method=method,
-        exact=True,
-        t=np.arange(len(values)) + 1.0,
-        **columns,
-        settings=settings,
-    )
+    arrays = dict.fromkeys(OBSERVABLES, values), dict.fromkeys(OBSERVABLES, errors + 0 * values)
+    scenario, times = Scenario(rule="hebbian", alpha=1), np.arange(len(values)) + 1.0
+    return Curve(*arrays, scenario=scenario, method=method, exact=True, t=times, settings=settings)
 
 
 def passes(comparisons, rate=1e-3):
@@ -142,10 +133,7 @@ def test_a_wide_truncation_error_excuses_no_wide_gap():
 @pytest.mark.parametrize(("error", "verdict"), [(0.002, "pass"), (0.03, "FAIL"), (math.nan, "FAIL")])
 @pytest.mark.parametrize("method", ["gaussian", SIMULATION])
 def test_any_check_fails_that_used_a_curve_with_a_wide_error(monkeypatch, method, error, verdict):
-    for name in "solve", "measure":
-        monkeypatch.setattr(
-            f"dynrep.validation.framework.lab.{name}", lambda *_, **__: curve(0.3, error, method)
-        )
+    monkeypatch.setattr("dynrep.engines.run", lambda *job: curve(0.3, error, method))
 
     def gather(lab):
         found = lab.measure(None, [1], 100, 8) if method == SIMULATION else lab.solve(None, method)

@@ -9,7 +9,7 @@ from ..cases import APPROXIMATIONS, FIGURE_2, TIMES
 from ..framework.check import Check, Evidence, check
 from ..framework.evidence import Comparison
 from ..framework.lab import Lab
-from ..framework.observables import bound, subject, values
+from ..framework.observables import bound, subject
 from ..framework.sampling import STATISTICAL_TEST, Simulations
 from ..reference.tables import reference_cases
 from .reference import against_table
@@ -29,7 +29,7 @@ def converged(lab: Lab, scenario: Scenario, method: str, times: Iterable[float])
     fine = lab.solve(scenario, method, coarse.t, max(lab.request.tol / FINER, 1e-10))
     for name in OBSERVABLES:
         allowance = bound(coarse, name) + bound(fine, name)
-        yield Comparison(subject(coarse), name, values(fine, name), values(coarse, name), allowance, coarse.t)
+        yield Comparison(subject(coarse), name, fine.values[name], coarse.values[name], allowance, coarse.t)
 
 
 @check(

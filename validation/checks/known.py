@@ -7,14 +7,14 @@ import numpy as np
 from scipy.integrate import solve_ivp
 from scipy.optimize import minimize_scalar
 
-from dynrep.solvers import plan
-from dynrep.theory import OBSERVABLES, Array, Curve, Fields, Request, Scenario, generalisation_error
+from dynrep import engines
+from dynrep.theory import OBSERVABLES, Array, Curve, Metric, Scenario, SignError
 
 from ..cases import APPROXIMATIONS, FIGURE_2, TIMES, describe
 from ..framework.check import Evidence, check
 from ..framework.evidence import Comparison, Trend
 from ..framework.lab import Lab
-from ..framework.observables import ERRORS, bound, subject, values
+from ..framework.observables import bound, subject
 from ..reference.spectral import batch_linear
 
 _END = (math.inf,)
@@ -30,7 +30,7 @@ def _half_digit(figure: str) -> float:
 
 def _quoted(curve: Curve, name: str, figure: str) -> Comparison:
     allowance = _half_digit(figure) + bound(curve, name)
-    return Comparison(subject(curve), name, float(figure), values(curve, name), allowance, curve.t)
+    return Comparison(subject(curve), name, float(figure), curve.values[name], allowance, curve.t)
 
 
 def _perceptron_by_hand(scenario: Scenario) -> dict[str, Array]:
@@ -62,7 +62,7 @@ def perceptron(lab: Lab) -> Evidence:
         scenario = Scenario(rule="perceptron", alpha=math.inf, eta=0.5, output_noise=flip, weight_noise=sigma)
         curve = lab.solve(scenario, "infinite")
         for name, expected in _perceptron_by_hand(scenario).items():
-            yield Comparison(subject(curve), name, expected, values(curve, name), 1e-6, curve.t)
+            yield Comparison(subject(curve), name, expected, curve.values[name], 1e-6, curve.t)
 
 
 @check(
@@ -72,16 +72,13 @@ def perceptron(lab: Lab) -> Evidence:
 )
 def flipped_fields(lab: Lab) -> Evidence:
     rules = {"hebbian": "hebbian"} | dict.fromkeys(("dmft", *APPROXIMATIONS), "perceptron")
-    request = Request(1.0, seed=lab.seed(0), threads=lab.request.threads, fields=True)
-    flips = np.array([0.0, 0.1, 0.2])
+    flips, tol, threads = np.array([0.0, 0.1, 0.2]), lab.request.tol, lab.request.threads
     for method, rule in rules.items():
         scenarios = [Scenario(rule=rule, alpha=2, output_noise=flip) for flip in flips]
-        found = [Fields.from_curve(plan(scenario, method, request).run()) for scenario in scenarios]
+        found = [engines.fields(one, 1.0, method, seed=lab.seed(0), threads=threads) for one in scenarios]
         for name, side, expected in ("P⁺", "plus", 1 - flips), ("P⁻", "minus", flips):
             weights = [getattr(fields, side)[0] @ np.diff(fields.edges[0]) for fields in found]
-            yield Comparison(
-                f"{method}: {rule}", f"weight of {name}", expected, weights, request.tol, flips, "λ"
-            )
+            yield Comparison(f"{method}: {rule}", f"weight of {name}", expected, weights, tol, flips, "λ")
 
 
 def _late(lab: Lab, scenario: Scenario, power: float, limit: float, rounding: float = 0.0) -> Evidence:
@@ -142,9 +139,9 @@ def spectral(lab: Lab) -> Evidence:
     for scenario in lab.cases([_LINEAR], others):
         curve = lab.solve(scenario, "dmft")
         Q, R = batch_linear(scenario.alpha, float(scenario.eta), scenario.gamma, _SIGNAL, TIMES)
-        for name, expected in {"Q": Q, "R": R, "Eg": generalisation_error(Q, R)}.items():
+        for name, expected in {"Q": Q, "R": R, "Eg": SignError.generalisation_error(R, Q - R**2)}.items():
             yield Comparison(
-                subject(curve), name, expected, values(curve, name), 2 * bound(curve, name), TIMES
+                subject(curve), name, expected, curve.values[name], 2 * bound(curve, name), TIMES
             )
 
 
@@ -157,7 +154,8 @@ def spectral(lab: Lab) -> Evidence:
 )
 def overfitting(lab: Lab) -> Evidence:
     def closed_form(t: float) -> float:
-        return float(generalisation_error(*batch_linear(2, 1, 0, _SIGNAL, [t]))[0])
+        Q, R = batch_linear(2, 1, 0, _SIGNAL, [t])
+        return float(SignError.generalisation_error(R, Q - R**2)[0])
 
     least = minimize_scalar(closed_form, bounds=(1, 10), options={"xatol": 1e-6})
     best_decay = (1 - _SIGNAL**2) / (2 * _SIGNAL**2)
@@ -214,10 +212,8 @@ def replica_exact(lab: Lab) -> Evidence:
         pairs.append((lab.solve(scenario, "stationary", _END), late, [*OBSERVABLES]))
     for exact, curve, names in pairs:
         for name in names:
-            allowance = 0.005 * values(exact, name) if name in ("Q", "R") else lab.request.tol
-            yield Comparison(
-                subject(curve), name, values(exact, name), values(curve, name), allowance, curve.t
-            )
+            allowance = 0.005 * exact.values[name] if name in ("Q", "R") else lab.request.tol
+            yield Comparison(subject(curve), name, exact.values[name], curve.values[name], allowance, curve.t)
 
 
 @check(
@@ -231,12 +227,12 @@ def more_data(lab: Lab) -> Evidence:
     for method in "large-alpha", "dmft":
         for scenarios in FIGURE_2.values():
             for few, many in pairwise(lab.solve(scenario, method, times) for scenario in scenarios):
-                for name, (lower, higher) in zip(ERRORS, [(many, few), (few, many)], strict=True):
+                for name, (lower, higher) in zip(Metric.outputs, [(many, few), (few, many)], strict=True):
                     yield Comparison(
                         f"{subject(higher)}, against α = {lower.scenario.alpha:g}",
                         name,
-                        expected=values(lower, name),
-                        observed=values(higher, name),
+                        expected=lower.values[name],
+                        observed=higher.values[name],
                         allowance=bound(few, name) + bound(many, name),
                         at=few.t,
                         relation="above",

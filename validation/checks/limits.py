@@ -16,7 +16,7 @@ from ..cases import APPROXIMATIONS, describe
 from ..framework.check import Check, Evidence
 from ..framework.evidence import Comparison, Noise, Trend
 from ..framework.lab import Lab
-from ..framework.observables import PRECISE, WIDEST_TOLERANCE, bound, scaled, values
+from ..framework.observables import PRECISE, WIDEST_TOLERANCE, bound, scaled
 from ..framework.sampling import numerical_error
 
 _STEPS = np.array([1.0, 0.5, 0.25])
@@ -88,7 +88,7 @@ def extrapolated(subject: str, name: str, curves: Sequence[Sequence[Curve]]) -> 
     """`curves` holds the runs at each of the three distances, and then those at the limit."""
     simulated = curves[0][0].method == SIMULATION
     error_of: Callable[[Curve, str], Array] = numerical_error if simulated else bound
-    samples = np.array([[values(run, name) for run in runs] for runs in curves])  # [distance, run, time]
+    samples = np.array([[run.values[name] for run in runs] for runs in curves])  # [distance, run, time]
     numerical = np.array([error_of(runs[0], name) for runs in curves])
     reached = np.tensordot(_QUADRATIC, samples[:-1], 1)
     truncation = np.abs((_QUADRATIC - _LINEAR) @ samples[:-1].mean(axis=1)).max()

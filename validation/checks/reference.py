@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dynrep.theory import OBSERVABLES, Curve, Scenario
+from dynrep.theory import OBSERVABLES, Curve, Metric, Scenario
 
 from ..cases import APPROXIMATIONS
 from ..framework.check import Check, Evidence, check
 from ..framework.evidence import Comparison
 from ..framework.lab import Lab
-from ..framework.observables import ERRORS, bound, subject, values
+from ..framework.observables import bound, subject
 from ..framework.sampling import noise_of, numerical_error
 from ..reference.tables import ReferenceCase, reference_cases
 
@@ -28,7 +28,7 @@ def against_table(case: ReferenceCase, curve: Curve, name: str, allowance: Array
     filled = np.isfinite(case[name])
     allowed = np.broadcast_to(allowance, filled.shape)[filled]
     return Comparison(
-        subject(curve), name, case[name][filled], values(curve, name)[filled], allowed, case["t"][filled]
+        subject(curve), name, case[name][filled], curve.values[name][filled], allowed, case["t"][filled]
     )
 
 
@@ -70,7 +70,7 @@ def _closure(method: str, lab: Lab) -> Evidence:
     for case in reference_cases("closures"):
         if case.method == method:
             curve = lab.solve(case.scenario, method, case["t"])
-            allowances = dict.fromkeys(ERRORS, lab.request.tol + case["err"])
+            allowances = dict.fromkeys(Metric.outputs, lab.request.tol + case["err"])
             allowances |= {name: 0.01 * np.abs(case[name]) for name in ("Q", "R")}
             allowances |= {"q": np.array(0.01)} if np.isfinite(case["q"]).any() else {}
             for name, allowance in allowances.items():
@@ -114,7 +114,7 @@ def simulation(lab: Lab) -> Evidence:
                 subject(curve),
                 name,
                 expected=case[name],
-                observed=values(curve, name),
+                observed=curve.values[name],
                 allowance=bias + numerical_error(curve, name),
                 at=case["t"],
                 noise=noise_of(curve, name, standard_error, table_runs - 1),

@@ -4,22 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from dynrep.simulate import engine as simulator
-from dynrep.solvers import AUTO, METHODS, plan
-from dynrep.theory import (
-    SIMULATION,
-    InputError,
-    NotCovered,
-    Request,
-    Scenario,
-    compile_model,
-    require_covered,
-)
+from dynrep import engines
+from dynrep.solvers import AUTO, METHODS
+from dynrep.theory import SIMULATION, InputError, Metric, NotCovered, Request, Scenario
 
 from ..cases import describe
 from ..framework.check import Check, Evidence
 from ..framework.lab import Lab
-from ..framework.observables import ERRORS
 from ..framework.sampling import STATISTICAL_TEST, Simulations
 from .approximations import CONVERGENCE, converged
 
@@ -30,8 +21,8 @@ def scenario_checks(scenarios: Sequence[Scenario], request: Request) -> list[Che
         raise InputError("expected at least one scenario, got none")
     checks = []
     for scenario in scenarios:
-        require_covered(simulator, SIMULATION, compile_model(scenario), request)
-        plan(scenario, AUTO, request)  # without an exact method, a pass would say nothing about the curve
+        engines.check(scenario, SIMULATION, request)
+        engines.check(scenario, AUTO, request)  # without an exact method, a pass would say nothing
         methods = [method for method in METHODS if _applies(scenario, method, request)]
         suffix = f" ({describe(scenario)})" if len(scenarios) > 1 else ""
         for method in methods:
@@ -41,7 +32,7 @@ def scenario_checks(scenarios: Sequence[Scenario], request: Request) -> list[Che
 
 def _applies(scenario: Scenario, method: str, request: Request) -> bool:
     try:
-        plan(scenario, method, request)
+        engines.check(scenario, method, request)
     except NotCovered:
         return False
     return True
@@ -74,5 +65,5 @@ def _agreement(scenario: Scenario, method: str, lab: Lab) -> Evidence:
 
 def _distance(scenario: Scenario, method: str, lab: Lab) -> Evidence:
     theory = lab.solve(scenario, method, lab.request.times)
-    for comparison in Simulations.run(lab, scenario, theory.t).compare(theory, ERRORS):
+    for comparison in Simulations.run(lab, scenario, theory.t).compare(theory, Metric.outputs):
         yield replace(comparison, relation="measured")

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
-from dynrep.plots import panels
-from dynrep.solvers import AUTO, plan
-from dynrep.theory import MODES, RULES, Array, ComputationError, Curve, NotCovered, Request, Scenario
+from dynrep import engines
+from dynrep.plots import panels, quantity_symbol
+from dynrep.solvers import AUTO
+from dynrep.theory import MODES, RULES, Array, Curve, Metric, Request, Scenario
 
 from ..cases import APPROXIMATIONS
-from ..framework.observables import ERRORS, errors, values
 from . import Drawing
 
 ALPHAS = (0.5, 1.0, 2.0, 4.0, 8.0)
@@ -33,21 +33,21 @@ def error_map(
     ]
     job, rows = Request(_TIMES, tol=_TOL, seed=request.seed, threads=request.threads), []
     for done, scenario in enumerate(scenarios, 1):
-        exact = plan(scenario, AUTO, job).run()
+        exact = engines.run(scenario, AUTO, job)
         rows += [_row(exact, method, job) for method in APPROXIMATIONS]
         request.progress(done / len(scenarios))
 
-    with panels(len(ERRORS), len(APPROXIMATIONS), size=(2.45, 2.9), sharex=True, sharey=True) as (
-        figure,
-        axes,
-    ):
-        for panel, (name, method) in zip(axes, itertools.product(ERRORS, APPROXIMATIONS), strict=True):
+    shape = len(Metric.outputs), len(APPROXIMATIONS)
+    with panels(*shape, size=(2.45, 2.9), sharex=True, sharey=True) as (figure, axes):
+        for panel, (name, method) in zip(
+            axes, itertools.product(Metric.outputs, APPROXIMATIONS), strict=True
+        ):
             cells = [[row[f"{name}_gap"], row[f"{name}_gap_err"]] for row in rows if row["method"] == method]
             _draw_cells(panel, np.array(cells, float).reshape(len(lines), len(alphas), 2))
             panel.set_xticks(range(len(alphas)), [f"{alpha:g}" for alpha in alphas])
             panel.set_yticks(range(len(lines)), [f"{mode} {rule}" for mode, rule in lines])
             panel.axhline(len(rules) - 0.5, color="white", linewidth=3)
-            panel.set(title=f"{method}: $E_{name[1]}$", xlabel="α")
+            panel.set(title=f"{method}: {quantity_symbol(name)}", xlabel="α")
             panel.label_outer()
         figure.suptitle(
             "Largest distance from the exact curve for t ≤ 10, in thousandths (η = ½, λ = 0.2, γ = 0)\n"
@@ -59,16 +59,12 @@ def error_map(
 def _row(exact: Curve, method: str, request: Request) -> dict[str, Any]:
     """The widest gaps, each with its time and its numerical error. They are None if the method fails."""
     row = {"kind": "gap", **exact.scenario.as_dict(), "method": method, "exact_method": exact.method}
-    row |= dict.fromkeys(f"{name}_gap{part}" for name in ERRORS for part in ("", "_err", "_t"))
-    try:
-        curve = plan(exact.scenario, method, request).run()
-    except (NotCovered, ComputationError) as error:
+    row |= dict.fromkeys(f"{name}_gap{part}" for name in Metric.outputs for part in ("", "_err", "_t"))
+    curve, error = engines.attempt(exact.scenario, method, request)
+    if error or not curve:
         return row | {"error": str(error)}
-    for name in ERRORS:
-        gap, error_bound = (
-            values(curve, name) - values(exact, name),
-            errors(curve, name) + errors(exact, name),
-        )
+    for name in Metric.outputs:
+        gap, error_bound = curve.values[name] - exact.values[name], curve.errors[name] + exact.errors[name]
         widest = np.argmax(np.abs(gap))
         for part, column in ("", gap), ("_err", error_bound), ("_t", curve.t):
             row[f"{name}_gap{part}"] = float(column[widest])

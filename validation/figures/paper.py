@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from dynrep.plots import caption, colour, dashes, draw_fields, key, panels, smooth_times
-from dynrep.simulate import engine as simulator
-from dynrep.solvers import plan
-from dynrep.theory import SIMULATION, Curve, Fields, Request, Scenario, Times, compile_model, run_engine
+from dynrep import engines
+from dynrep.plots import caption, colour, dashes, draw_fields, key, panels, quantity_symbol, smooth_times
+from dynrep.theory import SIMULATION, Curve, Fields, Request, Scenario
 
 from ..cases import FIGURE_1, FIGURE_2
 from . import Drawing
@@ -28,7 +27,7 @@ def figure1(request: Request) -> Drawing:
     methods, rows = ("hebbian", "gaussian"), []
     with panels(columns=2, size=(3.8, 3.3), sharey=True) as (figure, axes):
         for panel, (gamma, scenarios) in zip(axes, FIGURE_1.items(), strict=True):
-            curves = [_run(one, method, _SMOOTH, request) for one in scenarios for method in methods]
+            curves = [_run(one, method, request) for one in scenarios for method in methods]
             _draw_errors(panel, curves)
             panel.set_title(f"γ = {gamma:g}")
             panel.label_outer()
@@ -43,14 +42,9 @@ def figure2(request: Request) -> Drawing:
     with panels(2, 2, size=(3.9, 3.1)) as (figure, axes):
         for row, (rule, scenarios) in enumerate(FIGURE_2.items()):
             left, right = axes[2 * row : 2 * row + 2]
-            curves = [
-                _run(scenario, method, _MARKED if method == SIMULATION else _SMOOTH, request)
-                for scenario in scenarios
-                for method in methods
-            ]
-            fields = [
-                Fields.from_curve(_run(scenarios[-1], method, _END, request, True)) for method in methods
-            ]
+            curves = [_run(one, method, request) for one in scenarios for method in methods]
+            how: dict[str, Any] = {"seed": request.seed, "threads": request.threads}
+            fields = [engines.fields(scenarios[-1], _END, method, **how) for method in methods]
             _draw_errors(left, curves)
             field_keys = draw_fields(right, fields, _END)
             right.legend(handles=field_keys[:2], loc="upper left")
@@ -59,7 +53,9 @@ def figure2(request: Request) -> Drawing:
             rows += _curve_rows(curves) + [record for one in fields for record in _field_rows(one)]
             request.progress((row + 1) / len(FIGURE_2))
         keys = _keys(scenarios, "exact (dmft)", "large-α approximation")
-        keys += [key(f"simulated $E_{name[1]}$", linestyle="", **look) for name, look in _MARKERS.items()]
+        keys += [
+            key(f"simulated {quantity_symbol(name)}", linestyle="", **look) for name, look in _MARKERS.items()
+        ]
         field_keys[-1].set_label("simulated $P^\\pm$")
         caption(
             figure, f"On-line learning, λ = 0.2: theory against N = {request.n:,}", [*keys, field_keys[-1]]
@@ -67,11 +63,9 @@ def figure2(request: Request) -> Drawing:
     return Drawing(figure, rows)
 
 
-def _run(scenario: Scenario, method: str, times: Times, like: Request, fields: bool = False) -> Curve:
-    request = Request(times, n=like.n, seed=like.seed, threads=like.threads, fields=fields)
-    if method == SIMULATION:
-        return run_engine(simulator, SIMULATION, True, compile_model(scenario), request)
-    return plan(scenario, method, request).run()
+def _run(scenario: Scenario, method: str, like: Request) -> Curve:
+    times = _MARKED if method == SIMULATION else _SMOOTH
+    return engines.run(scenario, method, Request(times, seed=like.seed, threads=like.threads))
 
 
 def _draw_errors(axes: Axes, curves: Sequence[Curve]) -> None:
@@ -81,13 +75,13 @@ def _draw_errors(axes: Axes, curves: Sequence[Curve]) -> None:
         tint = colour(alphas.index(curve.scenario.alpha))
         for name, look in _MARKERS.items():
             if curve.method == SIMULATION:
-                axes.plot(curve.t, getattr(curve, name), color=tint, linestyle="", zorder=3, **look)
+                axes.plot(curve.t, curve.values[name], color=tint, linestyle="", zorder=3, **look)
             else:
-                axes.plot(curve.t, getattr(curve, name), color=tint, linestyle=dashes(not curve.exact), lw=1)
-    for text, curve_ends in ("$E_g$", [c.Eg[-1] for c in curves]), ("$E_t$", [c.Et[-1] for c in curves]):
-        low, high = min(curve_ends), max(curve_ends)
+                axes.plot(curve.t, curve.values[name], color=tint, linestyle=dashes(not curve.exact), lw=1)
+    for name in _MARKERS:
+        low, *_, high = sorted(curve.values[name][-1] for curve in curves)
         axes.plot([1.025 * _END] * 2, [low, high], color="0.4", linewidth=0.7)
-        axes.text(1.04 * _END, (low + high) / 2, text, va="center")
+        axes.text(1.04 * _END, (low + high) / 2, quantity_symbol(name), va="center")
     axes.set(xlabel="$t$", ylabel="error", xlim=(0, 1.12 * _END), ylim=(-0.012, 0.52))
 
 

@@ -62,6 +62,10 @@ class Result:
         return [point for points in self.series for point in points]
 
     @property
+    def worst_of_each(self) -> list[Point]:
+        return [worst_of(points) for points in self.series]
+
+    @property
     def worst(self) -> Point | None:
         return worst_of(self.points) if self.series else None
 

@@ -1,12 +1,13 @@
 """What the checks work with: the settings of one validation, and curves that are computed once."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
-from dynrep.simulate import measure
-from dynrep.solvers import solve
-from dynrep.theory import Curve, Request, Scenario, in_parallel
+import numpy as np
+
+from dynrep import engines
+from dynrep.theory import SIMULATION, Curve, Request, Scenario, in_parallel
 
 from ..cases import TIMES
 
@@ -31,34 +32,25 @@ class Lab:
     def solve(
         self, scenario: Scenario, method: str, times: Iterable[float] = TIMES, tol: float | None = None
     ) -> Curve:
-        key = scenario, method, (times := tuple(times)), (tol := tol or self.request.tol)
-        if key not in self._curves:
-            self._curves[key] = solve(
-                scenario, times, method, tol=tol, seed=self.seed(0), threads=self.request.threads
-            )
-        return self._use(key)
+        return self._curve(scenario, method, tuple(times), tol=tol or self.request.tol)
 
     def measure(
         self, scenario: Scenario, times: Iterable[float], n: int, runs: int, offset: int = 0
     ) -> Curve:
         """Simulations with different `offset`s are independent."""
-        key = scenario, (times := tuple(times)), n, runs, offset
-        if key not in self._curves:
-            self._curves[key] = measure(
-                scenario, times, n, runs, self.seed(offset), self.request.threads, self.request.progress
-            )
-        return self._use(key)
+        return self._curve(scenario, SIMULATION, tuple(times), n=n, runs=runs, seed=self.seed(offset))
 
-    def _use(self, key: object) -> Curve:
+    def _curve(self, scenario: Scenario, method: str, times: tuple[float, ...], **accuracy: Any) -> Curve:
+        key = scenario, method, times, *accuracy.values()
+        if key not in self._curves:
+            request = replace(self.request, times=np.array(times), **accuracy)
+            self._curves[key] = engines.run(scenario, method, request)
         if self._curves[key] not in self.used:
             self.used.append(self._curves[key])
         return self._curves[key]
 
     def separate_runs(self, scenario: Scenario, times: Sequence[float], n: int, runs: int) -> list[Curve]:
         """One curve per run. Run k has the same random numbers in every scenario, so runs can be paired."""
-        return in_parallel(
-            lambda run, _: measure(scenario, times, n, 1, self.seed(run), threads=1),
-            range(runs),
-            self.request.threads,
-            self.request.progress,
-        )
+        requests = [Request(times, n=n, runs=1, seed=self.seed(run), threads=1) for run in range(runs)]
+        threads, progress = self.request.threads, self.request.progress
+        return in_parallel(lambda one, _: engines.run(scenario, SIMULATION, one), requests, threads, progress)

@@ -1,4 +1,4 @@
-"""The four observables of a curve, by name."""
+"""How far a curve's own errors may widen a check's tolerance."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,6 @@ from dynrep.theory import OBSERVABLES, SIMULATION, Array, Curve
 from ..cases import describe
 from .evidence import Comparison
 
-ERRORS = ("Eg", "Et")
 ROUNDING = 1e-12
 """Allowed to a solver beyond its own error bound, which may be exactly 0."""
 PRECISE = ("hebbian", "infinite", "stationary")
@@ -27,28 +26,19 @@ _LEAST_Q = 1e-8
 """At J = 0, an error of the size of rounding is not a wide one."""
 
 
-def values(curve: Curve, name: str) -> Array:
-    return np.asarray(getattr(curve, name))
-
-
-def errors(curve: Curve, name: str) -> Array:
-    """A solver's error bound, or a simulation's standard error."""
-    return np.asarray(getattr(curve, f"{name}_err"))
-
-
 def bound(curve: Curve, name: str) -> Array:
     """A solver's error bound as an allowance: with rounding, and no more than the method should need."""
     most = _PRECISE_ERROR if curve.method in PRECISE else _widest_error(curve)
-    return np.minimum(errors(curve, name), scaled(most, curve, name)) + ROUNDING * natural_size(curve.Q, name)
+    return np.minimum(curve.errors[name], scaled(most, curve, name)) + ROUNDING * natural_size(curve.Q, name)
 
 
 def wide_errors(curve: Curve) -> Iterator[Comparison]:
     """A failing comparison for each error of the curve that is too wide to test anything."""
     for name in OBSERVABLES:
         widest = scaled(_widest_error(curve), curve, name)
-        if not np.all(errors(curve, name) <= widest):
+        if not np.all(curve.errors[name] <= widest):
             about = f"{subject(curve)} (an error too wide to test anything)"
-            yield Comparison(about, f"{name}_err", 0.0, errors(curve, name), widest, curve.t)
+            yield Comparison(about, f"{name}_err", 0.0, curve.errors[name], widest, curve.t)
 
 
 def _widest_error(curve: Curve) -> float:

@@ -16,7 +16,7 @@ from dynrep.theory import OBSERVABLES, Array, Curve, Scenario
 
 from .evidence import Comparison, Noise
 from .lab import Lab
-from .observables import WIDEST_TOLERANCE, bound, errors, natural_size, scaled, subject, values
+from .observables import WIDEST_TOLERANCE, bound, natural_size, scaled, subject
 
 SIZES = 3
 SMALLEST_N = 64 * 4 ** (SIZES - 1)
@@ -56,12 +56,12 @@ class Simulations:
             yield Comparison(
                 subject(theory),
                 name,
-                expected=values(largest, name),
-                observed=values(theory, name),
+                expected=largest.values[name],
+                observed=theory.values[name],
                 allowance=np.asarray(distance) + bound(theory, name) + numerical_error(largest, name),
                 at=largest.t,
-                finite_n=np.abs(limit - values(largest, name)),
-                noise=noise_of(largest, name, np.maximum(errors(largest, name), limit_error)),
+                finite_n=np.abs(limit - largest.values[name]),
+                noise=noise_of(largest, name, np.maximum(largest.errors[name], limit_error)),
                 widest=np.asarray(distance) + scaled(WIDEST_TOLERANCE, largest, name),
             )
 
@@ -69,8 +69,8 @@ class Simulations:
         """The line's value at N = ∞, and its standard error. A mean's variance goes as 1/(N · runs)."""
         n, runs = (np.array([curve.settings[key] for curve in self.curves], float) for key in ("n", "runs"))
         weights = np.polyfit(n**-SLOWEST_POWER, np.eye(len(n)), 1, w=np.sqrt(n * runs))[1]
-        means = np.array([values(curve, name) for curve in self.curves])
-        spreads = np.array([errors(curve, name) for curve in self.curves])
+        means = np.array([curve.values[name] for curve in self.curves])
+        spreads = np.array([curve.errors[name] for curve in self.curves])
         return weights @ means, np.hypot.reduce(weights[:, None] * spreads)
 
 

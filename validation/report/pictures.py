@@ -1,15 +1,15 @@
 """The plot of one check: its worst case beside all of its numbers."""
 
+import base64
 import math
 import textwrap
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from dynrep.plots import colour, marker, panels
+from dynrep.plots import colour, marker, panels, render
 
 from ..framework.check import Result, worst_of
 from ..framework.evidence import Point, Trend
@@ -18,7 +18,8 @@ _OFF_SCALE = 2.0
 """Points that miss by more tolerances than this are drawn here."""
 
 
-def result_figure(result: Result) -> Figure:
+def as_image(result: Result) -> str:
+    """The plot as a data URL, so that the page needs no other file."""
     curves = [points for points in result.series if len(points) > 1]
     with panels(columns=1 + bool(result.trends or curves), size=(4.8, 3.0)) as (figure, axes):
         if result.trends:
@@ -27,7 +28,7 @@ def result_figure(result: Result) -> Figure:
             worst = worst_of(point for points in curves for point in points)
             _draw_case(axes[0], next(points for points in curves if worst in points))
         _draw_all(axes[-1], result.points)
-    return figure
+    return "data:image/svg+xml;base64," + base64.b64encode(render(figure, "svg")).decode()
 
 
 def _draw_trends(axes: Axes, trends: Sequence[Trend]) -> None:

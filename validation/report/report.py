@@ -4,6 +4,7 @@ import platform
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -81,9 +82,13 @@ class Report:
 
     def to_html(self) -> str:
         """One page that needs no other file."""
-        from .page import render_page
+        from jinja2 import StrictUndefined, Template
 
-        return render_page(self)
+        from .pictures import as_image  # loads Matplotlib
+
+        source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+        page: Template = Template(source, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+        return page.render(report=self, cells=cells, picture=as_image)
 
 
 def cells(point: Point | None) -> list[str]:

@@ -9,7 +9,7 @@ import click
 from dynrep.theory import SIMULATION, Curve, DynrepError, Request
 
 from ... import engines
-from ...formats import curve_table, gap_table, to_text
+from ...formats import curve_table, gap_table
 from ...settings import SETTINGS
 from ..options import Work, read_work, settings
 from ..output import Output, output_options, plot_option
@@ -81,7 +81,7 @@ def compare(**typed: Any) -> None:
 
 def _deliver(work: Work, output: Output, table: Callable[[Sequence[Curve]], str]) -> None:
     with computed(work) as curves:
-        output.write(table(curves) if output.format == "table" else to_text(curves, output.format))
+        output.write_results(curves, table)
         output.draw(lambda: _figure(curves, work.request))
 
 

@@ -10,7 +10,7 @@ import dynrep
 from dynrep.theory import Fields
 
 from ...engines import BINS
-from ...formats import field_table, joint_rows, to_csv, to_text
+from ...formats import field_table, joint_rows, to_csv
 from ...settings import SETTINGS
 from ..options import read_work, settings
 from ..output import Output, output_options, plot_option
@@ -51,7 +51,5 @@ def fields(bins: int, joint: bool, **typed: Any) -> None:
         if joint and output.format != "json":
             output.write(to_csv([row for result in results for row in joint_rows(result)]))
         else:
-            output.write(
-                field_table(results) if output.format == "table" else to_text(results, output.format)
-            )
+            output.write_results(results, field_table)
         output.draw(lambda: dynrep.plot(results))

@@ -42,9 +42,7 @@ def figure(name: str, seed: Any, threads: Any, **typed: Any) -> None:
     output = Output.read(typed | paths, _FORMATS)
     with progress_bar("computing") as progress:
         drawing = dynrep.figure(name, seed=seed or 0, threads=threads, progress=progress)
-    as_json = output.format == "json"
-    output.write(
-        to_json(document("figure", name=name, rows=drawing.rows)) if as_json else to_csv(drawing.rows)
-    )
+    content = document("figure", name=name, rows=drawing.rows)
+    output.write(to_json(content) if output.format == "json" else to_csv(drawing.rows))
     output.draw(lambda: drawing.figure)
     tell(f"Wrote {' and '.join(str(path) for path in (output.plot, output.path) if path)}")

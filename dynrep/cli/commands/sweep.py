@@ -22,6 +22,8 @@ from ..running import telling
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from ...sweeps import Sweep
+
 _MOST_LINES = 10
 _SECONDS_TO_CONNECT = 10
 
@@ -70,74 +72,69 @@ def sweep(
         if Path(plot).parent.resolve() == folder.resolve():
             folder.mkdir(parents=True, exist_ok=True)
         Destination(PLOT_SUFFIXES).convert(plot, None, None)
-    with _executor(scheduler, cores, len(study.points)) as (executor, progress):
+    where = _on_cluster(scheduler) if scheduler else _on_local_cores(cores, len(study.points))
+    with where as (executor, progress):
         result = sweeps.sweep(
             study, folder, executor=executor, threads=cores, overwrite=overwrite, progress=progress
         )
 
     failures = [f"Error: {heading(place)}: {reason}" for place, reason in result.failures]
     with telling(failures[:_MOST_LINES]):
-        notes = [
-            f"Note: {heading(point.place)}: {note}"
-            for point, curve in zip(study.points, result.curves, strict=True)
-            for note in (curve.notes if curve else ())
-        ]
-        for line in notes[:_MOST_LINES]:
-            tell(line)
-        if len(notes) > _MOST_LINES:
-            tell(f"Note: {len(notes) - _MOST_LINES} more notes are in {folder / 'points'}")
-        if result.other_versions:
-            tell(
-                f"Note: some points were computed by dynrep {' and '.join(result.other_versions)}; "
-                f"to compute them again, delete {folder / 'points'}"
-            )
-        counts = f"{len(study.points)} points, {result.resumed} from an earlier run, {len(failures)} failed"
-        tell(f"Wrote {folder / 'results.csv'}: {counts}")
+        _tell_about(result, folder)
         if plot:
             from ...plots import save_figure
 
             save_figure(result.plot(axes), Path(plot).expanduser())
 
 
+def _tell_about(result: "Sweep", folder: Path) -> None:
+    notes = [
+        f"Note: {heading(point.place)}: {note}"
+        for point, curve in zip(result.study.points, result.curves, strict=True)
+        for note in (curve.notes if curve else ())
+    ]
+    for line in notes[:_MOST_LINES]:
+        tell(line)
+    if len(notes) > _MOST_LINES:
+        tell(f"Note: {len(notes) - _MOST_LINES} more notes are in {folder / 'points'}")
+    if result.other_versions:
+        tell(
+            f"Note: some points were computed by dynrep {' and '.join(result.other_versions)}; "
+            f"to compute them again, delete {folder / 'points'}"
+        )
+    counts = f"{len(result.outcomes)} points, {result.resumed} from an earlier run"
+    tell(f"Wrote {folder / 'results.csv'}: {counts}, {len(result.failures)} failed")
+
+
 @contextmanager
-def _executor(scheduler: str | None, cores: int, points: int) -> Iterator[tuple["Executor | None", Progress]]:
-    """A cluster, or a process per core; or None, for threads, where there are cores to spare. And its bar."""
-    if scheduler:
-        with _without_logs(), _connect(scheduler) as client:
-            _check_workers(client, scheduler)
-            with progress_bar("sweeping") as progress:
-                yield client.get_executor(pure=False), _while_connected(client, progress)
-    else:
-        from ...workers import process_pool
+def _on_local_cores(cores: int, points: int) -> Iterator[tuple["Executor | None", Progress]]:
+    """A process per core, or None for threads where there are cores to spare, and the progress bar."""
+    from ...workers import process_pool
 
-        workers = process_pool(cores) if 1 < cores <= points else nullcontext()
-        with workers as pool, progress_bar("sweeping") as progress:
-            yield pool, progress
+    workers = process_pool(cores) if 1 < cores <= points else nullcontext()
+    with workers as pool, progress_bar("sweeping") as progress:
+        yield pool, progress
 
 
-def _while_connected(client: Any, progress: Progress) -> Progress:
-    """Dask never settles a point that is submitted just after its scheduler is lost."""
-
+@contextmanager
+def _on_cluster(scheduler: str) -> Iterator[tuple["Executor", Progress]]:
     def report(fraction: float) -> None:
-        if client.status == "closed":
+        if client.status == "closed":  # Dask never settles a point that is submitted just after that
             raise ComputationError("the scheduler was lost; run the sweep again to resume")
         progress(fraction)
 
-    return report
-
-
-@contextmanager
-def _without_logs() -> Iterator[None]:
-    """A cluster's failures reach the table as reasons. Dask and Tornado set many loggers' own levels."""
-    logging.disable()
+    logging.disable()  # failures reach the table as reasons; Dask and Tornado set many loggers' own levels
     try:
-        yield
+        with _connect(scheduler) as client:
+            _check_workers(client, scheduler)
+            with progress_bar("sweeping") as progress:
+                yield client.get_executor(pure=False), report
     finally:
         logging.disable(logging.NOTSET)
 
 
 def _check_workers(client: Any, scheduler: str) -> None:
-    """The question uses none of our code, which another version may lack."""
+    """Refuse workers of another version, by a call that needs none of the code that they may lack."""
     from ...sweeps.running import require_same_version
 
     versions = client.run(pkgutil.resolve_name, "dynrep:__version__", on_error="return")

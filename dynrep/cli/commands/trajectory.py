@@ -7,7 +7,7 @@ import click
 import dynrep
 from dynrep.theory import SCENARIO_SETTINGS, Kind, Setting
 
-from ...formats import to_text, trajectory_table
+from ...formats import trajectory_table
 from ..lists import minding_commas
 from ..options import option, read_work, settings
 from ..output import Output, output_options, plot_option
@@ -35,7 +35,5 @@ def trajectory(**typed: Any) -> None:
     given = {name: typed[name] for name in ("t_max", "t_min", "n", "seed") if typed[name] is not None}
     with minding_commas(given), progress_bar("learning") as progress:
         trajectories = dynrep.trajectory(work.scenarios, progress=progress, **given)
-    output.write(
-        trajectory_table(trajectories) if output.format == "table" else to_text(trajectories, output.format)
-    )
+    output.write_results(trajectories, trajectory_table)
     output.draw(lambda: dynrep.plot(trajectories))

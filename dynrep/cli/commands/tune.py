@@ -9,7 +9,7 @@ import click
 import dynrep
 from dynrep.theory import REQUEST_SETTINGS, SCENARIO_SETTINGS, InputError, Progress, Scenario
 
-from ...formats import curve_table, to_json, to_text, tunings_document
+from ...formats import curve_table, to_json, tunings_document
 from ...settings import T_MAX, TUNING_BOUNDS
 from ..lists import split
 from ..options import read_work, settings
@@ -50,11 +50,10 @@ def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
         yield label(work, scenario, method), tuning
 
     with attempted(work, search, "tuning") as found:
-        curves = [tuning.curve for _, tuning in found]
         if output.format == "json":
             output.write(to_json(tunings_document([tuning for _, tuning in found])))
         else:
-            output.write(curve_table(curves) if output.format == "table" else to_text(curves, "csv"))
+            output.write_results([tuning.curve for _, tuning in found], curve_table)
         for who, tuning in found:
             for line in [*tuning.findings(), *tuning.curve.notes]:
                 tell(who + line)

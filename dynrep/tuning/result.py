@@ -1,0 +1,68 @@
+"""The best point that `tune` found, and what to tell the user about it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynrep.theory import Curve
+
+Bounds = dict[str, tuple[float, float]]
+Values = dict[str, float]
+
+_MOST_TIES_TOLD = 10
+_SMALLEST_ERROR = 1e-6
+"""A smaller difference in Eg would not show in the digits that are printed."""
+
+
+def error_of_minimum(curve: Curve) -> float:
+    """The error in the curve's least Eg."""
+    return float(np.fmax(curve.Eg_err[curve.Eg.argmin()], _SMALLEST_ERROR))
+
+
+@dataclass(frozen=True)
+class Tuning:
+    curve: Curve
+    """The result at the best point, with one output time."""
+    best: Values
+    """The best value of each tuned setting."""
+    bounds: Bounds
+    baseline: float | None
+    """Eg at `t_max` with the scenario as given, or None if that diverges or is not covered."""
+    on_bound: tuple[str, ...]
+    flat: tuple[str, ...]
+    """The settings that can be halved or doubled without a rise in Eg beyond its error."""
+    evaluations: int
+    unreachable: tuple[str, ...] = ()
+    """Why the method gave no answer at some points within the bounds."""
+    ties: tuple[float, ...] = ()
+    """The times of other minima of Eg that are as low, within the errors."""
+
+    @property
+    def avoided(self) -> float | None:
+        """How much lower Eg is than the baseline."""
+        return None if self.baseline is None else self.baseline - float(self.curve.Eg[0])
+
+    def findings(self) -> list[str]:
+        """What the user should know, in sentences."""
+        point = ", ".join(f"{name} = {value:.4g}" for name, value in self.best.items())
+        lines = [f"Eg is least, {self.curve.Eg[0]:.5f}, at {point}."]
+        if self.avoided is None:
+            lines.append("Untuned, the scenario has no result at the last time to compare with.")
+        else:
+            cause = "overfitting and a poor rate" if "eta" in self.best else "overfitting"
+            gain = f"tuning avoids {self.avoided:.5f} of {cause}"
+            if self.avoided <= error_of_minimum(self.curve):
+                gain = "within the error, tuning in these bounds avoids no overfitting"
+            lines.append(f"Untuned, Eg is {self.baseline:.5f} at the last time: {gain}.")
+        if self.ties:
+            times = ", ".join(f"{time:.4g}" for time in self.ties[:_MOST_TIES_TOLD])
+            more = f" and {len(self.ties) - _MOST_TIES_TOLD} more" * (len(self.ties) > _MOST_TIES_TOLD)
+            lines.append(f"Within the error, Eg is as low at t = {times}{more}.")
+        for name in self.on_bound:
+            low, high = self.bounds[name]
+            lines.append(f"The best {name} lies on a bound of its range, {low:g} to {high:g}.")
+        for name in self.flat:
+            lines.append(
+                f"The minimum is flat in {name} within the error: half or twice the value does as well."
+            )
+        return lines + [f"Some points within the bounds were left out: {why}" for why in self.unreachable[:1]]
