@@ -1,5 +1,5 @@
 from .engines import fields
-from .formats import load, save, to_pandas
+from .formats.results import load, save, to_pandas
 from .plots import plot
 from .simulate import Run, Trajectory, measure, single_run, trajectory
 from .solvers import METHODS, solve

@@ -1,7 +1,6 @@
 """Every engine under one name, the simulator included, for callers that treat them all alike."""
 
-import importlib
-from typing import Any, cast
+from typing import Any
 
 from dynrep import solvers
 from dynrep.theory import (
@@ -57,4 +56,6 @@ def fields(
 
 
 def _simulator() -> Engine:
-    return cast(Engine, importlib.import_module("dynrep.simulate.engine"))
+    from dynrep.simulate import engine  # loads the compiler
+
+    return engine

@@ -12,7 +12,7 @@ import click
 
 from dynrep.theory import InputError, write_atomically
 
-from ..formats import to_text
+from ..formats.results import to_text
 from .options import Function, stacked
 
 if TYPE_CHECKING:

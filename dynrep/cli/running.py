@@ -12,7 +12,7 @@ from dynrep.solvers import AUTO, standard_name
 from dynrep.theory import ComputationError, Curve, NotCovered, Progress, Scenario
 
 from .. import engines
-from ..formats import heading
+from ..formats.terminal import heading
 from .options import Work
 from .process import BAD_INPUT, FAILED, in_options, progress_bar, tell
 

@@ -47,7 +47,7 @@ def field_rows(fields: Fields) -> list[Row]:
     shared, rows = identity(fields.curve), []
     names = ("t", "x", "width", "P_plus", "P_minus", "mass_plus", "mass_minus")
     for k, t in enumerate(fields.curve.t.tolist()):
-        (x, width), plus, minus = _bins(fields, k), fields.plus[k], fields.minus[k]
+        x, width, plus, minus = fields.x[k], np.diff(fields.edges[k]), fields.plus[k], fields.minus[k]
         bins = np.column_stack([x, width, plus, minus, plus * width, minus * width]).tolist()
         atoms = [[atom.x, 0.0, None, None, atom.plus, atom.minus] for atom in fields.atoms if atom.t == t]
         rows += [shared | dict(zip(names, [t, *values], strict=True)) for values in bins + atoms]
@@ -58,7 +58,7 @@ def joint_rows(fields: Fields) -> list[Row]:
     """One row per time, node (y, z) and bin of x, for the continuous part of P[x, y, z]."""
     shared, rows = identity(fields.curve), []
     for k, t in enumerate(fields.curve.t.tolist()):
-        centres, widths = (values.tolist() for values in _bins(fields, k))
+        centres, widths = fields.x[k].tolist(), np.diff(fields.edges[k]).tolist()
         for y, z, densities in zip(fields.y.tolist(), fields.z.tolist(), fields.joint[k], strict=True):
             rows += [
                 shared | {"t": t, "y": y, "z": z, "x": x, "width": width, "P": density}
@@ -81,10 +81,6 @@ def trajectory_rows(trajectory: "Trajectory") -> list[Row]:
         shared | {"t": t, "u": u, "v": v, "training_loss": loss, "epoch_start": k in starts}
         for k, (t, u, v, loss) in enumerate(points)
     ]
-
-
-def _bins(fields: Fields, k: int) -> tuple[Any, Any]:
-    return fields.x[k], np.diff(fields.edges[k])
 
 
 def column_names(rows: Iterable[Row]) -> list[str]:

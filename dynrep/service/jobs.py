@@ -22,7 +22,7 @@ from dynrep.theory import (
 )
 
 from .. import engines
-from ..formats import Document, curves_document, derivation_document, fields_document, to_json
+from ..formats.documents import Document, curves_document, derivation_document, fields_document, to_json
 from ..settings import ACCURACY, TIME_SETTINGS, request_from, scenario_from
 from .limits import Limits, at_most
 

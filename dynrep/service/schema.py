@@ -4,7 +4,7 @@ from typing import Any
 
 from dynrep.theory import SCENARIO_SETTINGS
 
-from ..formats import VALUES
+from ..formats.rows import VALUES
 from ..settings import SETTINGS
 from .jobs import KEYS
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from dynrep.theory import Curve, InputError, write_atomically, write_together
 
-from ..formats import document, from_json, to_json, to_text
+from ..formats.documents import document, from_json, to_json
+from ..formats.results import to_text
 from .study import Point, Study
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from dynrep.theory import ComputationError, Curve, InputError, check_names
 
 from ..extras import import_extra
-from ..formats import VALUES, Row, curve_rows, data_frame
+from ..formats.results import data_frame
+from ..formats.rows import VALUES, Row, curve_rows
 from .study import Point, Study
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from dynrep.solvers import METHODS
 from dynrep.theory import InputError, Progress, in_parallel
 
 from .. import engines
-from ..formats import to_csv
+from ..formats.rows import to_csv
 from .folder import Folder, claimed
 from .result import Outcome, Sweep
 from .study import Point, Study

@@ -28,7 +28,7 @@ from .stopping import closer_times, scanned_times
 _SCAN_POINTS = {1: 8, 2: 5}  # per setting, by how many there are: enough to start in the right valley
 _MOST_EVALUATIONS = {1: 25, 2: 60}
 _FINEST = 1e-3  # of the unit square
-_FIRST_SLACK = 4  # Eg's error is mostly several times below Et's, which is what `tol` limits
+_FIRST_SLACK = 4  # a guess at Et's error over Eg's, which `probe` corrects
 _LOOSEST_TOL = 0.1  # that a request may have
 
 

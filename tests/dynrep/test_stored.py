@@ -10,7 +10,7 @@ import pytest
 
 import dynrep
 from dynrep import engines
-from dynrep.formats import joint_rows, to_csv
+from dynrep.formats.rows import joint_rows, to_csv
 from dynrep.sweeps import Study
 from dynrep.sweeps.study import _defaults
 

@@ -100,8 +100,8 @@ class Scenario:
             raise InputError(f"r0: expected r0² ≤ q0 = {self.q0:g}, got r0 = {self.r0:g}")
         if self.mode == "batch":  # so that equal scenarios compare equal, in a list over modes and orders
             vars(self).update({name: SCENARIO_SETTINGS[name].default for name in ONLINE_ONLY})
-            return
-        for name, value in without_defaults({name: getattr(self, name) for name in BATCH_ONLY}).items():
+        elif misplaced := without_defaults({name: getattr(self, name) for name in BATCH_ONLY}):
+            name, value = misplaced.popitem()
             raise InputError(f"{name}: expected only in batch mode, got {name} = {value} in on-line mode")
 
     def replace(self, **changes: Any) -> "Scenario":

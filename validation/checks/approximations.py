@@ -7,9 +7,8 @@ from dynrep.theory import OBSERVABLES, Scenario
 
 from ..cases import APPROXIMATIONS, FIGURE_2, TIMES
 from ..framework.check import Check, Evidence, check
-from ..framework.evidence import Comparison
 from ..framework.lab import Lab
-from ..framework.observables import bound, subject
+from ..framework.observables import bound, compared
 from ..framework.sampling import STATISTICAL_TEST, Simulations
 from ..reference.tables import reference_cases
 from .reference import against_table
@@ -28,8 +27,7 @@ def converged(lab: Lab, scenario: Scenario, method: str, times: Iterable[float])
     coarse = lab.solve(scenario, method, times)
     fine = lab.solve(scenario, method, coarse.t, max(lab.request.tol / FINER, 1e-10))
     for name in OBSERVABLES:
-        allowance = bound(coarse, name) + bound(fine, name)
-        yield Comparison(subject(coarse), name, fine.values[name], coarse.values[name], allowance, coarse.t)
+        yield compared(coarse, name, fine.values[name], bound(coarse, name) + bound(fine, name))
 
 
 @check(

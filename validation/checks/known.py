@@ -14,7 +14,7 @@ from ..cases import APPROXIMATIONS, FIGURE_2, TIMES, describe
 from ..framework.check import Evidence, check
 from ..framework.evidence import Comparison, Trend
 from ..framework.lab import Lab
-from ..framework.observables import bound, subject
+from ..framework.observables import bound, compared, subject
 from ..reference.spectral import batch_linear
 
 _END = (math.inf,)
@@ -29,8 +29,7 @@ def _half_digit(figure: str) -> float:
 
 
 def _quoted(curve: Curve, name: str, figure: str) -> Comparison:
-    allowance = _half_digit(figure) + bound(curve, name)
-    return Comparison(subject(curve), name, float(figure), curve.values[name], allowance, curve.t)
+    return compared(curve, name, float(figure), _half_digit(figure) + bound(curve, name))
 
 
 def _perceptron_by_hand(scenario: Scenario) -> dict[str, Array]:
@@ -62,7 +61,7 @@ def perceptron(lab: Lab) -> Evidence:
         scenario = Scenario(rule="perceptron", alpha=math.inf, eta=0.5, output_noise=flip, weight_noise=sigma)
         curve = lab.solve(scenario, "infinite")
         for name, expected in _perceptron_by_hand(scenario).items():
-            yield Comparison(subject(curve), name, expected, curve.values[name], 1e-6, curve.t)
+            yield compared(curve, name, expected, 1e-6)
 
 
 @check(
@@ -140,9 +139,7 @@ def spectral(lab: Lab) -> Evidence:
         curve = lab.solve(scenario, "dmft")
         Q, R = batch_linear(scenario.alpha, float(scenario.eta), scenario.gamma, _SIGNAL, TIMES)
         for name, expected in {"Q": Q, "R": R, "Eg": SignError.generalisation_error(R, Q - R**2)}.items():
-            yield Comparison(
-                subject(curve), name, expected, curve.values[name], 2 * bound(curve, name), TIMES
-            )
+            yield compared(curve, name, expected, 2 * bound(curve, name))
 
 
 @check(
@@ -163,7 +160,7 @@ def overfitting(lab: Lab) -> Evidence:
     for name, figure, value in found:
         yield Comparison(f"closed form: {describe(_LINEAR)}", name, float(figure), value, _half_digit(figure))
     early = lab.solve(_LINEAR, "dmft", [least.x])
-    yield Comparison(subject(early), "Eg", least.fun, early.Eg, 2 * bound(early, "Eg"), early.t)
+    yield compared(early, "Eg", least.fun, 2 * bound(early, "Eg"))
     yield _quoted(lab.solve(_LINEAR, "stationary", _END), "Eg", "0.34110")
     best, *beside = (
         lab.solve(_LINEAR.replace(gamma=factor * best_decay), "stationary", _END, tol=1e-9)
@@ -171,8 +168,7 @@ def overfitting(lab: Lab) -> Evidence:
     )
     yield _quoted(best, "Eg", "0.30468")
     for curve in beside:
-        allowance = bound(best, "Eg") + bound(curve, "Eg")
-        yield Comparison(subject(curve), "Eg", best.Eg, curve.Eg, allowance, curve.t, relation="above")
+        yield compared(curve, "Eg", best.Eg, bound(best, "Eg") + bound(curve, "Eg"), relation="above")
 
 
 _END_STATES = {
@@ -213,7 +209,7 @@ def replica_exact(lab: Lab) -> Evidence:
     for exact, curve, names in pairs:
         for name in names:
             allowance = 0.005 * exact.values[name] if name in ("Q", "R") else lab.request.tol
-            yield Comparison(subject(curve), name, exact.values[name], curve.values[name], allowance, curve.t)
+            yield compared(curve, name, exact.values[name], allowance)
 
 
 @check(

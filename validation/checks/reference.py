@@ -12,7 +12,7 @@ from ..cases import APPROXIMATIONS
 from ..framework.check import Check, Evidence, check
 from ..framework.evidence import Comparison
 from ..framework.lab import Lab
-from ..framework.observables import bound, subject
+from ..framework.observables import bound, compared, subject
 from ..framework.sampling import noise_of, numerical_error
 from ..reference.tables import ReferenceCase, reference_cases
 
@@ -106,19 +106,11 @@ def simulation(lab: Lab) -> Evidence:
         n, table_runs = int(case["N"][0]), int(case["runs"][0])
         curve = lab.measure(case.scenario, case["t"], n, runs)
         step_bias = _STICKING_EULER_BIAS if _sticks(case.scenario) else _EULER_BIAS
-        for name, bias in (
-            step_bias if case.scenario.mode == "batch" else dict.fromkeys(OBSERVABLES, 0)
-        ).items():
+        biases = step_bias if case.scenario.mode == "batch" else dict.fromkeys(OBSERVABLES, 0.0)
+        for name, bias in biases.items():
             standard_error = case[f"{name}_se"] * np.sqrt(1 + table_runs / runs)
-            yield Comparison(
-                subject(curve),
-                name,
-                expected=case[name],
-                observed=curve.values[name],
-                allowance=bias + numerical_error(curve, name),
-                at=case["t"],
-                noise=noise_of(curve, name, standard_error, table_runs - 1),
-            )
+            noise = noise_of(curve, name, standard_error, table_runs - 1)
+            yield compared(curve, name, case[name], bias + numerical_error(curve, name), noise=noise)
 
 
 CHECKS = [

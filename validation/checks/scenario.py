@@ -6,7 +6,7 @@ from functools import partial
 
 from dynrep import engines
 from dynrep.solvers import AUTO, METHODS
-from dynrep.theory import SIMULATION, InputError, Metric, NotCovered, Request, Scenario
+from dynrep.theory import SIMULATION, InputError, NotCovered, Request, Scenario
 
 from ..cases import describe
 from ..framework.check import Check, Evidence
@@ -39,10 +39,10 @@ def _applies(scenario: Scenario, method: str, request: Request) -> bool:
 
 
 def _checks(scenario: Scenario, method: str) -> Iterator[Check]:
-    case = f"For {describe(scenario)}"
+    case, compare = f"For {describe(scenario)}", partial(_against_simulation, scenario, method)
     if METHODS[method].exact:
         claim = f"{case}, {method} agrees with simulation in Q, R, Eg and Et."
-        yield Check(f"exact/{method}", claim, STATISTICAL_TEST, partial(_agreement, scenario, method))
+        yield Check(f"exact/{method}", claim, STATISTICAL_TEST, compare)
         return
     yield Check(
         f"converged/{method}",
@@ -54,16 +54,13 @@ def _checks(scenario: Scenario, method: str) -> Iterator[Check]:
         f"distance/{method}",
         f"{case}, this is how far {method} is from simulation.",
         "None: an approximation promises no distance for an arbitrary scenario, so this is only measured.",
-        partial(_distance, scenario, method),
+        compare,
     )
 
 
-def _agreement(scenario: Scenario, method: str, lab: Lab) -> Evidence:
+def _against_simulation(scenario: Scenario, method: str, lab: Lab) -> Evidence:
     theory = lab.solve(scenario, method, lab.request.times)
-    return Simulations.run(lab, scenario, theory.t).compare(theory)
-
-
-def _distance(scenario: Scenario, method: str, lab: Lab) -> Evidence:
-    theory = lab.solve(scenario, method, lab.request.times)
-    for comparison in Simulations.run(lab, scenario, theory.t).compare(theory, Metric.outputs):
-        yield replace(comparison, relation="measured")
+    simulations = Simulations.run(lab, scenario, theory.t)
+    if theory.exact:
+        return simulations.compare(theory)
+    return (replace(one, relation="measured") for one in simulations.compare(theory, theory.metric.outputs))

@@ -33,9 +33,8 @@ def _with(expression: Expr, **meanings: Expr) -> Expr:
     return expression.subs({s: meanings[s.name] for s in expression.free_symbols}, simultaneous=True)
 
 
-def _rates(batch: bool, Q: Expr, R: Expr, V: Expr, W: Expr, Z: Expr) -> tuple[Expr, Expr]:
-    dQ, dR = (laws().batch if batch else laws().online)(Q, R, V, W, Z, eta, gamma)
-    return dQ, dR
+def _rates(batch: bool, *state: Expr) -> Any:
+    return (laws().batch if batch else laws().online)(*state, eta, gamma)
 
 
 @check(

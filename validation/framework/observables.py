@@ -1,8 +1,10 @@
-"""How far a curve's own errors may widen a check's tolerance."""
+"""A curve's values as evidence, and how far its own errors may widen a tolerance."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dynrep.theory import OBSERVABLES, SIMULATION, Array, Curve
 
@@ -30,6 +32,10 @@ def bound(curve: Curve, name: str) -> Array:
     """A solver's error bound as an allowance: with rounding, and no more than the method should need."""
     most = _PRECISE_ERROR if curve.method in PRECISE else _widest_error(curve)
     return np.minimum(curve.errors[name], scaled(most, curve, name)) + ROUNDING * natural_size(curve.Q, name)
+
+
+def compared(curve: Curve, name: str, expected: ArrayLike, allowance: ArrayLike, **more: Any) -> Comparison:
+    return Comparison(subject(curve), name, expected, curve.values[name], allowance, curve.t, **more)
 
 
 def wide_errors(curve: Curve) -> Iterator[Comparison]:

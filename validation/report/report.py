@@ -65,10 +65,7 @@ class Report:
         )
         return f"{heading}\n\n{table}\n\n{failures}{self.summary}\n"
 
-    def __str__(self) -> str:
-        return self.table()
-
-    __repr__ = __str__
+    __repr__ = table
 
     def as_dict(self) -> dict[str, Any]:
         return {

@@ -9,7 +9,7 @@ import click
 from dynrep.theory import SIMULATION, Curve, DynrepError, Request
 
 from ... import engines
-from ...formats import curve_table, gap_table
+from ...formats.summaries import curve_table, gap_table
 from ...settings import SETTINGS
 from ..options import Work, read_work, settings
 from ..output import Output, output_options, plot_option

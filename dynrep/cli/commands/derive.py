@@ -6,7 +6,7 @@ import click
 
 import dynrep
 
-from ...formats import derivation_document, to_json
+from ...formats.documents import derivation_document, to_json
 from ..options import settings
 from ..output import Output, output_options
 

@@ -10,7 +10,8 @@ import dynrep
 from dynrep.theory import Fields
 
 from ...engines import BINS
-from ...formats import field_table, joint_rows, to_csv
+from ...formats.rows import joint_rows, to_csv
+from ...formats.summaries import field_table
 from ...settings import SETTINGS
 from ..options import read_work, settings
 from ..output import Output, output_options, plot_option

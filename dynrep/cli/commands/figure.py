@@ -8,7 +8,8 @@ import dynrep
 from dynrep.theory import InputError
 from dynrep.validation import FIGURES
 
-from ...formats import document, to_csv, to_json
+from ...formats.documents import document, to_json
+from ...formats.rows import to_csv
 from ..options import settings
 from ..output import PLOT_SUFFIXES, Destination, Output
 from ..process import progress_bar, tell

@@ -13,7 +13,7 @@ from dynrep.theory import ComputationError, InputError, Progress
 
 from ... import __version__
 from ...extras import import_extra
-from ...formats import heading
+from ...formats.terminal import heading
 from ..options import settings
 from ..output import PLOT_SUFFIXES, Destination
 from ..process import progress_bar, tell

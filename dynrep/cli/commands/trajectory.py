@@ -7,7 +7,7 @@ import click
 import dynrep
 from dynrep.theory import SCENARIO_SETTINGS, Kind, Setting
 
-from ...formats import trajectory_table
+from ...formats.summaries import trajectory_table
 from ..lists import minding_commas
 from ..options import option, read_work, settings
 from ..output import Output, output_options, plot_option

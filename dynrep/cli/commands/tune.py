@@ -9,7 +9,8 @@ import click
 import dynrep
 from dynrep.theory import REQUEST_SETTINGS, SCENARIO_SETTINGS, InputError, Progress, Scenario
 
-from ...formats import curve_table, to_json, tunings_document
+from ...formats.documents import to_json, tunings_document
+from ...formats.summaries import curve_table
 from ...settings import T_MAX, TUNING_BOUNDS
 from ..lists import split
 from ..options import read_work, settings

@@ -8,7 +8,7 @@ import click
 import dynrep
 from dynrep.theory import REQUEST_SETTINGS, SCENARIO_SETTINGS, Kind, Setting, write_atomically
 
-from ...formats import document, to_json
+from ...formats.documents import document, to_json
 from ...settings import TIME_SETTINGS
 from ..lists import split
 from ..options import option, read_work, settings
