@@ -24,7 +24,7 @@ from .model.scenario import (
     without_defaults,
 )
 from .model.schedule import Schedule
-from .model.settings import Kind, Setting, Slider, check_names, count, number
+from .model.settings import FLAG, Kind, Setting, Slider, check_names, count, number
 from .model.student import Perceptron, Student
 from .model.teacher import Nodes, SignTeacher, Teacher
 from .model.update import Order, Update
@@ -40,6 +40,7 @@ from .symbolic.equations.expressions import hebbian_expressions, infinite_expres
 
 __all__ = [
     "BATCH_ONLY",
+    "FLAG",
     "GOLDEN",
     "MAX_TIMES",
     "MODES",

@@ -21,7 +21,9 @@ FIGURE_2 = {
 
 def describe(scenario: Scenario) -> str:
     """The settings that are not defaults, as in "perceptron, α = 1, cyclic"."""
-    return ", ".join(
-        SCENARIO_SETTINGS[name].label(name, f"{value:g}" if isinstance(value, float) else str(value))
-        for name, value in without_defaults(scenario.as_dict()).items()
-    )
+    phrases = []
+    for name, value in without_defaults(scenario.as_dict()).items():
+        symbol = SCENARIO_SETTINGS[name].symbol
+        text = f"{value:g}" if isinstance(value, float) else str(value)
+        phrases.append(text if symbol == "" else f"{symbol or name} = {text}")
+    return ", ".join(phrases)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -12,8 +12,7 @@ from dynrep.theory import SCENARIO_SETTINGS, Request, Scenario, Setting
 from ..settings import SETTINGS, combinations, request_from, scenario_from
 from .lists import minding_commas, split
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Decorator = Callable[[Any], Any]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _PLACEHOLDERS = {"number": "NUMBER", "integer": "INT", "array": "LIST"}
 
@@ -35,18 +34,18 @@ def option(name: str, row: Setting) -> Decorator:
     return click.option(flag, metavar=_PLACEHOLDERS.get(row.kind.type, name.upper()), help=text)
 
 
-def stacked(*decorators: Decorator) -> Callable[[Function], Function]:
+def stacked(*decorators: Decorator) -> Decorator:
     """Several options as one decorator."""
 
-    def decorate(function: Function) -> Function:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
+            command = decorator(command)
+        return command
 
     return decorate
 
 
-def settings(*names: str, **shown_defaults: Any) -> Callable[[Function], Function]:
+def settings(*names: str, **shown_defaults: Any) -> Decorator:
     """The options for these settings. A command that has defaults of its own gives them."""
     rows = SETTINGS | {name: SETTINGS[name]._replace(default=value) for name, value in shown_defaults.items()}
     return stacked(*(option(name, rows[name]) for name in names))

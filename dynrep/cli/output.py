@@ -13,7 +13,7 @@ import click
 from dynrep.theory import InputError, write_atomically
 
 from ..formats.results import to_text
-from .options import Function, stacked
+from .options import Decorator, stacked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,12 +60,14 @@ plot_option = click.option(
 )
 
 
-def output_options(formats: Sequence[str] = DATA_FORMATS) -> Callable[[Function], Function]:
+def format_option(formats: Sequence[str]) -> Decorator:
     meaning = f"[default: by the extension of -o, else {formats[0]}]"
-    return stacked(
-        click.option("--format", type=click.Choice(formats, case_sensitive=False), help=meaning),
-        click.option("-o", "--output", type=Destination(), help="Write to a file instead of stdout."),
-    )
+    return click.option("--format", type=click.Choice(formats, case_sensitive=False), help=meaning)
+
+
+def output_options(formats: Sequence[str] = DATA_FORMATS) -> Decorator:
+    path = click.option("-o", "--output", type=Destination(), help="Write to a file instead of stdout.")
+    return stacked(format_option(formats), path)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import dynrep
 from dynrep.solvers import standard_name
 from dynrep.theory import (
+    FLAG,
     SCENARIO_SETTINGS,
     SIMULATION,
     Curve,
@@ -18,7 +19,6 @@ from dynrep.theory import (
     Scenario,
     check_names,
     parse_count,
-    quote,
 )
 
 from .. import engines
@@ -92,7 +92,6 @@ def read_job(kind: str, body: Any, limits: Limits) -> Job:
     request = replace(request_from(body), threads=1, fields=kind == "fields")
     method = SIMULATION if kind == "simulate" else standard_name(body.get("method", "auto"))
     limits.check(scenario, method, request)
-    bins, joint = parse_count("bins", body.get("bins", engines.BINS), 2, limits.bins), body.get("joint", True)
-    if not isinstance(joint, bool):
-        raise InputError(f"joint: expected true or false, got {quote(joint)}")
+    bins = parse_count("bins", body.get("bins", engines.BINS), 2, limits.bins)
+    joint = FLAG.read("joint", body.get("joint", True))
     return Job(kind, scenario, method, request, bins, joint, limits)

@@ -1,7 +1,7 @@
 """A grid of jobs that can run anywhere, and resume."""
 
-from .result import Outcome, Sweep, plot_axes
+from .result import Sweep, plot_axes
 from .running import sweep
 from .study import Study
 
-__all__ = ["Outcome", "Study", "Sweep", "plot_axes", "sweep"]
+__all__ = ["Study", "Sweep", "plot_axes", "sweep"]

@@ -41,9 +41,6 @@ class Setting(NamedTuple):
     """The only mode of learning that uses it."""
     slider: Slider | None = None
 
-    def label(self, name: str, value: str) -> str:
-        return value if self.symbol == "" else f"{self.symbol or name} = {value}"
-
 
 def setting(default: Any, kind: Kind, meaning: str, symbol: str | None = None, **more: Any) -> Any:
     """A dataclass field that carries its `Setting`."""

@@ -11,7 +11,7 @@ from dynrep.validation import FIGURES
 from ...formats.documents import document, to_json
 from ...formats.rows import to_csv
 from ..options import settings
-from ..output import PLOT_SUFFIXES, Destination, Output
+from ..output import PLOT_SUFFIXES, Destination, Output, format_option
 from ..process import progress_bar, tell
 
 _FORMATS = ("csv", "json")
@@ -22,11 +22,7 @@ _LIST = "\b\nFigures:\n" + "\n".join(f"  {name:<19}{entry.summary}" for name, en
 @click.argument("name")
 @click.option("--plot", type=Destination(PLOT_SUFFIXES), help="A .png, .pdf or .svg.  [default: NAME.png]")
 @click.option("-o", "--output", type=Destination(), help="The data; - for stdout.  [default: NAME.csv]")
-@click.option(
-    "--format",
-    type=click.Choice(_FORMATS, case_sensitive=False),
-    help="[default: by the extension of -o, else csv]",
-)
+@format_option(_FORMATS)
 @settings("seed", "threads")
 def figure(name: str, seed: Any, threads: Any, **typed: Any) -> None:
     """Redraw a figure of the sources, and write its data.
