@@ -36,7 +36,8 @@ from .results.derivation import Derivation, derive
 from .results.estimate import Estimate, TwoTime
 from .results.fields import Atom, Fields
 from .results.snapshot import Snapshot
-from .symbolic.equations.expressions import hebbian_expressions, infinite_expressions
+from .symbolic.equations.infinite import infinite_expressions
+from .symbolic.equations.macroscopic import hebbian_expressions
 
 __all__ = [
     "BATCH_ONLY",

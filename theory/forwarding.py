@@ -7,11 +7,13 @@ so its errors list what has yet to switch.
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import numpy as np
 
 Class = TypeVar("Class")
+_SIGN_ERROR = "dynrep.theory:SignError"
 _UPDATE = ("schedule", "gamma", "order", "batch_size", "step", "adaptive")
 _VALUES = ("Q", "R", "Eg", "Et")
 _COLUMNS = (*_VALUES, *(f"{name}_err" for name in _VALUES), "q")
@@ -65,9 +67,7 @@ def teacher(new: Class) -> Class:
         return nodes(self, count, rule, width, **{"mirrored": rule.odd, "sign_only": rule.sign_only} | given)
 
     def fresh_error(self: Any, R: Any, Delta: Any) -> Any:
-        from .model.metric import SignError
-
-        return SignError.fresh_error(self, R, Delta)
+        return resolve_name(_SIGN_ERROR).fresh_error(self, R, Delta)
 
     cls.nodes, cls.fresh_error = old_nodes, fresh_error
     cls.__base__.__new__ = lambda *arguments, **given: object.__new__(cls)  # Teacher(0, 0)
@@ -75,6 +75,4 @@ def teacher(new: Class) -> Class:
 
 
 def generalisation_error(Q: Any, R: Any) -> Any:
-    from .model.metric import SignError
-
-    return SignError.generalisation_error(R, np.maximum(Q - np.square(R), 0))
+    return resolve_name(_SIGN_ERROR).generalisation_error(R, np.maximum(Q - np.square(R), 0))

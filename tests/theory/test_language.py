@@ -72,6 +72,7 @@ def test_torch_and_jax_names_have_their_documented_meaning(text, python):
         ({"rule": "np.where(x > 0, np.sqrt(x) + x*np.sqrt(x)*z, 0)"}, "np.maximum(x, 0)**0.5*(1 + x*z)"),
         ({"rule": "np.log(x)*(1 + np.log(x)) if x > 1 else 0"}, "(a := np.log(np.maximum(x, 1)))*(1 + a)"),
         ({"loss": "max(0, -x*z)**2.5"}, "2.5*z*np.maximum(0, -x*z)**1.5"),
+        ({"loss": "x*z*sqrt(x*z) if x*z >= 0 else 0"}, "-1.5*z*np.maximum(0, x*z)**0.5"),
         ({"loss": "(x*(x > 0))**1.5"}, "-1.5*np.maximum(0, x)**0.5"),
     ],
 )

@@ -16,7 +16,7 @@ from .generated import MEMORY_CACHE_SIZE, Formula
 _SCALE = 4.0
 """exp, tanh, sin and the rest have no feature much narrower than this in their argument."""
 _FLAT = 1e-20
-"""A part of the formula that varies less than this hides nothing."""
+"""A part of the formula that varies less than this cannot hold a feature that matters."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Interval:
         return np.maximum(self.high, -self.low)
 
     def sharp_unless(self, gentle: Any) -> "Interval":
+        """Marked as sharp where it is not `gentle`, and as not sharp where it is flat."""
         return replace(self, sharp=(self.sharp | ~np.asarray(gentle)) & ~(self.width <= _FLAT))
 
     def __add__(self, other: Any) -> "Interval":

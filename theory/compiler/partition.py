@@ -16,14 +16,17 @@ INSET = 2e-14
 """A breakpoint is known to this share of its time, so η is read this far inside it."""
 
 _ORDER = 12
-"""Of the Gauss rule on a panel. It integrates η² to rounding, and a rule of order 8 does that for η."""
+"""The Gauss rule on a panel. It integrates η² to rounding, and a rule of order 8 does that for η."""
 _SAMPLES, _DEGREE, _RESIDUAL = 18, 14, 1e-12
 """On a panel, η's Legendre coefficients from this degree on are below this share of η."""
 _MOST_HALVINGS = 5
 """Each halving of a smooth panel gains 2¹⁴, so what is left after these is the formula's rounding."""
 _NEGLIGIBLE = 1e-18
 """A panel whose ∫η is known to this is not split."""
+_ZOOMS = 6
+"""These find a minimum to a millionth of its panel, and so its value to a millionth squared."""
 _SHORTEST = 1e-30
+"""No panel is split below this, which ends the bisection at t = 0."""
 _ROUNDING = 4 * np.finfo(float).eps
 
 
@@ -37,7 +40,7 @@ class Partition:
     until: float
     """The time from which η is not resolved."""
     fault: str
-    """What η is from then on."""
+    """Why not: η is "negative", "infinite", "undefined" or too "intricate" there."""
 
     def integral(self, t: Array, power: int) -> Array:
         panel = np.searchsorted(self.knots, t, side="right") - 1
@@ -134,15 +137,15 @@ class _Search:
         noise = _ROUNDING * stops / widths * np.ptp(rates, axis=1)  # from the rounding of t
         fits = np.abs(rates @ _high_degrees()).max(axis=1) <= _RESIDUAL * rates.max(axis=1) + noise
         resolved = (smooth & (fits | (halvings >= _MOST_HALVINGS))) | (bounds.width * widths <= _NEGLIGIBLE)
-        self._seek_dips(times[resolved & (bounds.low < 0)])
+        self._check_minima(times[resolved & (bounds.low < 0)])
         shortest = widths <= _ROUNDING * stops + _SHORTEST
         poles = shortest & np.isinf(enclose(self.shape, starts, stops).width) if shortest.any() else shortest
         self._give_up(starts[poles], "infinite")
         return smooth, (resolved & (stops <= self.until)) | shortest
 
-    def _seek_dips(self, times: Array) -> None:
+    def _check_minima(self, times: Array) -> None:
         """Close in on the least rate of panels that are resolved, but whose bounds allow a negative one."""
-        for _ in range(6 * bool(len(times))):  # to a millionth of the panel, so η to a millionth squared
+        for _ in range(_ZOOMS if len(times) else 0):
             rates = self.shape(times, 0.0)
             self._check(times, rates)
             around = (rates.argmin(axis=1)[:, None] + [-1, 1]).clip(0, _SAMPLES - 1)

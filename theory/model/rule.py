@@ -92,6 +92,7 @@ class Rule:
 
     @property
     def breaks_at_zero(self) -> bool:
+        """G or its slope jumps at x = 0."""
         return bool((self.breakpoints([-1.0, 1.0]) == 0).any())
 
     def cuts(self, z: ArrayLike) -> Array:
@@ -123,10 +124,10 @@ class Rule:
 
     @property
     def scalar_address(self) -> int:
-        """For `rule_at`."""
+        """The address of G as machine code, for `rule_at`."""
         return self.formula.scalar_address
 
     @property
     def vector_address(self) -> int:
-        """For `rule_over`."""
+        """The same for `rule_over`."""
         return self.formula.vector_address

@@ -32,7 +32,7 @@ class Schedule:
         return np.full(t.shape, self.gain * (1.0 if self.shape is None else self.shape(self.clock * t, 0.0)))
 
     def within(self, start: float, stop: float) -> Callable[[float], float]:
-        """η(t), seen from inside a stretch at whose ends it may jump."""
+        """η(t) on an interval, with its limits from inside at the ends, where it may jump."""
         shape, gain, clock = self.shape, self.gain, self.clock
         if shape is None:
             return lambda t: gain
@@ -80,7 +80,7 @@ class Schedule:
 
     @property
     def native(self) -> tuple[int, float, float]:
-        """For `rate_at`."""
+        """η as `rate_at` takes it in compiled code."""
         return 0 if self.shape is None else self.shape.scalar_address, self.gain, self.clock
 
     def _before(self, end: float, times: Array) -> Array:

@@ -16,6 +16,8 @@ _REACH = 5.8
 """Nodes stop here, which leaves out 7e-9 of the mass of y."""
 _NEVER = 12.0
 """Standard deviations beyond which lies 1e-32 of the mass."""
+_NEGLIGIBLE = 1e-14
+"""A node is dropped if it has less than this share of the mass on which the rule may act."""
 
 
 class Nodes(NamedTuple):
@@ -111,7 +113,7 @@ class SignTeacher(Teacher):
             z, weight = np.ones_like(y) if sign_only else np.abs(y), weight * self.positive_chance(y)
         if not mirrored:
             y, z, weight = np.concatenate([-y, y]), np.concatenate([-z, z]), np.tile(weight, 2)
-        kept = weight > 1e-14 * weight.sum() * np.exp(-(self.last_breakpoint(rule) ** 2) / 2)
+        kept = weight > _NEGLIGIBLE * weight.sum() * np.exp(-(self.last_breakpoint(rule) ** 2) / 2)
         return Nodes(y[kept], z[kept], weight[kept] / weight[kept].sum(), mirrored)
 
     def last_breakpoint(self, rule: Rule) -> float:
@@ -153,7 +155,7 @@ class SignTeacher(Teacher):
 
 
 def _cuts(breakpoints: Array) -> Array:
-    """From 0 through the breakpoints, and as far into the tail beyond the last as `_REACH` is beyond 0."""
+    """0, the breakpoints, and an end. The density falls as much after the last as from 0 to `_REACH`."""
     inner = np.append(0.0, breakpoints[breakpoints < _NEVER])
     return np.append(inner, np.hypot(_REACH, inner[-1]))
 

@@ -9,6 +9,7 @@ from ..numerics.arrays import Array
 
 _CELL = 0.5
 _CELLS_PER_SIDE = 8
+"""Samples are gathered in square cells of (y, z), out to ±4. A cell's number fits in a byte."""
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,12 @@ from .switches import Expr, exact
 
 
 def analyse_rule(rule: str | None, loss: str | None) -> Rule:
-    with _blaming(f"rule: {quote(rule)}" if loss is None else f"loss: {quote(loss)}", "x"):
+    with _as_input_error(f"rule: {quote(rule)}" if loss is None else f"loss: {quote(loss)}", "x"):
         return _analysed_rule(rule, loss)
 
 
 def analyse_schedule(text: str) -> Schedule:
-    with _blaming(f"eta: {quote(text)}", "t"):
+    with _as_input_error(f"eta: {quote(text)}", "t"):
         expression = read("eta", text, (t,))
         if expression.is_number:
             if expression.is_negative:
@@ -56,7 +56,7 @@ def _factored(quadratic: Expr) -> Expr:
 
 
 @contextmanager
-def _blaming(subject: str, variable: str) -> Iterator[None]:
+def _as_input_error(subject: str, variable: str) -> Iterator[None]:
     """Report an expression that defeats the analysis as bad input."""
     try:
         with work_budget(), np.errstate(all="ignore"):

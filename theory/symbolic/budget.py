@@ -44,7 +44,7 @@ def work_budget(limit: int = MAX_CALLS) -> Iterator[None]:
         sys.setprofile(outer)
 
 
-def hides_a_tower(expression: Expr) -> bool:
+def has_huge_power(expression: Expr) -> bool:
     """Whether some branch holds a number like 9^9^9^9, on which one call inside SymPy would never return."""
     exponents = [call.args[0] for call in expression.atoms(sp.exp, sp.cosh, sp.sinh, sp.sin, sp.cos)]
     with np.errstate(all="ignore"):

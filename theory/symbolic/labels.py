@@ -1,4 +1,7 @@
-"""A rule for one sign of z at a time. With z = ±|z|, SymPy resolves sgn z and θ(−xz) by itself."""
+"""A rule for one sign of z at a time. With z = ±|z|, SymPy resolves sgn z and θ(−xz) by itself.
+
+Such an expression in x and |z| is called a side of the rule.
+"""
 
 import sympy as sp
 
@@ -15,6 +18,6 @@ def with_label(expression: Expr, label: int) -> Expr:
 
 
 def by_label(positive: Expr, negative: Expr) -> Expr:
-    """The expression in z that has these two sides."""
+    """The expression in z that is `positive` for z > 0, and `negative` for z < 0."""
     positive, negative = (side.xreplace({size: absolute(z)}) for side in (positive, negative))
     return where(theta(z), positive, negative)

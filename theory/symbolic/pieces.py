@@ -56,7 +56,7 @@ def vanishes(expression: Expr) -> bool:
 
 
 def vanishes_piecewise(expression: Expr) -> bool:
-    """Like `vanishes`, but for the breakpoints themselves."""
+    """Like `vanishes`, but the values at the breakpoints themselves do not count."""
     if vanishes(expression):
         return True
     try:

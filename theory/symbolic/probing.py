@@ -47,13 +47,9 @@ def is_monotone(rule: Rule) -> bool:
 
 def jump_points(rule: Rule) -> Array:
     """Where G jumps, for labels of all sizes."""
-    limits = rule.limits(labels(rule))
+    around_breakpoints = np.outer(rule.z_breakpoints, [-1.001, -0.999, 0.999, 1.001])
+    limits = rule.limits(np.append(_Z, around_breakpoints))
     return np.asarray(limits.points[np.abs(limits.drops) > 0])
-
-
-def labels(rule: Rule) -> Array:
-    """Values of z, with some on each side of every breakpoint in z."""
-    return np.concatenate([_Z, np.outer(rule.z_breakpoints, [-1.001, -0.999, 0.999, 1.001]).ravel()])
 
 
 def averages_agree(rule: Rule) -> bool:
@@ -66,6 +62,7 @@ def averages_agree(rule: Rule) -> bool:
 
 
 def _finite(points: Array) -> Array:
+    """With an arbitrary field in place of each absent point."""
     return np.where(np.isfinite(points), points, 0.123)
 
 

@@ -12,7 +12,7 @@ from ..compiler.functions import FUNCTIONS
 from ..compiler.syntax import ARITHMETIC, parse, quote, signature
 from ..errors import InputError
 from ..model.scenario import RULES
-from .budget import hides_a_tower
+from .budget import has_huge_power
 from .switches import Expr, absolute, exact, floor, in_real_terms, sgn, theta, where
 
 x, z, t = sp.symbols("x z t", real=True)
@@ -74,7 +74,7 @@ def _gradient(loss: Expr) -> Expr:
     return held.diff(x).replace(_power, sp.Pow)
 
 
-_NOT_SYMPYS: dict[str, Callable[..., Expr]] = {
+_OWN_FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "sgn": sgn,
     "theta": theta,
     "abs": absolute,
@@ -119,7 +119,7 @@ def read(option: str, text: str, variables: tuple[Expr, ...]) -> Expr:
 def _call(name: str, arguments: list[Expr]) -> Expr:
     definition = FUNCTIONS[name].definition
     if definition is None:
-        return (_NOT_SYMPYS.get(name) or getattr(sp, name))(*arguments)
+        return (_OWN_FUNCTIONS.get(name) or getattr(sp, name))(*arguments)
     names = {parameter.arg: value for parameter, value in zip(signature(name).args, arguments, strict=True)}
 
     def build(node: ast.expr) -> Expr:
@@ -178,7 +178,7 @@ def _bounded(expression: Expr, subject: str) -> Expr:
     for size, _ in enumerate(sp.preorder_traversal(expression)):
         if size > MAX_SIZE:
             raise InputError(f"{subject} is too intricate: written out, it has over {MAX_SIZE} parts")
-    if hides_a_tower(expression):
+    if has_huge_power(expression):
         raise InputError(f"{subject} has too large a power")
     if not has_real_constants(expression):
         raise InputError(f"{subject} is not finite and real")

@@ -7,7 +7,7 @@ import sympy as sp
 from ..averages import mean, polynomial_pieces, sd
 from ..labels import LABELS, size, with_label
 from ..pieces import Piece
-from ..reading import x
+from ..reading import read_rule, x
 from ..roots import degree_bound
 from ..switches import Expr
 from .macroscopic import Q, R
@@ -47,6 +47,11 @@ def closed_form(rule: Expr) -> list[Expr] | None:
     trig = {sp.cos(phi): cos_phi, sp.sin(phi): sin_phi}
     reduced = [_without_squared_sine(total.xreplace(trig), cos_phi, sin_phi) for total in totals]
     return [total.xreplace({symbol: value for value, symbol in trig.items()}) for total in reduced]
+
+
+def infinite_expressions(rule: str) -> list[Expr] | None:
+    """`closed_form` of a typed rule, for checks that substitute it into other equations."""
+    return closed_form(read_rule(rule, None)[0])
 
 
 def integrands() -> list[Expr]:

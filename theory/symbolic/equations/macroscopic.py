@@ -41,13 +41,8 @@ def variance_law(batch: bool) -> Expr:
 
 def generate_laws() -> Laws:
     return Laws(
-        *(as_formula([Q, R, V, W, Z, eta, gamma], order_parameter_laws(batch)) for batch in (False, True)),
+        *(as_formula([Q, R, V, W, Z, eta, gamma], order_parameter_laws(batch)) for batch in (False, True))
     )
-
-
-def hebbian_drift() -> Expr:
-    """dd/dt for G = c·sgn z, where Z = c²: an example's own kicks add Z/α, and the decay acts on them."""
-    return eta * (Z / alpha - gamma * d)
 
 
 @cache
@@ -55,7 +50,7 @@ def hebbian_solution(batch: bool) -> dict[Expr, Expr]:
     """R, d and Δ, the paper's (19), in terms of ε = exp(−ηγt) and a = (1 − ε)/γ. W and Z are constant."""
     equations = [
         (R, order_parameter_laws(batch)[1], R0),
-        (d, hebbian_drift(), 0),
+        (d, eta * (Z / alpha - gamma * d), 0),  # an example's own kicks add Z/α, and they decay
         (Delta, variance_law(batch), Delta0),
     ]
     solved: dict[Expr, Expr] = {}
@@ -74,6 +69,10 @@ def _regular_at_zero_decay(solution: Expr) -> Expr:
     return solution - driven + sp.collect(sp.expand(driven.subs(epsilon, 1 - gamma * a)), eta, sp.factor)
 
 
+def hebbian_expressions(batch: bool) -> list[Expr]:
+    """R, d and Δ of `hebbian_solution`, for checks that substitute them into other equations."""
+    return list(hebbian_solution(batch).values())
+
+
 def generate_hebbian() -> Formula:
-    solution = hebbian_solution(batch=True)
-    return as_formula([R0, Delta0, W, Z, alpha, epsilon, a], list(solution.values()))
+    return as_formula([R0, Delta0, W, Z, alpha, epsilon, a], hebbian_expressions(batch=True))

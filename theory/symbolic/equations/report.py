@@ -52,7 +52,7 @@ def derivation(rule: str | None, loss: str | None) -> Derivation:
     sections = [
         _section("rule", "The learning rule", [("G(x, z)", "G(x, z)", G)], code),
         *map(_laws, (False, True)),
-        _unlimited(G),
+        _infinite(G),
     ]
     for label in LABELS if analysed.averages_formula is not None else ():
         sections.append(_conditional(G, label))
@@ -80,7 +80,7 @@ def _laws(batch: bool) -> Section:
     return _section(key, title, lines, as_source(key, [Q, R, V, W, Z, eta, gamma], rates))
 
 
-def _unlimited(G: Expr) -> Section:
+def _infinite(G: Expr) -> Section:
     key, arguments = "infinite_averages", [Q, R, flip, Sigma]
     closed = infinite.closed_form(G)
     if closed is not None:
@@ -120,7 +120,7 @@ def _hebbian(gain: Expr, batch: bool) -> Section:
     python = (
         _source(f"{key}_in_a", [Q0, R0, alpha, eta, gamma, W, epsilon, a], list(results.values()))
         + f"\n\ndef {key}(t, Q_0, R_0, alpha, eta, gamma, lam, Sigma):\n"
-        + f"    W = {_python_text(shorthand[W])}\n"
+        + f"    W = {as_text(shorthand[W].xreplace(_KEYWORD_FREE))}\n"
         + f"    epsilon, a = {as_text(shorthand[epsilon])}, eta*t*exprel(-eta*gamma*t)\n"
         + f"    return {key}_in_a(Q_0, R_0, alpha, eta, gamma, W, epsilon, a)\n"
     )
@@ -142,11 +142,7 @@ def _text(expression: Expr) -> str:
     return as_text(expression.xreplace({size: absolute(z)}))
 
 
-_KEYWORD_FREE = {flip: sp.Symbol("lam")}
-
-
-def _python_text(expression: Expr) -> str:
-    return as_text(expression.xreplace(_KEYWORD_FREE))
+_KEYWORD_FREE = {flip: sp.Symbol("lam")}  # Python reserves lambda
 
 
 def _source(name: str, arguments: Sequence[Expr], results: Sequence[Expr]) -> str:

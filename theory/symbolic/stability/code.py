@@ -18,6 +18,7 @@ from .singularities import bridged
 
 _SIZES = np.array([1.0, 0.5, 0.013, 0.37, 2.09, 8.3])[:, None]
 _FIELDS = np.outer([1, -1], [*np.geomspace(0.011, 1100, 80), *np.geomspace(1e4, 1e30, 14)]).ravel()
+"""With `_SIZES` for |z|, the points at which two versions of the code are compared."""
 _ROUNDING = 1e-11
 """Relative. Rounding its argument changes exp(700) by 1e-13, and a formula has several such steps."""
 _UNDERFLOW = 1e-290
@@ -42,6 +43,7 @@ def is_odd(sides: list[Expr]) -> bool:
 
 
 def _mirrors(sides: list[Expr], parity: int) -> bool:
+    """Whether the side for z > 0 is provably `parity` times the other one at −x."""
     image = parity * sides[1].xreplace({x: -x})
     if vanishes(sides[0] - image):
         return True
@@ -51,6 +53,7 @@ def _mirrors(sides: list[Expr], parity: int) -> bool:
 
 
 def _accurate(side: Expr) -> Expr:
+    """The side, rewritten against overflow and bridged over each 0/0."""
     code = stable(side)
     if not switch_arguments(side, x) and not switch_arguments(side, size):  # the regions share one function
         cheaper = (
@@ -116,7 +119,7 @@ def _one_sided(side: Expr, direction: int) -> Expr:
 
 
 def _values(side: Expr, fields: Array | float) -> Array:
-    """As [|z|, field]."""
+    """The side's values, as [|z|, field]."""
     return np.full(np.broadcast(fields, _SIZES).shape, _formula(side)(np.asarray(fields), _SIZES))
 
 

@@ -14,18 +14,18 @@ from ..switches import SWITCHES, Expr, absolute, exact, on_side, sgn, theta, whe
 from .scaled import Arithmetic, has_exponentials
 
 _CALLS = MAX_CALLS // 6
-"""For one attempt. A loss has up to six expressions to rewrite."""
+"""The work budget of one attempt. A loss has up to six expressions to rewrite."""
 
 Signs = dict[Expr, int]
 
 
 class _UnknownSign(Exception):
-    """Of the expression in `args[0]`, so the region must be split there."""
+    """The expression in `args[0]` has both signs in this region, which must therefore be split."""
 
 
 @lru_cache(16)
 def stable(expression: Expr) -> Expr:
-    """The expression itself if it has no exponentials, or is too intricate."""
+    """The rewritten expression, or the same one if it has no exponentials or is too intricate."""
     if not has_exponentials(expression):
         return expression
     for thorough in (True, False):
@@ -36,7 +36,7 @@ def stable(expression: Expr) -> Expr:
 
 
 def without_regions(code: Expr) -> list[Expr]:
-    """If the code has two regions, the formula of each as it would be if that region were everywhere."""
+    """For code with two regions, each one's formula extended to all fields. It may serve alone."""
     if not isinstance(code, where) or not isinstance(code.args[0], theta):
         return []
     direction, orientation = _direction(code.args[0].args[0])

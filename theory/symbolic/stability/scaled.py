@@ -15,7 +15,7 @@ import sympy as sp
 from ..switches import Expr, absolute, where
 
 _EXPANSIONS = 3
-"""Of one sum. Each may uncover a cancellation inside a nested function."""
+"""The most times that one sum is expanded. Each may uncover a cancellation inside a nested function."""
 _EPSILON = sp.Float(2.0**-53)
 """Below this, log1p(y)/y rounds to 1."""
 
@@ -24,7 +24,7 @@ log1p, expm1, exprel, maximum = (
 )
 erfcx = sp.Function("erfcx", positive=True)
 _exp = sp.Function("exp", positive=True)  # SymPy's own would merge with others, and 1/exp(−a) become exp(a)
-_step = sp.Function("theta", real=True)  # ours would spend long on looking for a sign
+_step = sp.Function("theta", real=True)  # `switches.theta` would spend long on seeking a sign
 _expand = partial(sp.expand, power_exp=False, power_base=False, log=False)
 
 
@@ -49,11 +49,10 @@ class Arithmetic:
     def __init__(self, sign: Callable[[Expr], int], compare: Callable[[Expr], int]) -> None:
         self._sign, self._compare = sign, compare
         self._placeholders: dict[Expr, Expr] = {}
-        # Of a placeholder: its value, its limit far out, 1 + the rest if that limit is 1, and s for exp(s).
-        self._values: dict[Expr, Expr] = {}
-        self._limits: dict[Expr, Expr] = {}
-        self._unfolded: dict[Expr, Expr] = {}
-        self._exponents: dict[Expr, Expr] = {}
+        self._values: dict[Expr, Expr] = {}  # this and the rest are by placeholder
+        self._limits: dict[Expr, Expr] = {}  # at large fields
+        self._unfolded: dict[Expr, Expr] = {}  # 1 + the rest, if the limit is 1
+        self._exponents: dict[Expr, Expr] = {}  # s, for a small exp(s)
 
     def rewrite(self, expression: Expr) -> Expr:
         return self._value(self._scaled(expression))
@@ -171,6 +170,7 @@ class Arithmetic:
         return placeholder
 
     def _near_one(self, value: Expr, rest: Expr) -> Expr:
+        """A placeholder for `value` = 1 + `rest`, where `rest` tends to 0 at large fields."""
         placeholder = self._placeholder(value, sp.S.One)
         self._unfolded[placeholder] = 1 + rest
         return placeholder
@@ -185,6 +185,7 @@ class Arithmetic:
 
 
 def _moderate(mantissa: Expr) -> Scaled:
+    """A value that is neither exponentially large nor small."""
     return Scaled(sp.S.Zero, mantissa)
 
 

@@ -14,7 +14,7 @@ from ..roots import degree_bound, pole_arguments
 from ..switches import Expr, absolute, theta, where
 
 _WIDTHS = (2.0**-3, 2.0**-6, 2.0**-9, 2.0**-12, 0.0)
-"""The widest that fits is taken, since rounding grows toward the point. 0 is for the likes of x·log|x|."""
+"""Of a bridge. The widest that fits is best, as rounding grows toward the point. 0 serves x·log|x|."""
 _DEGREE = 11
 _FIT = 1e-14
 """The relative error of a fit: a little above the rounding of its coefficients."""
@@ -65,9 +65,9 @@ def _fitted(part: Expr, width: float) -> Expr:
 def _polynomial(function: Callable[[Expr], Expr], sign: int, width: float) -> Expr:
     def values(distances: Expr) -> Expr:
         try:
-            with mpmath.workdps(_DIGITS):
-                return np.array([float(function(mpmath.mpf(sign * at))) for at in distances])
-        except (ArithmeticError, TypeError):  # TypeError: the value is complex
+            with mpmath.workdps(_DIGITS):  # a branch may be complex on the side where it is not taken
+                return np.array([complex(function(mpmath.mpf(sign * at))).real for at in distances])
+        except (ArithmeticError, TypeError):  # TypeError: a condition is complex
             raise _NoFit from None
 
     close, limit = values([_CLOSE, _CLOSER])
