@@ -1,6 +1,8 @@
-"""Which folder may import which."""
+"""Which folder may import which, and that each stays small and free of import circles."""
 
 import ast
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,8 @@ MAY_IMPORT = {
     "validation": {"theory", "solvers", "simulate", "engines", "plots"},
     "dynrep/plots": {"theory"},
 }
+SOURCES = ["theory", "solvers", "simulate", "validation", "dynrep"]
+MOST_MODULES = 12
 
 
 def imported_parts(file, folder):
@@ -34,3 +38,46 @@ def test_a_folder_imports_only_those_below_it(folder):
     found = {part for file in (ROOT / folder).rglob("*.py") for part in imported_parts(file, folder)}
     assert found - {"__version__"} <= MAY_IMPORT[folder]
     assert found or folder == "theory"
+
+
+def module_name(file):
+    parts = file.relative_to(ROOT).with_suffix("").parts
+    return ".".join(parts if parts[0] == "dynrep" else ("dynrep", *parts))
+
+
+def imports(file):
+    """Each imported name in full, wherever the import stands, as in dynrep.theory.errors.InputError."""
+    package = module_name(file).rpartition(".")[0]
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{source}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", SOURCES)
+def test_no_modules_import_each_other_in_a_circle(folder):
+    files = {module_name(file).removesuffix(".__init__"): file for file in (ROOT / folder).rglob("*.py")}
+    exported = {
+        module_name(stub).replace("__init__", name.rpartition(".")[2]): name
+        for stub in (ROOT / folder).rglob("__init__.pyi")
+        for name in imports(stub)
+    }
+
+    def home(name):
+        name = exported.get(name, name)
+        return name if name in files else name.rpartition(".")[0]
+
+    graph = {
+        module: set(map(home, imports(file))) & files.keys() - {module} for module, file in files.items()
+    }
+    assert any(graph.values())
+    TopologicalSorter(graph).prepare()  # its CycleError names the circle
+
+
+@pytest.mark.parametrize("folder", [name for name in SOURCES if name != "solvers"])
+def test_each_folder_is_small_and_says_what_it_holds(folder):
+    for package in {file.parent for file in (ROOT / folder).rglob("*.py")}:
+        assert len(list(package.glob("[!_]*.py"))) <= MOST_MODULES, package
+        assert ast.get_docstring(ast.parse((package / "__init__.py").read_text(encoding="utf-8"))), package
