@@ -105,7 +105,7 @@ class SignTeacher(Teacher):
     def nodes(self, count: int, rule: Rule, width: float, *, mirrored: bool, sign_only: bool) -> Nodes:
         """About `count` nodes per half line and label, which resolve structure of size `width` at y = 0."""
         if self.weight_noise and not sign_only:
-            y, z, weight = self._plane(count, rule.z_breakpoints)
+            y, z, weight = self._plane(count, rule)
         else:
             width = min(width, 4 * self.weight_noise or 1.0, 1.0)
             y, weight = _half_line(count, width, rule.z_breakpoints)
@@ -135,17 +135,19 @@ class SignTeacher(Teacher):
         skew = np.exp(-((self.weight_noise * scaled) ** 2)) * scipy.special.dawsn(scaled) * 2 / np.pi**0.5
         return np.asarray(np.exp(-0.5 * k * k) + 1j * (1 - 2 * self.output_noise) * skew)
 
-    def _plane(self, count: int, breakpoints: tuple[float, ...]) -> tuple[Array, Array, Array]:
+    def _plane(self, count: int, rule: Rule) -> tuple[Array, Array, Array]:
         """Nodes with z > 0 in polar coordinates of (y, n), where both y = 0 and z = 0 are rays."""
         wedge = np.arctan(self.weight_noise)
+        # The mass beyond a breakpoint b lies within an angle of about 1/b of the z axis.
+        per_radian = 0.17 * (1 + self.last_breakpoint(rule) / 2)
         sectors = [
-            panels(np.array([low, high]), max(2, round(count * (0.15 + 0.17 * (high - low)))))
+            panels(np.array([low, high]), max(2, round(count * (0.15 + per_radian * (high - low)))))
             for low, high in [(0.0, wedge), (wedge, np.pi)]
         ]
         rays = []
         for angle, angular in zip(*np.concatenate(sectors, axis=1), strict=True):
             slope = self.spread * np.sin(angle)
-            cuts = _cuts(np.divide(breakpoints, slope))
+            cuts = _cuts(np.divide(rule.z_breakpoints, slope))
             radius, radial = panels(cuts, _per_panel(count, cuts))
             weight = angular * radial * radius * normal_density(radius)
             rays.append([radius * np.sin(angle - wedge), radius * slope, weight])
