@@ -22,7 +22,7 @@ DEEPEST = 2.0**200
 """How far below |J| such fields are followed, before `lift` holds them there."""
 
 Tick = Callable[[float], None]
-"""Told the time reached, between short stretches of work. It may raise."""
+"""Called with the time reached, between short stretches of work. It may raise."""
 
 
 class OutOfRange(Exception):

@@ -17,10 +17,7 @@ MAX_UPDATE_OPERATIONS = 2e10
 
 _EXAMPLE_OVERHEAD = 2e3  # the fixed cost of an example, in weights
 _PASS_OVERHEAD = 1e7  # and of a pass over the training set, which is driven from Python
-_VECTORS = {
-    False: 16,
-    True: 32,
-}  # of float64, over the weights and over the examples, on-line and in batch mode
+_VECTORS = 16  # of float64, over the weights and over the examples; twice as many in batch mode
 _FIELD_BYTES = 64  # for each example, run and time, while the snapshots are built
 
 
@@ -58,12 +55,9 @@ def _examples(model: Model, n: int) -> float:
 
 
 def _run_bytes(model: Model, n: int) -> float:
-    rows = _examples(model, n) + (2 * model.update.batch_size if math.isinf(model.alpha) else 0)
-    return (
-        (rows + 16) * padded(n) / 8
-        + 8 * _VECTORS[model.update.batch] * (rows + n)
-        + 64 * model.update.batch_size
-    )
+    size, vectors = model.update.batch_size, _VECTORS * (1 + model.update.batch)
+    rows = _examples(model, n) + (2 * size if math.isinf(model.alpha) else 0)
+    return (rows + 16) * padded(n) / 8 + 8 * vectors * (rows + n) + 64 * size
 
 
 def _result_bytes(model: Model, request: Request) -> float:
@@ -73,19 +67,15 @@ def _result_bytes(model: Model, request: Request) -> float:
 
 def _work(model: Model, request: Request) -> tuple[float, float]:
     """One run's steps and operations."""
-    t, n = float(request.times[-1]), request.n
+    t, n, update = float(request.times[-1]), request.n, model.update
     per_example = padded(n) + _EXAMPLE_OVERHEAD
     per_pass = _examples(model, n) * per_example + _PASS_OVERHEAD
-    passes = len(request.times) + (3 * t / epoch_length(model, n) if model.update.adaptive else 0)
-    if not model.update.batch:
-        return t * n, t * n * model.update.batch_size * per_example + passes * per_pass
+    passes = len(request.times) + (3 * t / epoch_length(model, n) if update.adaptive else 0)
+    if not update.batch:
+        return t * n, t * n * update.batch_size * per_example + passes * per_pass
     # An explicit step of the flow is about as long as its fastest relaxation, for a rule of slope 1.
-    fastest = (1 + math.sqrt(n / _examples(model, n))) ** 2 + model.update.gamma
-    steps = (
-        t / model.update.step
-        if model.update.step is not None
-        else float(model.update.schedule.integral(t)) * fastest / 2.5
-    )
+    fastest = (1 + math.sqrt(n / _examples(model, n))) ** 2 + update.gamma
+    steps = t / update.step if update.step is not None else float(update.schedule.integral(t)) * fastest / 2.5
     return steps, (2 * steps + passes) * per_pass
 
 

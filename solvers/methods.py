@@ -31,41 +31,20 @@ class Method:
 
 
 # `auto` takes the first exact method that applies, and a refusal names the first other one that does.
-METHODS = {
-    method.name: method
-    for method in [
-        Method(
-            "hebbian",
-            "perceptron.hebbian",
-            True,
-            "closed forms for the Hebbian rule",
-            end_state=True,
-            interpreted=True,
-        ),
-        Method("infinite", "infinite", True, "an infinite training set", interpreted=True),
-        Method(
-            "stationary",
-            "perceptron.stationary",
-            True,
-            "batch learning's end",
-            finite_times=False,
-            end_state=True,
-        ),
-        Method(
-            "dmft", "dmft", True, "dynamical mean-field theory, for any rule", two_time=True, general=True
-        ),
-        Method("replica", "closures.saddle.replica", False, "the paper's closure, solved in full"),
-        Method("annealed", "closures.saddle.annealed", False, "the closure with one replica"),
-        Method(
-            "gaussian",
-            "perceptron.gaussian",
-            False,
-            "the closure with conditionally Gaussian fields",
-            interpreted=True,
-        ),
-        Method("large-alpha", "closures.large_alpha", False, "the closure's limit for large alpha"),
-    ]
-}
+_TABLE = [
+    Method("hebbian", "perceptron.hebbian", True, "closed forms for the Hebbian rule",
+           end_state=True, interpreted=True),
+    Method("infinite", "infinite", True, "an infinite training set", interpreted=True),
+    Method("stationary", "perceptron.stationary", True, "batch learning's end",
+           finite_times=False, end_state=True),
+    Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule", two_time=True, general=True),
+    Method("replica", "closures.saddle.replica", False, "the paper's closure, solved in full"),
+    Method("annealed", "closures.saddle.annealed", False, "the closure with one replica"),
+    Method("gaussian", "perceptron.gaussian", False, "the closure with conditionally Gaussian fields",
+           interpreted=True),
+    Method("large-alpha", "closures.large_alpha", False, "the closure's limit for large alpha"),
+]  # fmt: skip
+METHODS = {method.name: method for method in _TABLE}
 
 
 def standard_name(typed: object) -> str:

@@ -20,7 +20,7 @@ def whole_epochs(t: float, epoch: float) -> int:
 
 
 class BatchLearner:
-    """Holds a point: J followed by its fields x, in float64.
+    """Holds the `point`: J followed by its fields x, in float64.
 
     The fields follow the changes of J, so their rounding errors shrink with those changes. That keeps the
     signs of fields that approach 0.

@@ -118,7 +118,7 @@ class SlidingFlow(Flow):
         return StudentState(point[: self.n], hidden=self.hidden, fields=x, above=above)
 
     def _choose_next_step(self, error: float) -> None:
-        """Stuck fields ring around their points. A step that grew at each lull would pump the ringing."""
+        """By the error's recent peak: it oscillates with the stuck fields, and its dips are misleading."""
         self._recent_error = max(error, _ERROR_MEMORY * self._recent_error, 1e-9)
         self._next_step *= min(_MAX_GROWTH, self._recent_error**-_RESPONSIVENESS)
 

@@ -17,7 +17,7 @@ _POOL_ROWS = 2**13
 
 class Stream(Protocol):
     def take(self, count: int) -> tuple[Examples, Indices]:
-        """The next `count` examples, as rows of a set. It gives fewer where a set ends, with a block."""
+        """The next `count` examples, as rows of a set. Fewer, in whole blocks, if the set ends first."""
 
 
 def block_size(batch_size: int) -> int:
@@ -26,47 +26,33 @@ def block_size(batch_size: int) -> int:
 
 
 def stream_for(task: Task) -> Stream:
-    if math.isinf(task.model.alpha):
-        return _Infinite(task)
-    order = task.model.update.order
-    return _Shuffled(task) if order == "shuffled" else _Random(task) if order == "random" else _Cyclic(task)
+    return _Infinite(task) if math.isinf(task.model.alpha) else _Reused(task)
 
 
-class _Random:
-    def __init__(self, task: Task) -> None:
-        self._task = task
+class _Reused:
+    """The training set, in the model's order."""
 
-    def take(self, count: int) -> tuple[Examples, Indices]:
-        examples = self._task.examples
-        return examples, (self._task.rng.random(count) * len(examples)).astype(np.int64)
-
-
-class _Cyclic:
-    def __init__(self, task: Task) -> None:
-        self._examples, self._position = task.examples, 0
-
-    def take(self, count: int) -> tuple[Examples, Indices]:
-        size = len(self._examples)
-        rows = np.arange(self._position, self._position + count, dtype=np.int64)
-        rows -= rows // size * size  # several times faster than %
-        self._position = (self._position + count) % size
-        return self._examples, rows
-
-
-class _Shuffled:
     def __init__(self, task: Task) -> None:
         self._task, self._position = task, 0
         self._deck = np.arange(len(task.examples), dtype=np.int64)
 
     def take(self, count: int) -> tuple[Examples, Indices]:
-        rows = np.empty(count, np.int64)
-        self._position = _deal(self._deck, self._position, self._task.rng.random(count), rows)
+        order, rng, size = self._task.model.update.order, self._task.rng, len(self._deck)
+        if order == "random":
+            rows = (rng.random(count) * size).astype(np.int64)
+        elif order == "shuffled":
+            rows = np.empty(count, np.int64)
+            self._position = _deal(self._deck, self._position, rng.random(count), rows)
+        else:
+            rows = np.arange(self._position, self._position + count, dtype=np.int64)
+            rows -= rows // size * size  # several times faster than %
+            self._position = (self._position + count) % size
         return self._task.examples, rows
 
 
 @kernel
 def _deal(deck: Indices, position: int, uniforms: Array, rows: Indices) -> int:
-    """A Fisher–Yates shuffle, one card at a time, that starts again after each epoch."""
+    """A Fisher–Yates shuffle, one element at a time, that starts again after each epoch."""
     for index in range(len(rows)):
         chosen = position + int(uniforms[index] * (len(deck) - position))
         rows[index] = deck[chosen]

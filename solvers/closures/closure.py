@@ -7,6 +7,8 @@ import numpy as np
 
 from dynrep.theory import Array, Indices
 
+_RADIUS = 2.5  # divided by h: about 8 standard deviations at the usual first resolution
+
 
 class Points(NamedTuple):
     """Every node's p(u), as a quadrature. Node n owns the entries from start[n] up to start[n + 1]."""
@@ -36,7 +38,7 @@ class Points(NamedTuple):
         Only the first moments after a start from Δ₀ ≈ 0 have any weight out there. φ then hardly acts,
         but a saddle point would be very ill-conditioned.
         """
-        mean, radius = self.spread_out(self.mean(self.u)), 2.5 / spacing
+        mean, radius = self.spread_out(self.mean(self.u)), _RADIUS / spacing
         return self._replace(u=self.u.clip(mean - radius, mean + radius))
 
 

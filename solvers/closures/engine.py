@@ -9,7 +9,7 @@ import numpy as np
 
 from dynrep.theory import Estimate, PerceptronModel, Request
 
-from ..shared.budget import Budget, OutOfWork, schedule_refusal
+from ..shared.budget import Budget, OutOfWork
 from ..shared.coverage import can_collapse, closure_refusal
 from ..shared.outputs import nodes_fill_a_plane
 from ..shared.refinement import progress_by_level, refine
@@ -29,7 +29,7 @@ _UNGRADED_SIGNAL = 5
 
 
 def refusal(model: PerceptronModel, request: Request) -> str | None:
-    if reason := closure_refusal(model):
+    if reason := closure_refusal(model, request):
         return reason
     if model.student.delta0 == 0 and can_collapse(model):  # stuck fields keep each step to a thousandth of t
         return "it cannot start on the teacher in batch mode, with a rule that jumps at x = 0"
@@ -38,7 +38,7 @@ def refusal(model: PerceptronModel, request: Request) -> str | None:
     if request.times[-1] > MOST_EPOCHS * model.alpha:
         name = "the integral of eta" if model.update.batch else "t"
         return f"it needs {name} to stay under {MOST_EPOCHS:g} times alpha"
-    return schedule_refusal(model, request)
+    return None
 
 
 def solve_with(closure: ClosureFactory, model: PerceptronModel, request: Request) -> Estimate:
@@ -68,7 +68,7 @@ def _levels(closure: ClosureFactory, model: PerceptronModel, request: Request) -
     yield coarse
     while True:
         yield fine
-        if max(fine.end, coarse.end) < math.inf:
+        if max(fine.stop.end, coarse.stop.end) < math.inf:
             budget.left *= _SHARE_FOR_DIVERGENCE
         coarse, fine = fine, finer(fine)
 

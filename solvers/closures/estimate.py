@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from dynrep.theory import Array, Estimate, PerceptronModel, Request
 
-from ..shared.ode import Ending
 from ..shared.outputs import normal_snapshot
 from .solution import Level
 from .stepping.history import ROOTLESS
@@ -21,11 +20,11 @@ _LEAST_Q_ERROR = 0.005  # asked of the replica overlap q, which is far more sens
 
 def compare(model: PerceptronModel, request: Request, coarse: Level, fine: Level) -> tuple[Estimate, bool]:
     """The finer result, and whether it meets the tolerance."""
-    times = request.times[request.times < fine.end]
+    times = request.times[request.times < fine.stop.end]
     clocks = model.update.schedule.integral(times)
-    collapsed, also_collapsed = (times > each.solution.time_of(Ending.COLLAPSED) for each in (fine, coarse))
+    collapsed, also_collapsed = (times > each.stop.collapsed_at for each in (fine, coarse))
     earlier = model.update.schedule.time_at(np.outer(_LOOK_BACK, clocks), float(request.times[-1]))
-    nearby = np.minimum(np.append(times, earlier), coarse.end)
+    nearby = np.minimum(np.append(times, earlier), coarse.stop.end)
     now, before, after = fine.history.at(times), coarse.history.at(nearby), fine.history.at(nearby)
 
     def gap(one: Array, other: Array) -> Array:
@@ -48,18 +47,18 @@ def compare(model: PerceptronModel, request: Request, coarse: Level, fine: Level
         details={
             "spacing": fine.resolution.spacing,
             "nodes": fine.nodes.y.size,
-            "steps": fine.solution.steps,
+            "steps": fine.steps,
         },
-        events=fine.history.events | fine.solution.events,
-        snapshots=fine.solution.outputs,
-        diverged_at=fine.solution.diverged_at,
+        events=fine.history.events | fine.stop.events,
+        snapshots=fine.snapshots,
+        diverged_at=fine.stop.diverged_at,
     )
     estimate = _untrained(estimate, clocks == 0, model.student.q0, model.student.r0, model, fine)
     result = _untrained(estimate, collapsed | also_collapsed, 0.0, 0.0, model, fine)
     # Where one solution has reached J = 0 and the other has not, either may be right.
     gaps = Estimate.combine([1, -1], [estimate, result]).values
     result = result.widened({name: (collapsed != also_collapsed) * abs(gaps[name]) for name in result.errors})
-    same_end = math.isclose(fine.end, coarse.end, rel_tol=_SAME_DIVERGENCE)
+    same_end = math.isclose(fine.stop.end, coarse.stop.end, rel_tol=_SAME_DIVERGENCE)
     return result, same_end and _is_within(request.tol, result, model)
 
 

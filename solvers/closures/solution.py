@@ -9,7 +9,7 @@ import numpy as np
 from dynrep.theory import Array, Nodes, PerceptronModel, Progress, Request, Snapshot
 
 from ..shared.budget import Budget
-from ..shared.ode import Ending, Solution, integrate
+from ..shared.ode import Stop, integrate
 from ..shared.order_parameters import MOST_SIGNAL, OrderParameters
 from ..shared.outputs import nodes_fill_a_plane
 from .batch.equation import BatchEquation
@@ -33,13 +33,10 @@ class Level(NamedTuple):
     resolution: Resolution
     nodes: Nodes
     history: History
-    solution: Solution[Snapshot]
+    snapshots: list[Snapshot]
+    steps: int
+    stop: Stop
     work: float
-
-    @property
-    def end(self) -> float:
-        """The curve exists before this time."""
-        return self.solution.time_of(Ending.DIVERGED)
 
 
 def solve_once(
@@ -59,7 +56,7 @@ def solve_once(
     stepper = Rosenbrock(equation, start, model, request, resolution.step_error, budget)
     solution = integrate(stepper, model.update.schedule, request.times, budget, progress)
     stepper.history.date_lost_root()
-    return Level(resolution, nodes, stepper.history, solution, funds - budget.left)
+    return Level(resolution, nodes, stepper.history, *solution, funds - budget.left)
 
 
 def _nodes(model: PerceptronModel, resolution: Resolution) -> Nodes:

@@ -28,13 +28,8 @@ class Settled:
 
     def __call__(self, h: Array, z: Array) -> Array:
         values = np.empty(h.shape)
-        _settle(
-            self.rule.scalar_address,
-            self.nu,
-            h.ravel(),
-            np.broadcast_to(z, h.shape).flatten(),
-            values.ravel(),
-        )
+        labels = np.broadcast_to(z, h.shape).flatten()
+        _settle(self.rule.scalar_address, self.nu, h.ravel(), labels, values.ravel())
         return values
 
     def cavity(self, x: Array, z: Array, side: float) -> Array:

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from dynrep.theory import Array, Estimate, Nodes, PerceptronModel, Progress, Request
 
-from ..shared.budget import CALL, Budget, averaging_work, schedule_refusal
+from ..shared.budget import CALL, Budget, averaging_work
 from ..shared.coverage import closure_refusal
 from ..shared.lsoda import integrate_laws
 from ..shared.order_parameters import Averages, Drift, OrderParameters, drift_of
@@ -18,9 +18,7 @@ from ..shared.refinement import progress_by_level, refine_uniformly
 
 MAX_NODES = 1200
 
-
-def refusal(model: PerceptronModel, request: Request) -> str | None:
-    return closure_refusal(model) or schedule_refusal(model, request)
+refusal = closure_refusal
 
 
 def run(model: PerceptronModel, request: Request) -> Estimate:

@@ -13,7 +13,7 @@ import scipy  # `auto` asks `infinite` first, and must not wait for SciPy's inte
 from dynrep.theory import Array, ComputationError, PerceptronModel, Progress
 
 from .budget import Budget
-from .ode import LOG_NORM_LIMIT, SUDDEN, Ending, Solution, Step, Stop, integrate
+from .ode import LOG_NORM_LIMIT, SUDDEN, Solution, Step, Stop, integrate
 from .order_parameters import MOST_SIGNAL, Drift, OrderParameters, is_collapsing
 
 _SIMILAR_LENGTHS = 8
@@ -39,8 +39,8 @@ class Path(NamedTuple):
     @property
     def summary(self) -> dict[str, Any]:
         """What an `Estimate` says beyond its values."""
-        done = self.solution
-        return {"details": {"steps": done.steps}, "events": done.events, "diverged_at": done.diverged_at}
+        _, steps, stop = self.solution
+        return {"details": {"steps": steps}, "events": stop.events, "diverged_at": stop.diverged_at}
 
 
 def integrate_laws(
@@ -63,7 +63,7 @@ def integrate_laws(
     solution = integrate(stepper, model.update.schedule, times, budget, progress)
     times = times[: len(solution.outputs)]
     still_zero = (model.student.q0 == 0) & (model.update.schedule.integral(times) == 0)
-    nonzero = ~still_zero & (times <= solution.time_of(Ending.COLLAPSED))
+    nonzero = ~still_zero & (times <= solution.stop.collapsed_at)
     log_norm, tilt = np.reshape([state[:2] for state in solution.outputs], (-1, 2)).T
     tilt = tilt.clip(-300, 300)
     return Path(solution, nonzero * np.exp(log_norm), nonzero * np.tanh(tilt), nonzero / np.cosh(tilt) ** 2)
@@ -90,17 +90,16 @@ class _Lsoda:
     def steps(self, start: float, stop: float) -> Iterator[Step]:
         yield Step(start, 0.0, self._state[0], 0.0)
         inner = self._knots[bisect_right(self._knots, start) : bisect_left(self._knots, stop)]
+        constant = self._model.update.schedule.constant is not None
         for left, right, longest in _stretches([start, *inner, stop]):
-            yield from self._cross(
-                left, right, longest if self._model.update.schedule.constant is None else np.inf
-            )
+            yield from self._cross(left, right, np.inf if constant else longest)
 
     def time_of_limit(self) -> float:
         times = np.linspace(self._solver.t_old, self._solver.t, 64)
         return self._origin + float(np.interp(LOG_NORM_LIMIT, self._solver.dense_output()(times)[0], times))
 
     def early_stop(self) -> Stop | None:
-        return Stop(Ending.COLLAPSED, self._origin + self._solver.t) if self._collapse else None
+        return Stop(collapsed_at=self._origin + self._solver.t) if self._collapse else None
 
     def outputs(self, times: Array) -> list[Array]:
         if self._solver is None:
@@ -112,9 +111,10 @@ class _Lsoda:
     def _cross(self, t: float, stop: float, longest: float) -> Iterator[Step]:
         eta, first, tol = self._model.update.schedule.within(t, stop), None, self._tol
         while t < stop:
-            # From Δ = 0 a rate that starts at 0 shows no slope, from which LSODA would guess a huge step.
-            first = first or (1e-30 * (stop - t) if OrderParameters.of(self._state).spread < 1e-6 else None)
             derivative, self._origin, sudden = partial(_derivative, self._rates, eta, t), t, False
+            # From Δ = 0 a rate that starts at 0 shows no slope, from which LSODA would guess a huge step.
+            if not first and OrderParameters.of(self._state).spread < 1e-6:
+                first = 1 / max(1e30 / (stop - t), np.abs(derivative(0.0, self._state)).max() / tol)
             self._solver = solver = scipy.integrate.LSODA(
                 derivative, 0.0, self._state, stop - t, first, max_step=longest, rtol=tol, atol=tol
             )

@@ -5,12 +5,8 @@ A `Stepper` takes the steps. `lsoda` has one for a few unknowns, and the closure
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from enum import Enum, auto
 from itertools import pairwise
 from typing import Generic, NamedTuple, Protocol, TypeVar
-
-import numpy as np
 
 from dynrep.theory import Q_LIMIT, Array, Progress, Schedule
 
@@ -23,19 +19,22 @@ SUDDEN = 1e11
 Output = TypeVar("Output")
 
 
-class Ending(Enum):
-    """Why stepping stops before the last time."""
-
-    DIVERGED = auto()
-    COLLAPSED = auto()
-    """J reaches 0, as batch learning with a discontinuous rule can in a finite time."""
-    AT_REST = auto()
-    """The rest of the curve is known without steps."""
-
-
 class Stop(NamedTuple):
-    ending: Ending
-    time: float
+    """The ways to end before the last time. With neither time, the rest is known without steps."""
+
+    diverged_at: float | None = None
+    collapsed_at: float = math.inf
+    """When J reaches 0, as batch learning with a discontinuous rule can in a finite time."""
+
+    @property
+    def end(self) -> float:
+        """The curve exists before this time."""
+        return math.inf if self.diverged_at is None else self.diverged_at
+
+    @property
+    def events(self) -> dict[str, float]:
+        collapsed = self.collapsed_at < math.inf
+        return {"J = 0, which counts as an error of ½": self.collapsed_at} if collapsed else {}
 
 
 class Step(NamedTuple):
@@ -63,54 +62,37 @@ class Stepper(Protocol[Output]):
         """The results at times within the last step, or after it once stepping has stopped."""
 
 
-@dataclass
-class Solution(Generic[Output]):
-    outputs: list[Output] = field(default_factory=list)
+class Solution(NamedTuple, Generic[Output]):
+    outputs: list[Output]
     """One for each output time before any divergence."""
-    steps: int = 0
-    stop: Stop | None = None
-
-    def time_of(self, ending: Ending) -> float:
-        """It is inf if the solution did not end that way."""
-        return self.stop.time if self.stop and self.stop.ending is ending else math.inf
-
-    @property
-    def diverged_at(self) -> float | None:
-        return self.stop.time if self.stop and self.stop.ending is Ending.DIVERGED else None
-
-    @property
-    def events(self) -> dict[str, float]:
-        time = self.time_of(Ending.COLLAPSED)
-        return {"J = 0, which counts as an error of ½": time} if time < math.inf else {}
+    steps: int
+    stop: Stop
 
 
 def integrate(
     stepper: Stepper[Output], schedule: Schedule, times: Array, budget: Budget, progress: Progress
 ) -> Solution[Output]:
     """The stepper must charge its work to the `budget`."""
-    solution, end = Solution[Output](), float(times[-1])
+    outputs: list[Output] = []
+    count, end = 0, float(times[-1])
     corners = [0.0, *schedule.breakpoints(end).tolist(), end]
     for step in (step for piece in pairwise(corners) for step in stepper.steps(*piece)):
-        solution.steps += step.elapsed > 0
-        solution.stop = _divergence(stepper, step) or stepper.early_stop()
-        if solution.stop:
-            due = np.searchsorted(times, solution.time_of(Ending.DIVERGED))
-        else:
-            due = np.searchsorted(times, step.t, side="right")
-        del solution.outputs[due:]  # a divergence may be dated before this step
-        if due > len(solution.outputs):
-            solution.outputs += stepper.outputs(times[len(solution.outputs) : due])
-        if solution.stop or step.t >= end:
+        count += step.elapsed > 0
+        stop = _divergence(stepper, step) or stepper.early_stop()
+        due = times.searchsorted(stop.end) if stop else times.searchsorted(step.t, side="right")
+        if due > len(outputs):
+            outputs += stepper.outputs(times[len(outputs) : due])
+        if stop or step.t >= end:
             break
         budget.check(step.t / end)
         progress(step.t / end)
-    return solution
+    return Solution(outputs[:due], count, stop or Stop())  # a divergence may be dated before the last step
 
 
 def _divergence(stepper: Stepper[Output], step: Step) -> Stop | None:
     """Q has passed its limit, or is blowing up in a finite time."""
     if not math.isfinite(step.log_norm) or (step.growth * step.elapsed > SUDDEN and step.log_norm > 0):
-        return Stop(Ending.DIVERGED, step.t)
+        return Stop(diverged_at=step.t)
     if step.log_norm > LOG_NORM_LIMIT and step.growth > 0:
-        return Stop(Ending.DIVERGED, stepper.time_of_limit())
+        return Stop(diverged_at=stepper.time_of_limit())
     return None

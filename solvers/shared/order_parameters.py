@@ -9,6 +9,7 @@ from dynrep.theory import Array, PerceptronModel, laws
 _LEAST_SPREAD = 1e-100
 # Past this R/√Δ, where Eg < 1e-7, x − Ry would be lost to rounding. √Δ is kept from falling further.
 MOST_SIGNAL = 1e7
+_MISS = 0.05  # a J that will miss 0 turns by more than this for each e-fold that it shrinks
 
 
 class OrderParameters(NamedTuple):
@@ -62,7 +63,7 @@ def is_collapsing(model: PerceptronModel, growth: float, turn: float) -> bool:
 
     A J that will miss 0 turns away from the teacher's axis, unless only `MOST_SIGNAL` put it off that axis.
     """
-    return growth < 0 and (turn >= 0.05 * growth or model.student.delta0 == 0)
+    return growth < 0 and (turn >= _MISS * growth or model.student.delta0 == 0)
 
 
 def drift_of(model: PerceptronModel, parameters: OrderParameters, averages: Averages, eta: float) -> Drift:

@@ -58,14 +58,14 @@ def test_the_start(n, q0, r0, Eg):
 
 @pytest.mark.parametrize("changes", [{}, {"alpha": "inf"}, {"mode": "batch", "rule": "perceptron"}])
 def test_snapshots_hold_the_fields_behind_the_training_error(changes):
-    request = Request([2], n=200, runs=2, fields=True)
+    request = Request([1], n=200, runs=2, fields=True)  # by t = 2 the Perceptron may have no stuck field left
     estimate = engine.run(compile_model(NOISY.replace(**changes)), request)
     snapshot = estimate.snapshots[0]
     below = snapshot.below(np.array([0.0, 1e9]))
     wrong = snapshot.weight @ np.where(snapshot.z > 0, below[:, 0], below[:, 1] - below[:, 0])
     stuck = sum(snapshot.weight @ mass for _, mass in snapshot.atoms)
     assert (stuck > 0) == ("mode" in changes)
-    assert wrong - 1e-9 <= estimate.Et[0] <= wrong + stuck + 1e-9
+    assert wrong - 1e-9 <= estimate.values["Et"][0] <= wrong + stuck + 1e-9
 
 
 @pytest.mark.parametrize(

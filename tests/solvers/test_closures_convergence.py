@@ -37,11 +37,12 @@ def test_time_steps_are_of_third_order_whatever_the_jacobian(jacobian):
         return -2 * t * state**2
 
     def error(dt):
+        def solve(vector):
+            vector /= 1 - DIAGONAL * dt * jacobian
+
         state = np.ones(1)
         for t in np.arange(0, 2, dt):
-            state, _ = rosenbrock_step(
-                rate, lambda v: v / (1 - DIAGONAL * dt * jacobian), t, state, rate(t, state), dt
-            )
+            state, _ = rosenbrock_step(rate, solve, t, state, rate(t, state), dt)
         return abs(state[0] - 1 / 5)
 
     steps = [2.0**-k for k in (7, 8, 9)]

@@ -72,3 +72,12 @@ def test_time_zero_is_the_start(method):
     curve = solve(PERCEPTRON.replace(q0=4, r0=1), 0, method)
     assert (curve.Q[0], curve.R[0], curve.Eg[0]) == pytest.approx((4, 1, 1 / 3))
     assert curve.Et[0] == pytest.approx(0.2 + 0.6 / 3, abs=1e-3)
+
+
+@pytest.mark.parametrize("method", ["hebbian", "infinite", "gaussian", "large-alpha"])
+def test_progress_rises_through_all_levels_of_refinement(method):
+    seen = []
+    scenario = Scenario(rule="hebbian", alpha=np.inf if method == "infinite" else 2, gamma=0.1)
+    solve(scenario, [1, 2], method, progress=seen.append)
+    assert seen == sorted(seen)
+    assert 0.2 < seen[-1] <= 1

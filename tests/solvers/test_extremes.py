@@ -43,7 +43,8 @@ def test_a_symmetry_keeps_the_overlap_at_zero(changes, method):
 @pytest.mark.parametrize(
     ("edge", "gain", "noise", "method"),
     [(*case, method) for case in [(4, 1, 0), (4.2, 1000, 0), (6, 1, 0)] for method in STEPPED]
-    + [(6, 1, 0.5, "infinite")],
+    + [(6, 1, 0.5, method) for method in STEPPED]
+    + [(9, 1, 0.3, "gaussian")],
 )
 def test_a_rule_that_acts_on_rare_examples(edge, gain, noise, method):
     """G does not depend on x, so R = Wt and Q = R² + Z(t + t²/α)."""

@@ -5,6 +5,7 @@ du/dt = ηG/(α√Δ) − ηκ(u − φ)
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from .sticking import Ramp, ShareOnTheLeft, jumps_of, ramp_shift
 _MEMORY = slice(2, 5)
 _AGE = 5
 _QUANTILES = slice(6, None)
+_PILE_ALPHA = 1e3  # a pile holds about 1/α of the fields, so past this it needs no care
+_SETTLING_STEP = 0.625  # of the time to settle on a ramp: the longest stable step while any field is held
 
 
 def may_pile_up(rule: Rule) -> bool:
@@ -42,10 +45,10 @@ class BatchEquation:
         self.work = 1 + len(self._jumps)  # each jump of G takes another pass over the quantiles
         self._at_zero = [ShareOnTheLeft(jump) for jump in self._jumps]
         self._piles_up = piles_up = may_pile_up(model.rule)
-        self._gap = gap = 0.35 * resolution.spacing**1.5 if piles_up else resolution.spacing / 3
+        self._gap, stride = resolution.quantile_gap(piles_up)
         self._e_folds = 2 * resolution.spacing if piles_up else 2.0  # of the fastest decay, in one step
         self._y, self._z = nodes.y[:, None], nodes.z[:, None]
-        self._quantiles = Quantiles(nodes.weight, gap, max(int(0.65 * resolution.spacing / gap), 1))
+        self._quantiles = Quantiles(nodes.weight, self._gap, stride)
         self._scores, self._mass = self._quantiles.scores, self._quantiles.mass
         self._share = self._mass * nodes.weight[:, None]
         self._greatest_fall = max((float(np.abs(jump.fall).max()) for jump in self._jumps), default=0.0)
@@ -58,7 +61,7 @@ class BatchEquation:
 
     def adapt(self, state: Array, eta: float) -> Array:
         """Hold x/√Δ in place of u on nodes that reach x = 0, so that a field keeps its sign however small."""
-        if not self._piles_up or self._model.alpha > 1e3:  # a pile holds about 1/α of the fields
+        if not self._piles_up or self._model.alpha > _PILE_ALPHA:
             return state
         signal = OrderParameters.of(state).signal
         pinned_y = np.where(np.abs(signal * self._y) < 2 * REACH, self._y, 0.0)
@@ -90,17 +93,13 @@ class BatchEquation:
     def size(self, change: Array) -> float:
         return float(self._share.ravel() @ np.abs(change[4:]))
 
-    def implicit(self) -> Callable[[float], Callable[[Array], Array]]:
+    def implicit(self) -> Callable[[float], Callable[[Array], None]]:
         settling = self._settling
 
-        def solver(scale: float) -> Callable[[Array], Array]:
-            def solve(vector: Array) -> Array:
-                vector[_MEMORY] /= 1 + scale * settling
-                return vector
+        def solve(scale: float, vector: Array) -> None:
+            vector[_MEMORY] /= 1 + scale * settling
 
-            return solve
-
-        return solver
+        return lambda scale: partial(solve, scale)
 
     def longest_step(self) -> float:
         """Fields move explicitly. The data's largest eigenvalue, (1 + 1/√α)², multiplies the slope of G.
@@ -117,7 +116,8 @@ class BatchEquation:
             self._share[ramp.node, ramp.quantile] @ (ramp.left_share * (1 - ramp.left_share))
             for ramp in self._ramps
         )
-        return 1 / (self._eta * stiffness / self._e_folds + 1.6 * self._settling * bool(held > 1e-9) + 1e-300)
+        settling = self._settling / _SETTLING_STEP if held > 1e-9 else 0.0
+        return 1 / (self._eta * stiffness / self._e_folds + settling + 1e-300)
 
     def activity(self) -> float:
         return math.inf  # quantiles keep their relative precision, so G never dies out
@@ -145,14 +145,8 @@ class BatchEquation:
         return quantile_snapshot(self._nodes, self._x, self._scores, stuck)
 
     def _averages(self, G: Array, u: Array, phi: Array) -> Array:
-        weighted_force = self._share * G
-        return np.array(
-            [
-                np.vdot(weighted_force, u),
-                weighted_force.sum(axis=1) @ self._nodes.y,
-                np.vdot(weighted_force, phi),
-            ]
-        )
+        weighted = self._share * G
+        return np.array([np.vdot(weighted, u), weighted.sum(axis=1) @ self._nodes.y, np.vdot(weighted, phi)])
 
     def _force_of_others(self, averages: Array, node: Indices, quantile: Indices) -> Array:
         """What all the other examples add to dx/dt = η(G/α − γx + …)."""

@@ -104,4 +104,4 @@ def quantile_snapshot(
             total -= mass[:, None] * (position[:, None] < edges)
         return np.maximum.accumulate(total.clip(0.0, 1.0), axis=1)
 
-    return Snapshot(nodes.y, nodes.z, nodes.weight, nodes.mirrored, below, tuple(atoms))
+    return Snapshot(*nodes, below, tuple(atoms))

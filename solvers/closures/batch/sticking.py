@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from dynrep.theory import Array, Indices, Rule
 
+_ON_THE_POINT = 0.02  # in widths: a field that is held at one end of a ramp only approaches the breakpoint
+
 
 class Jump(NamedTuple):
     """One discontinuity of G, with one row per node."""
@@ -36,7 +38,7 @@ class Ramp(NamedTuple):
 
     @property
     def stuck(self) -> NDArray[np.bool_]:
-        caught = ((self.left_share > 0) & (self.left_share < 1)) | (np.abs(self.offset) < 0.02)
+        caught = ((self.left_share > 0) & (self.left_share < 1)) | (np.abs(self.offset) < _ON_THE_POINT)
         return np.asarray(caught & (np.abs(self.hold - 0.5) < 0.501))
 
 
@@ -57,9 +59,8 @@ class ShareOnTheLeft:
         ramped = np.vecdot(mass, shares)
         if age == 0:
             self._bias = ramped - negative
-            self._fading[ramp.node] = np.abs(2 * ramp.hold - 1).clip(
-                1.0, 1e100
-            )  # crossing is quicker than settling
+            # Crossing is quicker than settling.
+            self._fading[ramp.node] = np.abs(2 * ramp.hold - 1).clip(1.0, 1e100)
         return np.where(self._applies, ramped - self._bias * np.exp(-self._fading * age), negative)
 
 

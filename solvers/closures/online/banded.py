@@ -14,7 +14,7 @@ from .profile import Profile, neighbour
 
 
 @fast_kernel
-def transport(
+def add_transport(
     profile: Profile,
     inner: NDArray[np.bool_],
     stencils: Array,
@@ -43,10 +43,13 @@ def transport(
 
 
 def band_solver(band: Array, scale: float) -> Callable[[Array], None]:
-    """Applies (1 − scale·band)⁻¹ in place."""
+    """Applies (1 − scale·band)⁻¹ in place, to what follows the order parameters in a state.
+
+    It is written out because that was measured to be several times faster than SciPy's banded solver.
+    """
     factors = np.empty((len(band), 5))
     _factorise(band, scale, factors)
-    return lambda vector: _substitute(factors, vector)
+    return lambda vector: _substitute(factors, vector[2:])
 
 
 @fast_kernel
@@ -59,13 +62,8 @@ def _factorise(band: Array, scale: float, factors: Array) -> None:
         diagonal = 1.0 + scale * (band[i, 0] + band[i, 1] + band[i, 2] + band[i, 3])
         pivot = 1.0 / (diagonal - second * far2 - first * near1)
         near, far = -scale * band[i, 2] - first * far1, -scale * band[i, 3]
-        factors[i, 0], factors[i, 1], factors[i, 2], factors[i, 3], factors[i, 4] = (
-            second,
-            first,
-            pivot,
-            near,
-            far,
-        )
+        factors[i, 0], factors[i, 1] = second, first
+        factors[i, 2], factors[i, 3], factors[i, 4] = pivot, near, far
         pivot2, near2, far2, pivot1, near1, far1 = pivot1, near1, far1, pivot, near, far
 
 
@@ -77,8 +75,6 @@ def _substitute(factors: Array, vector: Array) -> None:
         vector[i] = previous
     previous = before = 0.0
     for i in range(vector.size - 1, -1, -1):
-        previous, before = (
-            (vector[i] - factors[i, 4] * before - factors[i, 3] * previous) * factors[i, 2],
-            previous,
-        )
+        rest = vector[i] - factors[i, 4] * before - factors[i, 3] * previous
+        previous, before = rest * factors[i, 2], previous
         vector[i] = previous

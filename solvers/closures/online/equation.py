@@ -7,6 +7,7 @@ Within a step a mesh is at rest in u, unless it has edges on breakpoints: then i
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -16,7 +17,7 @@ from dynrep.theory import Array, Indices, Nodes, PerceptronModel, Snapshot
 from ...shared.order_parameters import Averages, OrderParameters, drift_of
 from ..closure import Closure, Points
 from ..resolution import Resolution
-from .banded import band_solver, transport
+from .banded import add_transport, band_solver
 from .jumps import jump_gain
 from .mesh import new_meshes
 from .profile import Layout, Profile, ScaledRule, below_at, differentiate, empty_samples, sample
@@ -24,6 +25,12 @@ from .sizing import Criteria, size_cells
 
 _RIPPLE_SHARE = 0.1
 """Of ⟨G²⟩. Past it, the law for Q has lost even its first digit."""
+_TAIL = 8.0  # in u: a standard normal p is below rounding there
+_LEAST_IMPORTANCE = 0.1  # even a light node keeps half of a typical one's cells
+_MOST_ERROR = 0.1  # in F on any node in one step: however light it is, it must not become unstable
+_JUMPS_PER_STEP = 1 / 0.85  # presentations of an example, since the jump term is explicit
+_GROWTH_PER_STEP = 1 / 3  # of ln√Δ under a mesh at rest in x, which the fields would otherwise outgrow
+_FORCE_LIMIT = 10  # times the greatest |G| on the fields, which leaves them room to move within a step
 
 
 class OnlineEquation:
@@ -37,11 +44,12 @@ class OnlineEquation:
         self._model, self._nodes, self._closure, self._spacing = model, nodes, closure, resolution.spacing
         self._rule, self._limit = model.rule.scalar_address, math.inf
         self._breakpoints = model.rule.breakpoints(nodes.z)
-        self._importance = np.clip(nodes.weight / (nodes.weight @ nodes.weight), 0.1, 1.0)
-        self._reach = 8 + 4 / math.sqrt(model.alpha)  # in u: the bulk of the fields stays within this
+        self._importance = np.clip(nodes.weight / (nodes.weight @ nodes.weight), _LEAST_IMPORTANCE, 1.0)
+        self._least_weight = resolution.step_error / _MOST_ERROR
+        self._reach = _TAIL + 4 / math.sqrt(model.alpha)  # in u: the bulk of the fields stays within this
 
     def start(self, parameters: OrderParameters, eta: float) -> Array:
-        count, u = self._nodes.y.size, np.linspace(-8.0, 8.0, math.ceil(16 / self._spacing))
+        count, u = self._nodes.y.size, np.linspace(-_TAIL, _TAIL, math.ceil(2 * _TAIL / self._spacing))
         self._lay_out((parameters.signal * self._nodes.y[:, None] + u).ravel(), u.size * np.arange(count + 1))
         state = self._standard_normal(self._profile.edges, parameters)
         for _ in range(3):  # each pass may refine fourfold
@@ -60,13 +68,9 @@ class OnlineEquation:
         layout, samples, profile = self._layout, self._samples, self._profile
         points = Points(samples.u, samples.mass, self._scores, self._point_start, self._nodes.weight)
         self.closed = self._closure(points)
-        u, phi, weighted_force = samples.u, self.closed.phi, samples.weighted_force
-        averages = Averages(
-            float(u @ weighted_force),
-            float(self._point_y @ weighted_force),
-            float(phi @ weighted_force),
-            self._mean_square,
-        )
+        u, phi = samples.u, self.closed.phi
+        ug, yg, phi_g = (float(factor @ samples.weighted_force) for factor in (u, self._point_y, phi))
+        averages = Averages(ug, yg, phi_g, self._mean_square)
         self._drift = drift = drift_of(self._model, self._parameters, averages, eta)
 
         velocity = drift.relaxation * phi[::2] - (drift.diffusion + drift.relaxation) * u[::2]
@@ -74,35 +78,25 @@ class OnlineEquation:
         if self._fixed is not None:
             velocity += drift.log_spread * self._fixed * profile.edges
         rate = np.empty(state.size)
-        rate[0], rate[1], field_rate = drift.log_norm, drift.tilt, rate[2:]
-        jump_gain(profile, layout.start, samples, eta, field_rate)
-        field_rate /= self._model.alpha
-        transport(profile, layout.inner, self._stencils, velocity, drift.diffusion, self._band, field_rate)
+        rate[0], rate[1], dF = drift.log_norm, drift.tilt, rate[2:]
+        jump_gain(profile, layout.start, samples, eta, dF)
+        dF /= self._model.alpha
+        add_transport(profile, layout.inner, self._stencils, velocity, drift.diffusion, self._band, dF)
         return rate
 
     def size(self, change: Array) -> float:
-        return float(self._nodes.weight @ np.maximum.reduceat(np.abs(change), self._layout.start[:-1]))
+        largest = np.maximum.reduceat(np.abs(change), self._layout.start[:-1])
+        return float(max(self._nodes.weight @ largest, self._least_weight * largest.max()))
 
-    def implicit(self) -> Callable[[float], Callable[[Array], Array]]:
-        band = self._band.copy()
-
-        def solver(scale: float) -> Callable[[Array], Array]:
-            solve_in_place = band_solver(band, scale)
-
-            def solve(vector: Array) -> Array:
-                solve_in_place(vector[2:])
-                return vector
-
-            return solve
-
-        return solver
+    def implicit(self) -> Callable[[float], Callable[[Array], None]]:
+        return partial(band_solver, self._band.copy())
 
     def longest_step(self) -> float:
-        """Jumps are explicit, and a mesh at rest in x must not be outgrown within a step."""
         origin, force = self._samples.origin, self._samples.force
         cells_jumped = self._eta * (np.abs(force[:, 1]) / (origin[:, 2] - origin[:, 0] + 1e-300)).max()
         growth = 0.0 if self._fixed is None else abs(self._drift.log_spread)
-        return float(1 / max(0.85 * min(cells_jumped, 1.0) / self._model.alpha, 3 * growth, 1e-300))
+        jump_rate = min(cells_jumped, 1.0) / self._model.alpha
+        return float(1 / max(jump_rate / _JUMPS_PER_STEP, growth / _GROWTH_PER_STEP, 1e-300))
 
     def activity(self) -> float:
         return math.sqrt(self._mean_square)
@@ -129,7 +123,7 @@ class OnlineEquation:
             values = below_at(profile, start, np.tile(x / spread, count), x.size * np.arange(count + 1))
             return np.maximum.accumulate(values.reshape(count, x.size).clip(0.0, 1.0), axis=1)
 
-        return Snapshot(nodes.y, nodes.z, nodes.weight, nodes.mirrored, below)
+        return Snapshot(*nodes, below)
 
     def _scores(self) -> Array:
         return np.asarray(ndtri(self._samples.below.clip(1e-10, 1 - 1e-10)))
@@ -153,9 +147,7 @@ class OnlineEquation:
         inner = np.ones(edges.size, np.bool_)
         inner[start[:-1]] = inner[start[:-1] + 1] = inner[start[1:] - 2] = inner[start[1:] - 1] = False
         self._counts = counts
-        self._layout = Layout(
-            start, inner, *(column.repeat(counts) for column in (nodes.y, nodes.z, nodes.weight))
-        )
+        self._layout = Layout(start, inner, *np.repeat([nodes.y, nodes.z, nodes.weight], counts, axis=1))
         self._point_start, self._point_y = 2 * start, nodes.y.repeat(2 * counts)
         self._profile = Profile(edges, np.empty(edges.size), np.empty(edges.size))
         self._samples = empty_samples(edges.size)
@@ -199,7 +191,7 @@ class OnlineEquation:
             importance=self._importance,
         )
         sizing = size_cells(profile, start, self._stencils, self._samples, criteria)
-        self._limit = 10 * float(sizing.strongest.max()) or math.inf
+        self._limit = _FORCE_LIMIT * float(sizing.strongest.max()) or math.inf
         if not sizing.stale.any():
             return profile
         mesh = new_meshes(profile.edges, start, criteria.breakpoints, sizing)

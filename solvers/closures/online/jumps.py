@@ -8,6 +8,9 @@ from dynrep.theory import Array, Indices, fast_kernel
 
 from .profile import Profile, Samples, mass_within
 
+_POINT = 0.05  # a cell that lands on less than this share of a cell's width counts as a point
+_MOST_BEND = 0.99  # at 1, a cell's map to where it lands would cease to be monotone
+
 
 def jump_gain(profile: Profile, start: Indices, samples: Samples, eta: float, gain: Array) -> None:
     """Fill `gain` with the cumulative distribution of X + ηG/√Δ, less F."""
@@ -37,10 +40,10 @@ def _land(profile: Profile, start: Indices, samples: Samples, eta: float, area: 
                 edge -= 1
             while edge < highest and edges[edge] < low:
                 edge += 1
-            if high - low < 0.05 * min(edges[cell + 1] - edges[cell], edges[edge] - edges[edge - 1]):
+            if high - low < _POINT * min(edges[cell + 1] - edges[cell], edges[edge] - edges[edge - 1]):
                 _land_point(edges, edge, mass, (left + 4.0 * middle + right) / 6, area, rise)
                 continue
-            bend = min(max(4.0 * (middle - left) / (right - left) - 2.0, -0.99), 0.99)
+            bend = min(max(4.0 * (middle - left) / (right - left) - 2.0, -_MOST_BEND), _MOST_BEND)
             placed = 0.0
             while True:
                 stop = min(edges[edge], high) if edge < highest else high

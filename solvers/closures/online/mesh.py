@@ -1,10 +1,10 @@
-"""Laying out new meshes as a sizing asks."""
+"""Laying out new meshes, with the widths that `sizing` wants."""
 
 import numpy as np
 
 from dynrep.theory import Array, Indices, kernel
 
-from .sizing import MARGIN, Sizing
+from .sizing import MARGIN, NARROWEST, Sizing
 
 
 def new_meshes(old: Array, start: Indices, breakpoints: Array, sizing: Sizing) -> tuple[Array, Indices]:
@@ -45,9 +45,8 @@ def _lay_out(
             stop = high + margin
             if k < breakpoints.shape[1]:
                 stop = breakpoints[node, k]
-                if not low - margin / 2 < stop < high + margin / 2 or stop - edges[
-                    last
-                ] < 1e-30 + 1e-10 * abs(stop):
+                inside = low - margin / 2 < stop < high + margin / 2
+                if not inside or stop - edges[last] < NARROWEST + 1e-10 * abs(stop):
                     continue
             positions[0] = edges[last]
             length = _walk(old[first:end], sizing.wanted[first:end], sizing.growth, stop, positions)

@@ -1,4 +1,4 @@
-"""What the fields ask of their meshes: fine cells where F or G bends, and edges on the breakpoints."""
+"""The widths that a mesh's cells should have: narrow where F or G bends, and at the breakpoints of G."""
 
 import math
 from typing import NamedTuple
@@ -13,6 +13,10 @@ from .profile import Profile, Samples, neighbour
 MARGIN = 0.2
 """A new mesh extends this share of the support's length beyond it, for the fields to spread into."""
 _SLACK = 1.4  # a mesh is kept until it is this much too coarse or too fine
+_GRADING = 0.6  # times h: neighbouring cells' widths must agree ever better, or the stencils lose their order
+_FAINT = 1e-4  # a tail's mass, in units of h⁴, that is lost in the mesh's own error
+_BEND_WEIGHT = 50.0  # of G's bend in a cell against F's, since an error in ⟨G⟩ acts on every field
+NARROWEST = 1e-30  # of any cell. AdaTron's fields pile up at x = 0 without limit
 
 
 class Criteria(NamedTuple):
@@ -50,7 +54,7 @@ def size_cells(
         np.empty((nodes, 2)),
         np.empty(nodes),
         np.zeros(nodes, np.bool_),
-        0.6 * criteria.spacing,
+        _GRADING * criteria.spacing,
     )
     _find_supports(profile.below, start, samples, criteria, sizing)
     _want_widths(profile, start, stencils, samples.force, criteria, sizing.wanted)
@@ -64,7 +68,7 @@ def _find_supports(
     below: Array, start: Indices, samples: Samples, criteria: Criteria, sizing: Sizing
 ) -> None:
     """A support ends where its tail first fades. What lies beyond is numerical ripple."""
-    threshold = 1e-4 * criteria.spacing * criteria.spacing * criteria.spacing * criteria.spacing
+    threshold = _FAINT * criteria.spacing**4
     for node in range(start.size - 1):
         low, high, strongest = math.inf, -math.inf, 0.0
         for i in range(start[node] + 1, start[node + 1] - 2):
@@ -92,11 +96,11 @@ def _want_widths(
             fourth = 0.0
             for k in range(4):
                 fourth += stencils[i, k, 2] * (below[i + neighbour(k)] - below[i])
-            # A far field weighs more in the averages, so a tail criteria more than its share of cells.
+            # A far field weighs more in the averages, so a tail needs more than its share of cells.
             leverage = 1.0 / math.sqrt(4.0 * abs(below[i] * (1.0 - below[i])) + 1e-4)
             width, bend = edges[i + 1] - edges[i], force[i, 0] - 2.0 * force[i, 1] + force[i, 2]
             roughness = min(bend * bend / (criteria.mean_square + 1e-300), 1.0) * abs(below[i + 1] - below[i])
-            demand = abs(fourth) * leverage + 50.0 * roughness / (width * width * width * width)
+            demand = abs(fourth) * leverage + _BEND_WEIGHT * roughness / width**4
             wanted[i] = criteria.spacing / math.sqrt(math.sqrt(criteria.importance[node] * demand + 1e-300))
 
 
@@ -133,7 +137,7 @@ def _grade(edges: Array, start: Indices, sizing: Sizing) -> None:
         for i in range(last, first, -1):
             width = edges[i] - edges[i - 1]
             wanted[i - 1] = min(wanted[i - 1], wanted[i] + growth * width)
-            wanted[i] = max(wanted[i], 1e-30 + 1e-9 * abs(edges[i]))  # rounding would swamp a finer cell
+            wanted[i] = max(wanted[i], NARROWEST + 1e-9 * abs(edges[i]))  # rounding would swamp a finer cell
             cells = 2.0 * width / (wanted[i - 1] + wanted[i])
             unfit |= cells > _SLACK
             if low - margin < edges[i] and edges[i - 1] < high + margin:

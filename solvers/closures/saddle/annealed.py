@@ -9,7 +9,7 @@ from dynrep.theory import Array, Estimate, PerceptronModel, Request, fast_kernel
 from ..closure import Closed, Points
 from ..engine import refusal, solve_with
 from ..resolution import Resolution
-from .coupling import LEAST_RHO2, Centred, NormalGrid, coupling_strength, decay, grid_with_step
+from .coupling import LEAST_RHO2, Centred, NormalGrid, coupling_strength, fast_exp, grid_with_step
 
 __all__ = ["refusal", "run"]
 
@@ -22,6 +22,8 @@ _LONGEST_MOVE = 0.1
 _MOST_ITERATIONS = 30
 _WORK = 0.04
 """For each pair of a point and a value of s, in the units of `Budget`."""
+_S_STEP = 0.3  # plus h. The integrand in s has a width of about 1 at every ρ
+_SEARCH_EVERY = 16  # calls without a root, which is four steps, since trying the whole ladder is costly
 
 
 def run(model: PerceptronModel, request: Request) -> Estimate:
@@ -32,7 +34,7 @@ class Annealed:
     """Follows the smallest root of ρ²/α = ⟨(E[u|s] − ρs)²⟩, or the residual's minimum once that is gone."""
 
     def __init__(self, alpha: float, resolution: Resolution) -> None:
-        self._alpha, self._grid = alpha, grid_with_step(0.3 + resolution.spacing)
+        self._alpha, self._grid = alpha, grid_with_step(_S_STEP + resolution.spacing)
         self._spacing, self._tolerance = resolution.spacing, resolution.saddle_tolerance
         self._rho2, self._bound, self._rootless_calls = LEAST_RHO2, _GREATEST_MINIMUM, 0
         self._work = 0.0
@@ -45,7 +47,7 @@ class Annealed:
         self._rootless_calls = self._rootless_calls + 1 if closed.rootless else 0
         # The least minimum often jumps to or from ρ = 0, where the residual is ⟨ū²⟩. Other jumps are rare.
         beaten = closed.residual > fields.weight @ fields.mean**2 - 1e-6 / self._alpha
-        if closed.rootless and (beaten or self._rootless_calls % 16 == 1):
+        if closed.rootless and (beaten or self._rootless_calls % _SEARCH_EVERY == 1):
             closed = self._look_around(fields, closed)
         if not closed.rootless:
             self._bound, self._rootless_calls = max(closed.rho2, _GREATEST_MINIMUM), 0
@@ -109,7 +111,7 @@ def _condition(fields: Centred, grid: NormalGrid, rho: float, b: float, row: Arr
         for j in range(grid.s.size):
             s, total, moment = grid.s[j], 0.0, 0.0
             for i in range(u.size):
-                row[i] = decay(-0.5 * (s - b * u[i]) * (s - b * u[i]))
+                row[i] = fast_exp(-0.5 * (s - b * u[i]) * (s - b * u[i]))
                 total += mass[i] * row[i]
                 moment += mass[i] * row[i] * u[i]
             scale = grid.weight[j] * s / (rho * total)

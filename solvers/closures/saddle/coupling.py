@@ -12,6 +12,7 @@ from ..closure import Points
 
 LEAST_RHO2 = 1e-8  # φ has a factor 1/ρ, and is within 1e-4 of its limit u − ū here
 _REACH = 5.3  # the normal density's mass beyond is 1e-7
+_LADDER = 1.2  # the ratio between the sizes of grid, so that the grid seldom changes
 
 
 class NormalGrid(NamedTuple):
@@ -29,8 +30,8 @@ def normal_grid(half_count: int) -> NormalGrid:
 
 
 def grid_with_step(step: float) -> NormalGrid:
-    """A grid at least this fine, from a short ladder of sizes, so that it seldom changes."""
-    return normal_grid(math.ceil(1.2 ** math.ceil(math.log(_REACH / step, 1.2))))
+    """A grid at least this fine."""
+    return normal_grid(math.ceil(_LADDER ** math.ceil(math.log(_REACH / step, _LADDER))))
 
 
 class Centred(NamedTuple):
@@ -58,7 +59,7 @@ def coupling_strength(rho2: float) -> float:
 
 
 @fast_kernel
-def decay(x: float) -> float:
+def fast_exp(x: float) -> float:
     """exp(x) for x ≤ 0, to 1e-9, and never below e⁻⁸⁰. Unlike a call to libm, it vectorises."""
     t = (x if x > -80.0 else -80.0) / 256
     value = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120 + t * (1 / 720 + t / 5040))))))

@@ -11,9 +11,10 @@ import numpy as np
 
 from dynrep.theory import Array, fast_kernel
 
-from .coupling import Centred, NormalGrid, coupling_strength, decay
+from .coupling import Centred, NormalGrid, coupling_strength, fast_exp
 
 _MOST_ITERATIONS = 60
+_TRUST = 2.0  # the most that Newton's step may change a difference in g: its model of exp(−g) fails beyond
 
 
 class _Work(NamedTuple):
@@ -63,12 +64,12 @@ def _solve_nodes(
         first, end = fields.start[node], fields.start[node + 1]
         u, mass, own_phi = fields.u[first:end], fields.mass[first:end], phi[first:end]
         allowed = tolerance / min(max(fields.weight[node] * fields.weight.size, 0.01), 1.0)
-        trust, last_error, error = 2.0, math.inf, math.inf
+        trust, last_error, error = _TRUST, math.inf, math.inf
         for _ in range(_MOST_ITERATIONS):
             error = _condition(u, mass, grid, b, g[node], work)
             if not error > allowed:
                 break
-            trust = min(1.2 * trust, 2.0) if error < last_error else trust / 2
+            trust = min(1.2 * trust, _TRUST) if error < last_error else trust / 2
             last_error = error
             _improve(mass, grid, trust, g[node], work)
         total_error += fields.weight[node] * error
@@ -95,7 +96,7 @@ def _condition(u: Array, mass: Array, grid: NormalGrid, b: float, g: Array, work
     for j in range(g.size):
         row = work.given_u[j]
         for i in range(u.size):
-            row[i] = decay(row[i] - scratch[i])
+            row[i] = fast_exp(row[i] - scratch[i])
     for i in range(u.size):
         scratch[i] = 0.0
     for j in range(g.size):

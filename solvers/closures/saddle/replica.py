@@ -20,6 +20,10 @@ _MOST_ITERATIONS = 40
 _SMALL = 0.05
 _WORK = 0.12
 """Of one transport, for each pair of a point and a value of s, in the units of `Budget`."""
+_CEILING_GAP = 0.12  # times h: 1 − ρ² at the ceiling. The error of the straight line above it shrinks with h
+_SLOPES = (-5, -0.01)  # times 1/α. Bounds keep one rough secant from making every later guess pass for a root
+_NO_ROOT = 0.05  # times 1/α: a smaller residual at ρ = 1 is the mesh's error, not a lost root
+_S_STEP, _LONGEST_S_STEP = 0.7, 1.1  # in units of √(1 − ρ²), the width of Π(s|u); h is added to the first
 
 
 def run(model: PerceptronModel, request: Request) -> Estimate:
@@ -35,7 +39,7 @@ class Replica:
 
     def __init__(self, alpha: float, resolution: Resolution) -> None:
         self._alpha, self._spacing = alpha, resolution.spacing
-        self._ceiling = 1 - 0.12 * resolution.spacing
+        self._ceiling = 1 - _CEILING_GAP * resolution.spacing
         self._tolerance = resolution.saddle_tolerance
         # From the last call: the root, the residual's slope there, and how p differed from a Gaussian.
         self._rho2, self._slope, self._excess = LEAST_RHO2, -1 / alpha, 0.0
@@ -86,8 +90,7 @@ class Replica:
         return closed._replace(converged=False)
 
     def _learn_slope(self, slope: float) -> None:
-        """It is near −1/α. Bounds keep one rough secant from making every later guess pass for a root."""
-        self._slope = min(max(slope, -5 / self._alpha), -0.01 / self._alpha)
+        self._slope = min(max(slope, _SLOPES[0] / self._alpha), _SLOPES[1] / self._alpha)
 
     def _past_ceiling(self, points: Points, fields: Centred, variance: Array) -> Closed:
         """The root above the ceiling, or the solution on the ceiling if the root is below it."""
@@ -96,7 +99,7 @@ class Replica:
         squared_distance = finest.weight @ finest.mean((finest.u - finest.scores()) ** 2)  # Wasserstein's
         at_one = float(squared_distance) - 1 / self._alpha
         if at_one >= 0:
-            return Closed(score, 1.0, at_one, rootless=at_one * self._alpha > 0.05)
+            return Closed(score, 1.0, at_one, rootless=at_one * self._alpha > _NO_ROOT)
         # The closer the root is to 1, the less the ceiling's solution counts.
         gap = 1 - self._ceiling
         expected_share = min(max(1 - self._rho2, at_one / self._slope, 1e-3 * gap) / gap, 1.0)
@@ -109,7 +112,7 @@ class Replica:
 
     def _at(self, fields: Centred, variance: Array, rho2: float, tolerance: float) -> Closed:
         """Solve for ζ at one ρ, starting from the last solution's departure from the Gaussian one."""
-        grid = grid_with_step(min(0.7 + self._spacing, 1.1) * math.sqrt(1 - rho2))
+        grid = grid_with_step(min(_S_STEP + self._spacing, _LONGEST_S_STEP) * math.sqrt(1 - rho2))
         if not self._shape.size or not np.isfinite(self._shape).all():
             self._shape = np.zeros((variance.size, grid.s.size))
         elif grid.s is not self._s:

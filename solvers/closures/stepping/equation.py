@@ -31,8 +31,8 @@ class FieldEquation(Protocol):
 
     # The rest describe the state in the last call of `rate`.
 
-    def implicit(self) -> Callable[[float], Callable[[Array], Array]]:
-        """scale -> (v -> (1 − scale·J)⁻¹v), where J is the stiff part of the Jacobian."""
+    def implicit(self) -> Callable[[float], Callable[[Array], None]]:
+        """Given a scale, what applies (1 − scale·J)⁻¹ in place, where J is the stiff part of the Jacobian."""
 
     def longest_step(self) -> float:
         """The bound that stability sets."""

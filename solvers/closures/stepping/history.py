@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,29 +13,21 @@ from ...shared.interpolation import cubic_stencils
 ROOTLESS = "the saddle point has no root, so q minimises its residual"
 UNCONVERGED = "the saddle point did not always converge"
 
-
-class Row(NamedTuple):
-    """What is recorded after a step."""
-
-    log_norm: float
-    tilt: float
-    Et: float
-    rho2: float
-    residual: float
+Value = TypeVar("Value", float, Array)
 
 
-class Observables(NamedTuple):
-    """A `Row`'s entries, each at a list of times."""
+class Row(NamedTuple, Generic[Value]):
+    """The observables: floats after a step, or arrays at a list of times."""
 
-    log_norm: Array
-    tilt: Array
-    Et: Array
-    rho2: Array
-    residual: Array
+    log_norm: Value
+    tilt: Value
+    Et: Value
+    rho2: Value
+    residual: Value
 
     @property
     def Q(self) -> Array:
-        return np.exp(2 * self.log_norm)
+        return np.asarray(np.exp(2 * self.log_norm))
 
     @property
     def R(self) -> Array:
@@ -48,7 +40,7 @@ class Observables(NamedTuple):
 
     @property
     def q(self) -> Array:
-        return np.asarray(1 - (1 - self.rho2.clip(0.0, 1.0)) / np.cosh(self.tilt) ** 2)
+        return np.asarray(1 - (1 - np.clip(self.rho2, 0.0, 1.0)) / np.cosh(self.tilt) ** 2)
 
 
 class Extrapolation(NamedTuple):
@@ -65,20 +57,20 @@ class Extrapolation(NamedTuple):
 @dataclass
 class History:
     times: list[float] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)
+    rows: list[Row[float]] = field(default_factory=list)
     corners: list[int] = field(default_factory=list)
     """The rows on either side of each jump of η."""
     events: dict[str, float] = field(default_factory=dict)
     extrapolation: Extrapolation = field(default_factory=Extrapolation)
     """What happens after the last row."""
 
-    def at(self, times: Array) -> Observables:
+    def at(self, times: Array) -> Row[Array]:
         known, rows = np.array(self.times), np.array(self.rows)
         beyond, times = np.maximum(times - known[-1], 0.0), np.minimum(times, known[-1])
         places, weights, _ = cubic_stencils(known, np.array(self.corners, np.intp), times)
         log_norm, tilt, Et, rho2, residual = np.einsum("tk,tkc->ct", weights, rows[places])
         Et *= np.exp(-self.extrapolation.fade * beyond)
-        return Observables(log_norm + self.extrapolation.growth * beyond, tilt, Et, rho2, residual)
+        return Row(log_norm + self.extrapolation.growth * beyond, tilt, Et, rho2, residual)
 
     def date_lost_root(self) -> None:
         """Move that event back within its step, to where the least residual, rising linearly, left 0."""

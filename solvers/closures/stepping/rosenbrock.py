@@ -40,16 +40,18 @@ _ERROR = (_THIRD_ORDER - _SECOND_ORDER) @ _INVERSE
 
 def rosenbrock_step(
     rate: Callable[[float, Array], Array],
-    solve: Callable[[Array], Array],
+    solve: Callable[[Array], object],
     t: float,
     state: Array,
     first_rate: Array,
     dt: float,
 ) -> tuple[Array, Array]:
-    """The state at t + dt and its error estimate. `solve` applies (1 − DIAGONAL·dt·J)⁻¹."""
+    """The state at t + dt and its error estimate. `solve` applies (1 − DIAGONAL·dt·J)⁻¹ in place."""
     stages = np.empty((4, state.size))
-    stages[0] = solve(DIAGONAL * dt * first_rate)
+    stages[0] = DIAGONAL * dt * first_rate
+    solve(stages[0])
     for k in range(1, 4):
         slope = rate(t + _TIMES[k] * dt, state + _ADVANCE[k, :k] @ stages[:k])
-        stages[k] = solve(DIAGONAL * dt * slope + _CARRY[k, :k] @ stages[:k])
+        stages[k] = DIAGONAL * dt * slope + _CARRY[k, :k] @ stages[:k]
+        solve(stages[k])
     return state + _RESULT @ stages, _ERROR @ stages

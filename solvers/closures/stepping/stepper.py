@@ -9,7 +9,7 @@ import numpy as np
 from dynrep.theory import Array, ComputationError, PerceptronModel, Request, Snapshot
 
 from ...shared.budget import CALL, Budget
-from ...shared.ode import LOG_NORM_LIMIT, Ending, Step, Stop
+from ...shared.ode import LOG_NORM_LIMIT, Step, Stop
 from ...shared.order_parameters import OrderParameters
 from .equation import FieldEquation
 from .history import ROOTLESS, UNCONVERGED, History, Row
@@ -75,7 +75,7 @@ class Rosenbrock:
         equation, slope, t = self._equation, self._slope, self._t
         # A rule that grows faster than x can kick rare fields ever further out, until ⟨G²⟩ is infinite.
         if equation.tail_growth() * self._elapsed > 1:
-            return Stop(Ending.DIVERGED, t)
+            return Stop(diverged_at=t)
         if not self._recorded or t >= self._times[-1]:
             return None
         turn = math.copysign(1.0, self._state[1]) * float(slope[1])
@@ -83,11 +83,11 @@ class Rosenbrock:
         collapse = collapse_time(self._model, self.history, motion)
         # That time is a forecast, so an output that lies near it or before it is still stepped to.
         if collapse is not None and self._times[bisect_right(self._times, t)] > collapse + (collapse - t) / 2:
-            return Stop(Ending.COLLAPSED, collapse)
+            return Stop(collapsed_at=collapse)
         if (extrapolation := self._at_rest(motion)) is None:
             return None
         self.history.extrapolation = extrapolation
-        return Stop(Ending.AT_REST, t)
+        return Stop()
 
     def outputs(self, times: Array) -> list[Snapshot]:
         return [self._snapshot(t) for t in times] if self._fields else []
