@@ -55,11 +55,6 @@ def _obstacle(path: Path) -> str | None:
     return None
 
 
-plot_option = click.option(
-    "--plot", type=Destination(PLOT_SUFFIXES), help="Draw to a .png, .pdf or .svg file."
-)
-
-
 def format_option(formats: Sequence[str]) -> Decorator:
     meaning = f"[default: by the extension of -o, else {formats[0]}]"
     return click.option("--format", type=click.Choice(formats, case_sensitive=False), help=meaning)
@@ -68,6 +63,12 @@ def format_option(formats: Sequence[str]) -> Decorator:
 def output_options(formats: Sequence[str] = DATA_FORMATS) -> Decorator:
     path = click.option("-o", "--output", type=Destination(), help="Write to a file instead of stdout.")
     return stacked(format_option(formats), path)
+
+
+result_options = stacked(
+    output_options(),
+    click.option("--plot", type=Destination(PLOT_SUFFIXES), help="Draw to a .png, .pdf or .svg file."),
+)
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 from .choice import plot
 from .curves import draw_curves, smooth_times
 from .fields import draw_fields
-from .grids import Point, against_figure, heat_map_figure
+from .grids import Mark, against_figure, heat_map_figure
 from .labels import quantity_symbol
 from .style import caption, colour, dashes, key, marker, panel_grid, panels, render, save_figure
 from .trajectories import draw_trajectory
 
 __all__ = [
-    "Point",
+    "Mark",
     "against_figure",
     "caption",
     "colour",

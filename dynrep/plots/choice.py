@@ -9,7 +9,7 @@ from dynrep.theory import SCENARIO_SETTINGS, Curve, Fields, InputError
 
 from .curves import curves_figure
 from .fields import fields_figure
-from .grids import Point, against_figure
+from .grids import Mark, against_figure
 from .style import is_simulated, source
 from .trajectories import trajectories_figure
 
@@ -32,7 +32,7 @@ def plot(results: Any) -> Figure:
     names = ["exact theory" if curve.exact and not is_simulated(curve) else source(curve) for curve in listed]
     return against_figure(
         [
-            Point(curve.scenario.as_dict() | {"t": float(curve.t[0]), "method": method}, curve, 0)
+            Mark(curve.scenario.as_dict() | {"t": float(curve.t[0]), "method": method}, curve, 0)
             for curve, method in zip(listed, names, strict=True)
         ],
         _varying_setting(listed),

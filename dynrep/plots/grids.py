@@ -16,7 +16,7 @@ from .labels import Settings, quantity_symbol, symbol, text, title_and_labels
 from .style import caption, colour, dashes, hide, is_simulated, key, marker, panel_grid, panels
 
 
-class Point(NamedTuple):
+class Mark(NamedTuple):
     """One output time of a curve, with the settings that place it."""
 
     settings: Settings
@@ -27,7 +27,7 @@ class Point(NamedTuple):
         return float(self.curve.columns[quantity][self.moment])
 
 
-def against_figure(points: Sequence[Point], name: str) -> Figure:
+def against_figure(points: Sequence[Mark], name: str) -> Figure:
     """Eg against the setting `name`, with one line for each combination of the other settings."""
     with panels() as (figure, (axes,)):
         title, _ = title_and_labels([dict(rest) for rest in _grouped(points, [name])])
@@ -35,7 +35,7 @@ def against_figure(points: Sequence[Point], name: str) -> Figure:
     return figure
 
 
-def _draw_against(axes: Axes, points: Sequence[Point], name: str) -> list[Line2D]:
+def _draw_against(axes: Axes, points: Sequence[Mark], name: str) -> list[Line2D]:
     """Draw Eg against the setting `name`, and return the entries for a legend."""
     values = _values(points, name)
     numeric = all(map(_is_number, values))
@@ -67,7 +67,7 @@ def _draw_against(axes: Axes, points: Sequence[Point], name: str) -> list[Line2D
     return (keys if len(keys) > 1 else []) + level_keys(name, np.array([*place.values()], dtype=float))
 
 
-def heat_map_figure(points: Sequence[Point], across: str, up: str) -> Figure:
+def heat_map_figure(points: Sequence[Mark], across: str, up: str) -> Figure:
     """Eg over two settings, with one panel for each combination of the others."""
     groups = _grouped(points, [across, up])
     title, labels = title_and_labels([dict(rest) for rest in groups])
@@ -82,7 +82,7 @@ def heat_map_figure(points: Sequence[Point], across: str, up: str) -> Figure:
     return figure
 
 
-def _draw_heat_map(axes: Axes, points: Sequence[Point], across: str, up: str, **look: Any) -> Any:
+def _draw_heat_map(axes: Axes, points: Sequence[Mark], across: str, up: str, **look: Any) -> Any:
     """Draw one cell per point, blank where there is none, and return the image for a colour bar."""
     columns, rows = _values(points, across), _values(points, up)
     cells = np.full((len(rows), len(columns)), np.nan)
@@ -100,14 +100,14 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _values(points: Sequence[Point], name: str) -> list[Any]:
+def _values(points: Sequence[Mark], name: str) -> list[Any]:
     values = list(dict.fromkeys(point.settings[name] for point in points))
     return sorted(values) if all(map(_is_number, values)) else values
 
 
-def _grouped(points: Sequence[Point], names: Sequence[str]) -> dict[tuple[Any, ...], list[Point]]:
+def _grouped(points: Sequence[Mark], names: Sequence[str]) -> dict[tuple[Any, ...], list[Mark]]:
     """The points that agree in all but the settings `names`, under those other settings."""
-    groups: dict[tuple[Any, ...], list[Point]] = {}
+    groups: dict[tuple[Any, ...], list[Mark]] = {}
     for point in points:
         rest = tuple(item for item in point.settings.items() if item[0] not in names)
         groups.setdefault(rest, []).append(point)

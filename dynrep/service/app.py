@@ -77,8 +77,8 @@ def _other_site(headers: Headers, hosts: Collection[str] | None) -> str | None:
 def _static(file: Path) -> Callable[[], Response]:
     text = file.read_text(encoding="utf-8")
     if file.suffix == ".html":
-        template = Template(text, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        text = template.render(rules=RULES, scenario=SCENARIO_SETTINGS, t_max=SETTINGS["t_max"])
+        page = Template(text, autoescape=True, trim_blocks=True)
+        text = page.render(rules=RULES, scenario=SCENARIO_SETTINGS, t_max=SETTINGS["t_max"])
     return lambda: Response(text, media_type=_MEDIA_TYPES[file.suffix], headers=_PAGE_HEADERS)
 
 

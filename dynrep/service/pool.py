@@ -15,7 +15,7 @@ from .limits import Limits
 
 
 def _work(connection: Any, unwanted: Any) -> None:
-    """The life of a worker process."""
+    """A worker's loop: answer jobs until the pipe closes."""
 
     def progress(fraction: float) -> None:
         if unwanted.value:

@@ -88,13 +88,13 @@ class Sweep:
         names = plot_axes(self.study, against)
         if names == ["t"]:
             return plots.plot([curve for curve in self.curves if curve])
-        points: list[plots.Point] = []
+        points: list[plots.Mark] = []
         for point, outcome in self._pairs():
             if outcome.curve and ("t" in names or not outcome.error):
                 settings = point.scenario.as_dict() | {"method": point.method} | point.place
                 times = outcome.curve.t.tolist()
                 instants = [
-                    plots.Point(settings | ({} if "t_max" in names else {"t": t}), outcome.curve, k)
+                    plots.Mark(settings | ({} if "t_max" in names else {"t": t}), outcome.curve, k)
                     for k, t in enumerate(times)
                 ]
                 points += instants if "t" in names else instants[-1:]

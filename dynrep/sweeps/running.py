@@ -128,7 +128,7 @@ def _outcome(future: Future[Outcome]) -> Outcome:
 
 
 def _failure(error: Exception) -> Outcome:
-    """Whatever a cluster does to one point must not cost the others."""
+    """An executor's error as one point's failure, so that the other points go on."""
     if isinstance(error, BrokenExecutor | CancelledError):
         return Outcome(None, _LOST)
     return Outcome(None, " ".join(f"{type(error).__name__}: {error}".split()))

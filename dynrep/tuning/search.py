@@ -97,13 +97,14 @@ class Search:
         marks = np.linspace(0, 1, _SCAN_POINTS[count])
         scan = {position: self.least(position) for position in itertools.product(marks, repeat=count)}
         start = np.array(min(scan, key=scan.__getitem__))
+        nearest = self.probe(self.values(start), self.times)
+        if nearest is None:
+            return self.values(start)
         # The optimisers need a finite value where there is no curve: one above all that were scanned.
-        penalty = 1 + 2 * max((abs(Eg) for Eg in scan.values() if Eg < math.inf), default=0)
+        penalty = 1 + 2 * max(abs(Eg) for Eg in scan.values() if Eg < math.inf)
         objective = partial(self.least, otherwise=penalty)
         # Eg is quadratic about its minimum, so its error hides a distance of about the square root.
-        nearest = self.probe(self.values(start), self.times)
-        resolution = _FINEST if nearest is None else max(0.3 * math.sqrt(error_of_minimum(nearest)), _FINEST)
-        resolution = min(resolution, marks[1] / 4)
+        resolution = np.clip(0.3 * math.sqrt(error_of_minimum(nearest)), _FINEST, marks[1] / 4)
         if count == 1:
             valley = np.clip(start + marks[1] * np.array([-1, 1]), 0, 1)
             options = {"xatol": resolution, "maxiter": _MOST_EVALUATIONS[count]}

@@ -71,13 +71,17 @@ def perceptron(lab: Lab) -> Evidence:
 )
 def flipped_fields(lab: Lab) -> Evidence:
     rules = {"hebbian": "hebbian"} | dict.fromkeys(("dmft", *APPROXIMATIONS), "perceptron")
-    flips, tol, threads = np.array([0.0, 0.1, 0.2]), lab.request.tol, lab.request.threads
+    flips, request = np.array([0.0, 0.1, 0.2]), lab.request
     for method, rule in rules.items():
         scenarios = [Scenario(rule=rule, alpha=2, output_noise=flip) for flip in flips]
-        found = [engines.fields(one, 1.0, method, seed=lab.seed(0), threads=threads) for one in scenarios]
+        found = [
+            engines.fields(one, 1.0, method, seed=request.seed, threads=request.threads) for one in scenarios
+        ]
         for name, side, expected in ("P⁺", "plus", 1 - flips), ("P⁻", "minus", flips):
             weights = [getattr(fields, side)[0] @ np.diff(fields.edges[0]) for fields in found]
-            yield Comparison(f"{method}: {rule}", f"weight of {name}", expected, weights, tol, flips, "λ")
+            yield Comparison(
+                f"{method}: {rule}", f"weight of {name}", expected, weights, request.tol, flips, "λ"
+            )
 
 
 def _late(lab: Lab, scenario: Scenario, power: float, limit: float, rounding: float = 0.0) -> Evidence:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynrep.theory import OBSERVABLES, SIMULATION, Array, Curve, Scenario
+from dynrep.theory import OBSERVABLES, SIMULATION, Curve, Scenario
 
 from ..cases import APPROXIMATIONS, describe
 from ..framework.check import Check, Evidence
@@ -87,7 +87,7 @@ class Limit:
 def extrapolated(subject: str, name: str, curves: Sequence[Sequence[Curve]]) -> Comparison:
     """`curves` holds the runs at each of the three distances, and then those at the limit."""
     simulated = curves[0][0].method == SIMULATION
-    error_of: Callable[[Curve, str], Array] = numerical_error if simulated else bound
+    error_of = numerical_error if simulated else bound
     samples = np.array([[run.values[name] for run in runs] for runs in curves])  # [distance, run, time]
     numerical = np.array([error_of(runs[0], name) for runs in curves])
     reached = np.tensordot(_QUADRATIC, samples[:-1], 1)

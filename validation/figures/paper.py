@@ -43,8 +43,7 @@ def figure2(request: Request) -> Drawing:
         for row, (rule, scenarios) in enumerate(FIGURE_2.items()):
             left, right = axes[2 * row : 2 * row + 2]
             curves = [_run(one, method, request) for one in scenarios for method in methods]
-            how: dict[str, Any] = {"seed": request.seed, "threads": request.threads}
-            fields = [engines.fields(scenarios[-1], _END, method, **how) for method in methods]
+            fields = [Fields.from_curve(_run(scenarios[-1], one, request, fields=True)) for one in methods]
             _draw_errors(left, curves)
             field_keys = draw_fields(right, fields, _END)
             right.legend(handles=field_keys[:2], loc="upper left")
@@ -63,9 +62,9 @@ def figure2(request: Request) -> Drawing:
     return Drawing(figure, rows)
 
 
-def _run(scenario: Scenario, method: str, like: Request) -> Curve:
-    times = _MARKED if method == SIMULATION else _SMOOTH
-    return engines.run(scenario, method, Request(times, seed=like.seed, threads=like.threads))
+def _run(scenario: Scenario, method: str, like: Request, fields: bool = False) -> Curve:
+    times = _END if fields else _MARKED if method == SIMULATION else _SMOOTH
+    return engines.run(scenario, method, Request(times, fields=fields, seed=like.seed, threads=like.threads))
 
 
 def _draw_errors(axes: Axes, curves: Sequence[Curve]) -> None:

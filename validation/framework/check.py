@@ -7,7 +7,7 @@ from typing import Literal
 
 from dynrep.theory import DynrepError
 
-from .evidence import Comparison, Point, Trend, judge
+from .evidence import Comparison, Datum, Trend, judge
 from .lab import Lab
 from .observables import wide_errors
 
@@ -51,22 +51,22 @@ class Check:
 @dataclass(frozen=True, eq=False)
 class Result:
     check: Check
-    series: list[list[Point]]
+    series: list[list[Datum]]
     """The points of each comparison."""
     trends: list[Trend]
     error: str | None
     seconds: float
 
     @property
-    def points(self) -> list[Point]:
+    def points(self) -> list[Datum]:
         return [point for points in self.series for point in points]
 
     @property
-    def worst_of_each(self) -> list[Point]:
+    def worst_of_each(self) -> list[Datum]:
         return [worst_of(points) for points in self.series]
 
     @property
-    def worst(self) -> Point | None:
+    def worst(self) -> Datum | None:
         return worst_of(self.points) if self.series else None
 
     @property
@@ -83,7 +83,7 @@ class Result:
         return f"{self.check.name}: {self.verdict} ({self.error or self.worst})"
 
 
-def worst_of(points: Iterable[Point]) -> Point:
+def worst_of(points: Iterable[Datum]) -> Datum:
     """The point nearest to failing or, of points that are only measured, the one with the widest gap."""
     return max(points, key=lambda point: (point.used, abs(point.gap)))
 

@@ -63,7 +63,7 @@ class Trend(NamedTuple):
     gap: ArrayLike
 
 
-class Point(NamedTuple):
+class Datum(NamedTuple):
     """One number of a comparison, with its tolerance settled."""
 
     subject: str
@@ -106,19 +106,19 @@ class Point(NamedTuple):
         return f"{' at '.join(filter(None, [self.quantity, self.where]))}; {self.subject}"
 
 
-def judge(comparisons: Sequence[Comparison], false_alarm_rate: float) -> list[list[Point]]:
+def judge(comparisons: Sequence[Comparison], false_alarm_rate: float) -> list[list[Datum]]:
     """Each comparison's points. The sampled ones share the false-alarm rate equally (Bonferroni)."""
     sampled = sum(comparison.size for comparison in comparisons if comparison.noise)
     return [_points(comparison, false_alarm_rate / max(sampled, 1)) for comparison in comparisons]
 
 
-def _points(comparison: Comparison, false_alarm_rate: float) -> list[Point]:
+def _points(comparison: Comparison, false_alarm_rate: float) -> list[Datum]:
     sampling = comparison.noise.half_width(false_alarm_rate) if comparison.noise else 0.0
     values = comparison.at, comparison.expected, comparison.observed
     columns = np.broadcast_arrays(
         *values, comparison.allowance, comparison.finite_n, sampling, comparison.widest
     )
     return [
-        Point(comparison.subject, comparison.quantity, comparison.axis, comparison.relation, *row)
+        Datum(comparison.subject, comparison.quantity, comparison.axis, comparison.relation, *row)
         for row in np.column_stack([column.ravel() for column in columns]).astype(float).tolist()
     ]

@@ -1,4 +1,4 @@
-"""What the checks work with: the settings of one validation, and curves that are computed once."""
+"""The settings of one validation, and the curves that its checks share."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace

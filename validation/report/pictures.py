@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from dynrep.plots import colour, marker, panels, render
 
 from ..framework.check import Result, worst_of
-from ..framework.evidence import Point, Trend
+from ..framework.evidence import Datum, Trend
 
 _OFF_SCALE = 2.0
 """Points that miss by more tolerances than this are drawn here."""
@@ -56,7 +56,7 @@ def _draw_trends(axes: Axes, trends: Sequence[Trend]) -> None:
     axes.legend(fontsize=6.5, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def _draw_case(axes: Axes, points: Sequence[Point]) -> None:
+def _draw_case(axes: Axes, points: Sequence[Datum]) -> None:
     first = points[0]
     at, expected, observed, tolerance = np.array(
         [[p.at, p.expected, p.observed, p.tolerance] for p in points]
@@ -71,7 +71,7 @@ def _draw_case(axes: Axes, points: Sequence[Point]) -> None:
     axes.legend()
 
 
-def _draw_all(axes: Axes, points: Sequence[Point]) -> None:
+def _draw_all(axes: Axes, points: Sequence[Datum]) -> None:
     measured = all(point.relation == "measured" for point in points)
     heights = np.array([point.gap if measured else _signed_use(point) for point in points])
     quantities = np.array([point.quantity for point in points])
@@ -91,5 +91,5 @@ def _draw_all(axes: Axes, points: Sequence[Point]) -> None:
     axes.legend(fontsize=6.5, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def _signed_use(point: Point) -> float:
+def _signed_use(point: Datum) -> float:
     return math.copysign(min(point.used, _OFF_SCALE), point.gap)

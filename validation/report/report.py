@@ -13,7 +13,7 @@ from tabulate import tabulate
 from dynrep.theory import Request
 
 from ..framework.check import Result, worst_of
-from ..framework.evidence import Point
+from ..framework.evidence import Datum
 
 _PACKAGES = ("dynrep", "numpy", "scipy", "sympy", "numba", "llvmlite", "matplotlib")
 
@@ -88,7 +88,7 @@ class Report:
         return page.render(report=self, cells=cells, picture=as_image)
 
 
-def cells(point: Point | None) -> list[str]:
+def cells(point: Datum | None) -> list[str]:
     """The quantity, the expected and observed values, the tolerance and the share of it that is used."""
     if point is None:
         return [""] * 5
@@ -116,5 +116,5 @@ def _check_entry(result: Result) -> dict[str, Any]:
     }
 
 
-def _point_entry(point: Point) -> dict[str, Any]:
+def _point_entry(point: Datum) -> dict[str, Any]:
     return point._asdict() | {"tolerance": point.tolerance, "used": point.used}

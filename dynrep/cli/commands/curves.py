@@ -12,7 +12,7 @@ from ... import engines
 from ...formats.summaries import curve_table, gap_table
 from ...settings import SETTINGS
 from ..options import Work, read_work, settings
-from ..output import Output, output_options, plot_option
+from ..output import Output, result_options
 from ..process import progress_bar, tell
 from ..running import computed, share
 
@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @settings(*SETTINGS)
-@output_options()
-@plot_option
+@result_options
 def curve(**typed: Any) -> None:
     """Predict learning curves from theory.
 
@@ -41,8 +40,7 @@ def curve(**typed: Any) -> None:
 
 @click.command()
 @settings(*SETTINGS, method="simulation")
-@output_options()
-@plot_option
+@result_options
 def simulate(**typed: Any) -> None:
     """Measure learning curves in simulations.
 
@@ -61,8 +59,7 @@ def simulate(**typed: Any) -> None:
 
 @click.command()
 @settings(*SETTINGS)
-@output_options()
-@plot_option
+@result_options
 def compare(**typed: Any) -> None:
     """Put theory beside simulation.
 

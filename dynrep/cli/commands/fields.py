@@ -14,7 +14,7 @@ from ...formats.rows import joint_rows, to_csv
 from ...formats.summaries import field_table
 from ...settings import SETTINGS
 from ..options import read_work, settings
-from ..output import Output, output_options, plot_option
+from ..output import Output, result_options
 from ..running import computed
 
 _METHODS = "auto,simulation"
@@ -24,8 +24,7 @@ _METHODS = "auto,simulation"
 @settings(*SETTINGS, method=_METHODS, points=1)
 @click.option("--bins", type=click.IntRange(2, 10_000), default=BINS, show_default=True, help="Bins of x.")
 @click.option("--joint", is_flag=True, help="Give P[x,y,z] as CSV, in place of P+ and P-. JSON has both.")
-@output_options()
-@plot_option
+@result_options
 def fields(bins: int, joint: bool, **typed: Any) -> None:
     """Show the distribution of the student's fields.
 

@@ -10,15 +10,14 @@ from dynrep.theory import SCENARIO_SETTINGS, Kind, Setting
 from ...formats.summaries import trajectory_table
 from ..lists import minding_commas
 from ..options import option, read_work, settings
-from ..output import Output, output_options, plot_option
+from ..output import Output, result_options
 from ..process import progress_bar
 
 
 @click.command()
 @settings(*SCENARIO_SETTINGS, "t_max", "n", "seed", "threads", t_max=200, n=16)
 @option("t_min", Setting(0, Kind("number"), "Leave out the path before this time, to see its end."))
-@output_options()
-@plot_option
+@result_options
 def trajectory(**typed: Any) -> None:
     """Follow the weights of one small run.
 
