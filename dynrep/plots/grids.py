@@ -17,14 +17,15 @@ from .style import caption, colour, dashes, hide, is_simulated, key, marker, pan
 
 
 class Mark(NamedTuple):
-    """One output time of a curve, with the settings that place it."""
+    """Eg at one output time of a curve, with the settings that place it."""
 
     settings: Settings
     curve: Curve
-    moment: int = -1
+    moment: int
 
-    def value(self, quantity: str) -> float:
-        return float(self.curve.columns[quantity][self.moment])
+    @property
+    def Eg(self) -> float:
+        return float(self.curve.Eg[self.moment])
 
 
 def against_figure(points: Sequence[Mark], name: str) -> Figure:
@@ -49,7 +50,7 @@ def _draw_against(axes: Axes, points: Sequence[Mark], name: str) -> list[Line2D]
         members.sort(key=lambda point: place[point.settings[name]])
         case = cases.index(_without_method(rest))
         x = np.array([place[point.settings[name]] for point in members], dtype=float)
-        y, bars = np.array([[point.value("Eg"), point.value("Eg_err")] for point in members]).T
+        y, bars = np.array([[point.Eg, point.curve.Eg_err[point.moment]] for point in members]).T
         style = methods.index(dict(rest).get("method"))
         look = {"color": colour(case, len(cases)), "marker": marker(case), "linestyle": dashes(style)}
         as_markers = not numeric or all(is_simulated(point.curve) for point in members)
@@ -71,7 +72,7 @@ def heat_map_figure(points: Sequence[Mark], across: str, up: str) -> Figure:
     """Eg over two settings, with one panel for each combination of the others."""
     groups = _grouped(points, [across, up])
     title, labels = title_and_labels([dict(rest) for rest in groups])
-    errors = [point.value("Eg") for point in points]
+    errors = [point.Eg for point in points]
     with panels(*panel_grid(len(groups))) as (figure, axes):
         for panel, label, members in zip(axes, labels, groups.values(), strict=False):
             image = _draw_heat_map(panel, members, across, up, vmin=min(errors), vmax=max(errors))
@@ -87,7 +88,7 @@ def _draw_heat_map(axes: Axes, points: Sequence[Mark], across: str, up: str, **l
     columns, rows = _values(points, across), _values(points, up)
     cells = np.full((len(rows), len(columns)), np.nan)
     for point in points:
-        cells[rows.index(point.settings[up]), columns.index(point.settings[across])] = point.value("Eg")
+        cells[rows.index(point.settings[up]), columns.index(point.settings[across])] = point.Eg
     for axis, values, name in ((axes.xaxis, columns, across), (axes.yaxis, rows, up)):
         ticks = range(0, len(values), math.ceil(len(values) / 8))
         axis.set_ticks(ticks, [text(values[tick]) for tick in ticks])
