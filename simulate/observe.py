@@ -56,16 +56,23 @@ def training_loss(model: Model, x: Array, z: Array, Q: Array | float) -> Array:
 def _read_together(task: Task, waiting: Sequence[tuple[StudentState, float]]) -> Iterator[Reading]:
     unknown = [student.weights for student, _ in waiting if student.fields is None]
     screened = iter(rough_fields(task.examples, unknown) if unknown else ())
-    for student, gain in waiting:
+    parts = np.reshape([_along_and_across(task, student) for student, _ in waiting], (-1, 2))
+    signs = np.sign([student.scale for student, _ in waiting])
+    errors = task.model.generalisation_error(signs * parts[:, 0], (signs * parts[:, 1]) ** 2).tolist()
+    for (student, gain), (along, across), sign, Eg in zip(
+        waiting, parts.tolist(), signs, errors, strict=True
+    ):
         fields = next(screened) if student.fields is None else student.fields
-        weights = student.weights.astype(np.float64)
-        along = inner(weights, task.teacher)
-        across = length(weights - along * task.teacher)
-        norm, sign = math.hypot(along, across), float(np.sign(student.scale))
-        Eg = float(task.model.generalisation_error(sign * along, (sign * across) ** 2))
         Et = _training_error(sign * fields, task.examples.z, student.above)
-        Q = student.size * norm * student.size * norm
-        yield Reading({"Q": Q, "R": student.size * along, "Eg": Eg, "Et": Et}, gain, student)
+        norm = student.size * math.hypot(along, across)
+        yield Reading({"Q": norm * norm, "R": student.size * along, "Eg": Eg, "Et": Et}, gain, student)
+
+
+def _along_and_across(task: Task, student: StudentState) -> tuple[float, float]:
+    """The weights' component along the teacher, and the length of the rest."""
+    weights = student.weights.astype(np.float64)
+    along = inner(weights, task.teacher)
+    return along, length(weights - along * task.teacher)
 
 
 def _training_error(x: Array, z: Array, above: Array | None) -> float:
