@@ -1,4 +1,4 @@
-from .compiler.jit import fast_kernel, kernel
+from .compiler.jit import fast_kernel, kernel, subroutine
 from .compiler.native import rate_at, rule_at, rule_over
 from .compiler.store import remembered
 from .compiler.syntax import parse_count, parse_number, quote, suggestion
@@ -29,6 +29,7 @@ from .model.student import Perceptron, Student
 from .model.teacher import Nodes, SignTeacher, Teacher
 from .model.update import Order, Update
 from .numerics.arrays import Array, Indices
+from .numerics.lanes import LANES, Lanes, Rows, dot, empty_rows, filled, load, load_from, store, zero_rows
 from .numerics.quadrature import GOLDEN, gaussian_moments, normal_density, panels
 from .numerics.simd import Buffer, Simd, Value, aligned, routine
 from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged
@@ -43,6 +44,7 @@ __all__ = [
     "BATCH_ONLY",
     "FLAG",
     "GOLDEN",
+    "LANES",
     "MAX_TIMES",
     "MODES",
     "OBSERVABLES",
@@ -68,6 +70,7 @@ __all__ = [
     "InputError",
     "Inputs",
     "Kind",
+    "Lanes",
     "Laws",
     "Level",
     "Metric",
@@ -79,6 +82,7 @@ __all__ = [
     "PerceptronModel",
     "Progress",
     "Request",
+    "Rows",
     "Rule",
     "Scenario",
     "Schedule",
@@ -101,7 +105,10 @@ __all__ = [
     "compile_model",
     "count",
     "derive",
+    "dot",
+    "empty_rows",
     "fast_kernel",
+    "filled",
     "gaussian_moments",
     "generalisation_error",
     "hebbian_expressions",
@@ -110,6 +117,8 @@ __all__ = [
     "infinite_expressions",
     "kernel",
     "laws",
+    "load",
+    "load_from",
     "normal_density",
     "number",
     "panels",
@@ -123,9 +132,12 @@ __all__ = [
     "rule_at",
     "rule_over",
     "run_engine",
+    "store",
+    "subroutine",
     "suggestion",
     "usable_cores",
     "without_defaults",
     "write_atomically",
     "write_together",
+    "zero_rows",
 ]

@@ -35,6 +35,14 @@ def fast_kernel(function: Function) -> Function:
     return _dispatcher(function, fastmath=_FAST_MATH)
 
 
+def subroutine(function: Function) -> Function:
+    """A `fast_kernel` that only kernels call, and that allocates nothing.
+
+    It compiles faster, and a call does not count references to the arrays that it is given.
+    """
+    return _dispatcher(function, fastmath=_FAST_MATH, no_cpython_wrapper=True, _nrt=False)
+
+
 def compile_callback(function: Callable[..., Any], signature: Any, module: str) -> Any:
     """Compile generated code to a C function. Kernels take its `.address`, so they serve every rule.
 

@@ -28,19 +28,22 @@ def _rule_at(typing: Any, address: Any, x: Any, z: Any) -> Any:
 
 def _rule_over(typing: Any, address: Any, x: Any, z: Any, out: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
-        arrays = [context.make_array(vector)(context, builder, argument) for argument in args[1:]]
-        _call(builder, args[0], ir.VoidType(), [*(array.data for array in arrays), arrays[-1].nitems])
+        kinds = zip((x, z, out), args[1:], strict=True)
+        arrays = [context.make_array(kind)(context, builder, argument) for kind, argument in kinds]
+        _call(builder, args[0], ir.VoidType(), [*(array.data for array in arrays), arrays[1].nitems])
         return context.get_dummy_value()
 
-    vector = types.float64[::1]
-    return types.void(types.intp, vector, vector, vector), codegen
+    contiguous = all(kind.dtype == types.float64 and kind.layout == "C" for kind in (x, z, out))
+    return (types.void(types.intp, x, z, out), codegen) if contiguous else None
 
 
 rule_at = cast(Callable[[int, float, float], float], intrinsic(_rule_at))
 """In a kernel, `rule_at(rule.scalar_address, x, z)` is G(x, z)."""
 
 rule_over = cast(Callable[[int, Array, Array, Array], None], intrinsic(_rule_over))
-"""In a kernel, `rule_over(rule.vector_address, x, z, out)` fills `out` with G, by vector instructions."""
+"""In a kernel, `rule_over(rule.vector_address, x, z, out)` fills `out` with G, by vector instructions.
+
+For several units, x and `out` have a row for each."""
 
 
 @kernel
