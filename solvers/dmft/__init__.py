@@ -1,31 +1,103 @@
 """Dynamical mean-field theory: the exact learning curves of any rule. docs/dmft.md has the mathematics."""
 
-from dynrep.theory import Estimate, Model, NotCovered, Request
+import math
+from dataclasses import replace
 
-from .direct import solve_directly
-from .limits import beyond_limits
-from .runaway import until_divergence
-from .small_steps import lump_size, solve_by_lumps
+import numpy as np
+
+from dynrep.theory import Array, Estimate, PerceptronModel, Request
+
+from .control.endings import Curves, complete
+from .control.ensemble import Ensemble, converge, first_resolution
+from .control.outputs import estimate_of
+from .control.pilot import Density
+from .control.plan import Findings, Plan
+from .sampling.population import Population
+from .scheme import Stop
+
+MAX_OWN_TIMES = 500
+"""Output times, when each needs fields or two-time functions."""
+
+_INSTANT = 1e-9  # stands in for the end of a job that asks only for t = 0
+_ROUGH, _NEAR = 0.05, 0.3  # the tolerance that dates a collapse, and its doubt in ln t
+_LAST_TIMES = np.array([0.25, 0.5, 0.62, 0.69, 0.75, 0.83, 0.91, 1])
+"""Of runs that end early, as shares of their length. The curves are extrapolated from these."""
 
 
-def refusal(model: Model, request: Request) -> str | None:
-    reason = beyond_limits(model, request)
-    shorter = until_divergence(model, request) if reason else None
-    return reason if shorter is None else beyond_limits(model, shorter) and reason
+def refusal(model: PerceptronModel, request: Request) -> str | None:
+    if math.isinf(model.alpha):
+        return "it needs a finite alpha"
+    if math.isinf(request.times[-1]):
+        return "it follows learning through finite times only"
+    if (request.fields or request.two_time) and len(request.times) > MAX_OWN_TIMES:
+        return f"it gives fields and two-time functions at up to {MAX_OWN_TIMES} times"
+    return None
 
 
-def run(model: Model, request: Request) -> Estimate:
+def run(model: PerceptronModel, request: Request) -> Estimate:
     """The learning curves as N → ∞."""
-    shorter = until_divergence(model, request)
-    reason = shorter and beyond_limits(model, request)
-    if not (shorter and reason):
-        return _solve(model, request)
-    estimate = _solve(model, shorter)
-    if estimate.diverged_at is None:
-        raise NotCovered(f"dmft cannot do this job: {reason}; use method gaussian (an approximation)")
-    return estimate
+    # For a convex rule that is proportional to x, decay only scales J, by exp(−γ∫η dt).
+    if model.update.gamma and model.decay_only_rescales and model.rule.monotone:
+        estimate = _solve(model, model.with_update(gamma=0.0), request)
+        if estimate.diverged_at is None:  # or else the decay may yet keep Q in range
+            return estimate
+    return _solve(model, model, request)
 
 
-def _solve(model: Model, request: Request) -> Estimate:
-    lump = lump_size(model, request)
-    return solve_directly(model, request) if lump == 1 else solve_by_lumps(model, request, lump)
+def _solve(model: PerceptronModel, solved: PerceptronModel, request: Request) -> Estimate:
+    # Nothing changes while η = 0, so the first time with the same ∫η stands for each.
+    from_zero = np.append(0.0, request.times)
+    clock = np.maximum.accumulate(model.update.schedule.integral(from_zero))
+    asked = from_zero[np.searchsorted(clock, clock[1:])]
+    times = np.union1d(asked, [0, asked[-1] or _INSTANT])
+    findings = _pilot(solved, request, times)
+    plan = Plan(solved, request, findings, times, first_resolution(request.tol))
+    early = _before_collapse(plan, asked) if findings.density.stop is Stop.COLLAPSED else None
+    return estimate_of(model, *(early or _to_the_end(plan, asked)))
+
+
+def _before_collapse(plan: Plan, asked: Array) -> tuple[Ensemble, Curves] | None:
+    """Date a collapse roughly. Unless an output is near it, accurate runs can end before it."""
+    rough = replace(plan, request=replace(plan.request, tol=_ROUGH), resolution=first_resolution(_ROUGH))
+    _, curves = _to_the_end(rough, asked)
+    if curves.stop is not Stop.COLLAPSED or (np.abs(np.log(plan.times[1:] / curves.stop_time)) < _NEAR).any():
+        return None
+    density = plan.findings.density._replace(stop_time=curves.stop_time)
+    times = np.union1d(plan.times[plan.times < curves.stop_time], density.mesh[1])
+    ensemble, summary = converge(replace(plan, findings=plan.findings._replace(density=density), times=times))
+    return ensemble, complete(ensemble, summary, asked)
+
+
+def _to_the_end(plan: Plan, asked: Array) -> tuple[Ensemble, Curves]:
+    """Run past the pilot's ending, and further if that does not confirm it."""
+    density, spent = plan.findings.density, 0.0
+    for margin in plan.findings.margins:
+        times = _reach(density, plan.times, margin)
+        findings = plan.findings._replace(density=density.extended(times[-1]))
+        ensemble, summary = converge(replace(plan, findings=findings, times=times), spent)
+        curves, spent = complete(ensemble, summary, asked), ensemble.spent
+        if curves.doubt <= plan.request.tol / 2 or spent > ensemble.budget / 2:
+            break
+    return ensemble, curves
+
+
+def _reach(density: Density, times: Array, margin: float) -> Array:
+    """The times that the runs go through: the outputs, as far as learning lasts."""
+    if density.stop is Stop.DIVERGED:
+        return np.union1d(times[times < density.mesh[-2]], density.mesh[1])
+    end = margin * density.mesh[-1]
+    return times if end >= times[-1] else np.union1d(times[times < end], end * _LAST_TIMES)
+
+
+def _pilot(model: PerceptronModel, request: Request, times: Array) -> Findings:
+    """The one place that tells the two kinds of learning apart. Each loads only its own kernels."""
+    if model.update.batch:
+        from .batch.pilot import pilot
+    else:
+        from .online.pilot import pilot
+
+    population = Population(model)
+    found = pilot(model, population, request, times)
+    if population.is_rare(found.closest):  # as Eg falls, the rule may act on ever fewer examples
+        return pilot(model, Population(model, found.closest), request, times)
+    return found

@@ -112,8 +112,7 @@ def test_two_time_functions_of_a_linear_flow(mode):
     ("settings", "times", "reason"),
     [
         ({"alpha": "inf"}, [1], "finite alpha"),
-        ({"rule": "adatron", "eta": 1}, [1e4], "time steps"),
-        ({"alpha": 1e-4}, [100], "epochs"),
+        ({"alpha": 4}, [1e7], "time steps"),
     ],
 )
 def test_jobs_past_the_limits_are_refused(settings, times, reason):

@@ -1,27 +1,40 @@
-"""The parts of dmft: presentations, interpolation, and the orders on which its error estimate rests."""
+"""The parts of dmft: presentations, sampling, grids, and the orders on which its error estimate rests."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
-from dynrep.solvers.dmft.arrivals import Timing, draw_arrivals
-from dynrep.solvers.dmft.estimate import EG, ET, LOG_Q, observe
-from dynrep.solvers.dmft.pilot import make_plan
-from dynrep.solvers.dmft.replica import Job
-from dynrep.solvers.dmft.sobol import random_net, uniforms
-from dynrep.solvers.dmft.visits import EARLY, LATE, REDONE, plan_visits
+from dynrep.solvers import solve
+from dynrep.solvers.dmft import _pilot
+from dynrep.solvers.dmft.control.ensemble import Ensemble
+from dynrep.solvers.dmft.control.plan import Plan, Resolution
+from dynrep.solvers.dmft.online.arrivals import Timing, draw_arrivals
+from dynrep.solvers.dmft.online.history.scheme import History
+from dynrep.solvers.dmft.online.history.visits import EARLY, LATE, REDONE, plan_visits
+from dynrep.solvers.dmft.online.memory.scheme import Memory
+from dynrep.solvers.dmft.sampling.population import Population
+from dynrep.solvers.dmft.sampling.sobol import random_net, uniforms
+from dynrep.solvers.dmft.scheme import Job
 from dynrep.theory import Request, Scenario, compile_model
 
 
-def plan_for(times, **settings):
-    times = np.array(times, float)
-    return make_plan(compile_model(Scenario(output_noise=0.2, **settings)), Request(times), times)
+def plan_for(times, samples=1 << 15, **settings):
+    times, model = np.array(times, float), compile_model(Scenario(**{"output_noise": 0.2, **settings}))
+    request = Request(times, threads=1)
+    return Plan(model, request, _pilot(model, request, times), times, Resolution(1.0, samples))
 
 
-def mean_at_end(plan, nodes, samples, replicas):
-    job = Job(nodes, np.array([len(nodes) - 1]), samples)
-    runs = [plan.replica(job, (0, index), lambda _: None) for index in range(replicas)]
-    values = np.array([observe(run, job.watched)[:, 0] for run in runs])
-    return values.mean(axis=0), values.std(axis=0) / replicas**0.5, runs[0].bias[0]
+def scheme_for(name, plan):
+    schemes = {"history": History(plan.model), "memory": Memory(plan.model, Population(plan.model))}
+    return schemes.get(name, plan.scheme)
+
+
+def mean_of(scheme, job, name, runs):
+    """The mean over runs, and its standard error."""
+    values = np.array([scheme.run(job, (0, index), lambda _: None).values[name] for index in range(runs)])
+    return values.mean(axis=0), values.std(axis=0, ddof=1) / runs**0.5
 
 
 def test_every_coordinate_of_a_net_is_stratified():
@@ -31,7 +44,7 @@ def test_every_coordinate_of_a_net_is_stratified():
 
 @pytest.mark.parametrize("long_waits", [0, 20])
 def test_random_order_is_a_poisson_process(long_waits):
-    arrivals = draw_arrivals(Timing("random", 1.0, long_waits), 12.0, 1 << 15, np.random.default_rng(0))
+    arrivals = draw_arrivals(Timing("random", long_waits), 12.0, 1 << 15, np.random.default_rng(0))
     used = np.arange(arrivals.phase.shape[1]) < arrivals.counts[:, None]
     phase = np.where(used, arrivals.phase, np.inf)
     for start, stop in [(0, 12), (3, 5), (10, 12)]:
@@ -42,7 +55,7 @@ def test_random_order_is_a_poisson_process(long_waits):
 
 def test_long_waits_are_sampled_far_below_one_block_in_all():
     def unseen(seed):
-        arrivals = draw_arrivals(Timing("random", 1.0, 5), 12.0, 1024, np.random.default_rng(seed))
+        arrivals = draw_arrivals(Timing("random", 5), 12.0, 1024, np.random.default_rng(seed))
         return arrivals.weight[arrivals.counts == 0].sum()
 
     assert [unseen(seed) for seed in range(5)] == pytest.approx([np.exp(-12)] * 5, rel=0.7)
@@ -50,8 +63,8 @@ def test_long_waits_are_sampled_far_below_one_block_in_all():
 
 @pytest.mark.parametrize("order", ["random", "shuffled", "cyclic"])
 def test_each_presentation_acts_once_and_each_late_one_is_redone(order):
-    arrivals = draw_arrivals(Timing(order, 0.7), 5.0, 64, np.random.default_rng(0))
-    visits = plan_visits(arrivals, np.linspace(0, 1, 12) ** 2 * 5.0 / 0.7)
+    arrivals = draw_arrivals(Timing(order), 7.1, 64, np.random.default_rng(0))
+    visits = plan_visits(arrivals, np.linspace(0, 1, 12) ** 2 * 7.1)
     per_block = np.add.reduceat(visits.counts, visits.first[:-1])
     assert np.array_equal(per_block[:, EARLY] + per_block[:, LATE], arrivals.counts)
     late = np.flatnonzero(visits.counts[:, LATE])
@@ -59,31 +72,74 @@ def test_each_presentation_acts_once_and_each_late_one_is_redone(order):
     assert np.array_equal(visits.step[late + 1], visits.step[late] + 1)
 
 
+@pytest.mark.parametrize("threshold", [3, 5, 7])
+def test_rare_examples_get_their_true_mass(threshold):
+    model = compile_model(Scenario(rule=f"z*theta(abs(z) - {threshold})", alpha=2))
+    population = Population(model)
+    examples = population.draw(uniforms(random_net(1 << 14, 2, np.random.default_rng(0)).points()))
+    active = np.abs(examples.z) > threshold
+    assert active.mean() > 0.1
+    assert np.mean(examples.mass * active) == pytest.approx(2 * ndtr(-threshold), rel=0.02)
+
+
 def test_interpolation_is_cubic_and_stops_at_a_breakpoint():
     times = np.linspace(0, 5, 400)
-    grid = plan_for(times, rule="hebbian", alpha=1, eta="1 if t < 2.2 else 0.1").grid(0.05)
+    grid = plan_for(times, rule="hebbian", alpha=1, eta="1 if t < 2.2 else 0.1").grid
 
     def kinked(t):
         return np.abs(t - 2.2) + t**3
 
-    assert len(grid.coarse) < 50
-    assert (kinked(grid.coarse[grid.watched])[grid.stencil] * grid.cubic).sum(axis=1) == pytest.approx(
-        kinked(times)
-    )
+    assert len(grid.times) < 50
+    interpolated = (kinked(grid.times[grid.watched])[grid.stencil] * grid.cubic).sum(axis=1)
+    assert interpolated == pytest.approx(kinked(times))
 
 
-@pytest.mark.parametrize("mode", ["online", "batch"])
-def test_the_step_is_of_second_order(mode):
-    plan = plan_for([0, 2], rule="linear", alpha=2, eta=1, mode=mode)
-    logs = [mean_at_end(plan, np.linspace(0, 2, steps + 1), 1 << 15, 4)[0][LOG_Q] for steps in (16, 32, 64)]
+@pytest.mark.parametrize(("name", "alpha"), [("history", 2), ("memory", 1e6), ("batch", 2)])
+def test_the_step_is_of_second_order(name, alpha):
+    plan = plan_for([0, 2], rule="linear", alpha=alpha, eta=1, mode="batch" if name == "batch" else "online")
+    grids = [np.linspace(0, 2, steps + 1) for steps in (16, 32, 64)]
+    jobs = [Job(times, times / alpha, np.array([len(times) - 1]), 1 << 17) for times in grids]
+    logs = [mean_of(scheme_for(name, plan), job, "log_Q", 8)[0][0] for job in jobs]
     assert np.log2((logs[0] - logs[1]) / (logs[1] - logs[2])) == pytest.approx(2, abs=0.35)
 
 
-def test_the_sample_size_bound_covers_a_tiny_sample():
-    plan = plan_for([0, 30], rule="linear", alpha=4, eta=0.8)
-    nodes = plan.grid(0.1).fine
-    small, small_error, bound = mean_at_end(plan, nodes, 1024, 200)
-    large, large_error, _ = mean_at_end(plan, nodes, 1 << 15, 8)
-    gap, noise = np.abs(small - large), 3 * np.hypot(small_error, large_error)
-    assert noise[LOG_Q] < gap[LOG_Q] <= bound + noise[LOG_Q]
-    assert np.all(gap[[EG, ET]] <= bound / (4 * np.pi) + noise[[EG, ET]])
+@pytest.mark.parametrize("order", ["random", "shuffled", "cyclic"])
+def test_a_bounded_memory_reproduces_the_whole_history(order):
+    """On one grid, so that the step's error is the same in both. 0.002 is the memory's own allowance."""
+    plan = plan_for([0, 5, 15], rule="perceptron", alpha=2, eta=0.5, order=order)
+    for name in ("Eg", "Et"):
+        (one, error), (other, more) = (
+            mean_of(scheme_for(scheme, plan), plan.job, name, 8) for scheme in ("history", "memory")
+        )
+        assert np.all(np.abs(one - other) <= 3 * np.hypot(error, more) + 0.002), name
+
+
+def test_the_memory_is_stable_when_its_sums_are_nearly_dependent():
+    plan = plan_for([0, 32], 4096, rule="tanh(z - x)", alpha=0.12, eta=0.2, order="cyclic", output_noise=0)
+    scheme = scheme_for("memory", plan)
+    usual, fine = (mean_of(scheme, plan.job._replace(detail=detail), "log_Q", 2)[0] for detail in (1, 3))
+    assert fine == pytest.approx(usual, abs=0.01)  # a sample of 4096 leaves a noise of 0.002
+
+
+def test_the_bias_of_a_small_sample_is_within_its_measured_error():
+    plan = plan_for([0, 30], 4096, rule="linear", alpha=4, eta=0.8)
+    small = Ensemble(plan, np.inf).grow(200)
+    large = Ensemble(replace(plan, resolution=Resolution(1.0, 1 << 16)), np.inf).grow(8)
+    gap, noise = np.abs(small.value - large.value), np.hypot(small.sampling, large.sampling)
+    measured = small.biases[1]
+    assert measured[0, -1] > small.sampling[0, -1], "the bias of ln Q must stand out from the noise"
+    assert np.all(gap <= measured + noise)
+
+
+def test_the_work_grows_in_proportion_to_the_time():
+    plans = [plan_for([0, end], rule="perceptron", alpha=4, eta=0.5) for end in (300, 3000)]
+    assert plans[1].work < 13 * plans[0].work  # ten times the steps, and two more sums
+    assert plans[1].memory < 100e6  # bytes; the whole history would take gigabytes
+
+
+def test_a_long_hebbian_curve_in_every_order():
+    for order in ("random", "shuffled", "cyclic"):
+        scenario = Scenario(rule="hebbian", alpha=1, eta=0.5, gamma=0.2, output_noise=0.2, order=order)
+        curve, exact = (solve(scenario, [300.5], method, tol=4e-3) for method in ("dmft", "hebbian"))
+        for name in ("Eg", "Et"):
+            assert abs(curve.values[name] - exact.values[name]) <= curve.errors[name] <= 4e-3, (order, name)

@@ -16,6 +16,7 @@ CASES = {  # the rules and the values of α that a method is tried with, and how
     "large-alpha": (RULES, [0.5, 2, 20], 8),
     "annealed": (RULES, [2, 20], 4),
     "replica": (RULES, [2, 20], 4),
+    "dmft": (RULES, [0.5, 2, 20], 12),
 }
 
 

@@ -1,0 +1,1 @@
+"""Batch learning: the scheme with a growing basis."""

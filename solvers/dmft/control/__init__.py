@@ -1,0 +1,1 @@
+"""The driver: a pilot run finds the time steps, and an ensemble of runs gives the curves and their errors."""

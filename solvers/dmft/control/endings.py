@@ -1,0 +1,102 @@
+"""The curves after the runs have ended early: J diverged, vanished or came to rest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Q_LIMIT, Array, Indices
+
+from ..scheme import Stop
+from .ensemble import Ensemble
+from .statistics import Summary
+
+EVENTS: dict[Stop | None, str] = {
+    Stop.COLLAPSED: "the weights fall to J = 0, where Eg and Et are ½ by convention",
+    Stop.UNDERFLOWED: "Q is below 1e-250, and Eg and Et are extrapolated",
+}
+NOWHERE = -1
+_AT_ZERO = {"log_Q": -np.inf, "cosine": 0.0, "Eg": 0.5, "Et": 0.5}
+_COLLAPSE_DOUBT = 1.1  # a run stops a little before J vanishes
+
+
+class Curves(NamedTuple):
+    """Each quantity at the times asked for, or at those before Q diverged."""
+
+    value: dict[str, Array]
+    error: dict[str, Array]
+    places: Indices
+    """[time]: the watched time that has its fields; NOWHERE once J has vanished."""
+    stop: Stop | None = None
+    stop_time: float = 0.0
+    doubt: float = 0.0
+    """What extrapolation adds to the errors, or inf if the runs did not confirm the pilot's collapse."""
+
+
+def complete(ensemble: Ensemble, summary: Summary, times: Array) -> Curves:
+    plan, names = ensemble.plan, summary.names
+    reached = plan.times[: summary.value.shape[1]]
+    known = np.searchsorted(reached, times[times <= reached.max(initial=-1)])
+    known = known[np.logical_and.accumulate(summary.value[names.index("log_Q"), known] <= np.log(Q_LIMIT))]
+    value, error, places = summary.value[:, known], summary.error[:, known], plan.grid.nearest[known]
+    if not len(later := times[len(known) :]):
+        return Curves(_named(names, value), _named(names, error), places)
+    stop, stop_times, confirmed = _stops(ensemble)
+    stop_time, doubt, place = min(float(np.median(stop_times)), later[0]), 0.0, NOWHERE
+    if stop is Stop.DIVERGED:
+        return Curves(_named(names, value), _named(names, error), places, stop, stop_time)
+    if stop is Stop.COLLAPSED:
+        after = np.outer([_AT_ZERO[name] for name in names], np.ones(len(later)))
+        unsure = np.outer(np.isfinite(after[:, 0]) / 2, later < _COLLAPSE_DOUBT * stop_times.max())
+        doubt = 0.0 if confirmed else np.inf
+    else:
+        after, added = _extrapolated(ensemble, summary, reached, later)
+        unsure = summary.error[:, -1:] + added
+        if stop is Stop.UNDERFLOWED:
+            after[names.index("log_Q")] = -np.inf
+        else:
+            doubt = max(added[names.index(name)].max() for name in plan.model.metric.outputs)
+            place = plan.grid.nearest[len(reached) - 1]
+    value, error = np.hstack([value, after]), np.hstack([error, unsure])
+    places = np.append(places, np.full(len(later), place))
+    return Curves(_named(names, value), _named(names, error), places, stop, stop_time, doubt)
+
+
+def _named(names: list[str], rows: Array) -> dict[str, Array]:
+    return dict(zip(names, rows, strict=True))
+
+
+def _stops(ensemble: Ensemble) -> tuple[Stop, Array, bool]:
+    """Why and when the runs stopped, or else the pilot; and whether it was the runs."""
+    times, density = ensemble.plan.grid.times[ensemble.plan.grid.watched], ensemble.plan.findings.density
+    ends = np.array([min(run.stop_time, _divergence(times, run.values["log_Q"])) for run in ensemble.runs])
+    if np.isinf(ends).all():
+        return density.stop or Stop.DIVERGED, np.array([max(density.stop_time, times[-1])]), False
+    return next((run.stop for run in ensemble.runs if run.stop), Stop.DIVERGED), ends[ends < np.inf], True
+
+
+def _divergence(times: Array, log_Q: Array) -> float:
+    """When Q passed its limit, or inf."""
+    limit = np.log(Q_LIMIT)
+    passed = log_Q.max(initial=0) > limit
+    return float(np.interp(limit, np.maximum.accumulate(log_Q), times[: len(log_Q)])) if passed else np.inf
+
+
+def _extrapolated(ensemble: Ensemble, summary: Summary, reached: Array, later: Array) -> tuple[Array, Array]:
+    """The values once J no longer turns, and what that adds to their errors.
+
+    On-line, the kicks' noise goes on knocking wrong fields out of the pile at x = 0. Then Et falls
+    exponentially, or 1/Et grows linearly. The law that fits the last stretch better is taken. The gap
+    between the two counts as error, and at least half of the fall, which may also level off.
+    """
+    model, row = ensemble.plan.model, summary.names.index("Et")
+    places = np.maximum(np.searchsorted(reached, reached[-1] * np.array([0.5, 0.75, 1]), side="right") - 1, 0)
+    clock = model.update.schedule.integral(np.r_[reached[places], later])
+    spans = (np.delete(clock, [1, 2]) - clock[2]) / max(clock[2] - clock[1], 1e-300)
+    first, before, last = summary.value[:, places].T
+    value, added = np.outer(last, np.ones(len(later))), np.outer(np.abs(last - before), np.log1p(spans[1:]))
+    if model.rule.breaks_at_zero and 0 < last[row] < before[row]:
+        ratio = last[row] / before[row]
+        laws = last[row] * np.array([ratio**spans, 1 / np.maximum(1 + (1 - ratio) * spans, 1e-9)])
+        value[row] = laws[np.argmin(np.abs(laws[:, 0] - first[row])), 1:]
+        added[row] = np.maximum(np.abs(laws[0, 1:] - laws[1, 1:]), (last[row] - value[row]) / 2)
+    return value, added

@@ -1,0 +1,197 @@
+"""Running waves of independent runs until the tolerance is met or the effort is spent.
+
+Effort is counted and never timed, so results repeat.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from dynrep.theory import Array, Progress, in_parallel
+
+from ..scheme import Job, Run
+from .plan import FEWEST_SAMPLES, MEMORY, Plan, Resolution
+from .statistics import Summary, summarise
+
+EFFORT = 1.5e11
+"""Multiply-adds, at the default tolerance: about 7 s of one core. Longer jobs get up to three times that."""
+
+_USUAL_STEPS, _USUAL_SAMPLES = 500, 1 << 16
+_FREE = 1.2  # finer steps that add less than this share of the work save more in runs
+_FEWEST_RUNS, _FIRST_RUNS, _MOST_RUNS = 6, 12, 4000
+_FEWEST_COPIES = 4
+_BIAS_SHARE = 0.75  # of the tolerance: past it, more runs are not the way to meet it
+_REFINEMENTS, _FACTORS = 2, (1.5, 2.0, 3.0, 4.5)
+_KEPT_FIELDS, _KEPT_EXAMPLES = 2e7, 5e5  # over all times, and at each
+_TWO_TIME_RUNS = 8
+
+
+@dataclass
+class Ensemble:
+    plan: Plan
+    budget: float
+    spent: float = 0.0
+    runs: list[Run] = field(default_factory=list)
+    copies: list[dict[int, Run]] = field(default_factory=list)
+
+    def affordable(self, share: float = 1.0) -> int:
+        """How many more runs the budget allows, if each covers this share of the grid."""
+        return min(int((self.budget - self.spent) / (share * self.plan.work)), _MOST_RUNS - len(self.runs))
+
+    def grow(self, count: int, watched: int | None = None) -> Summary:
+        """Add `count` runs and their copies, which go as far as the first `watched` times."""
+        plan, first = self.plan, len(self.runs)
+        job = _shortened(plan.job, watched or len(plan.job.watched))
+        indices = range(first, first + count)
+        tasks = [(index, -1, self._with_outputs(job, index)) for index in indices]
+        tasks += [
+            (index, place, variation.change(job))
+            for place, variation in enumerate(plan.variations)
+            for index in indices
+            if _is_copied(index, variation.period)
+        ]
+        before, wave = self.spent, count * plan.work * len(job.times) / len(plan.job.times)
+        expected = max(self.budget, before + wave)
+
+        def run(task: tuple[int, int, Job], report: Progress) -> Run:
+            with np.errstate(over="ignore", invalid="ignore"):  # a run that diverges says so itself
+                return plan.scheme.run(task[2], (plan.request.seed, 1 + task[0]), report)
+
+        threads = int(np.clip(MEMORY // plan.memory, 1, plan.request.threads))
+        found = in_parallel(
+            run, tasks, threads, lambda done: plan.request.progress((before + done * wave) / expected)
+        )
+        self.spent += wave
+        self.runs += found[:count]
+        self.copies = self.copies or [{} for _ in plan.variations]
+        for (index, place, _), copy in zip(tasks[count:], found[count:], strict=True):
+            self.copies[place][index] = copy
+        return summarise(plan.grid, self.runs, plan.variations, self.copies)
+
+    def _with_outputs(self, job: Job, index: int) -> Job:
+        request, whole = self.plan.request, len(job.times) == len(self.plan.job.times)
+        wanted = min(_KEPT_EXAMPLES, _KEPT_FIELDS / len(job.watched)) * (request.fields and whole)
+        kept = int(np.clip(wanted - index * job.samples, 0, job.samples))
+        return job._replace(kept=kept, two_time=request.two_time and whole and index < _TWO_TIME_RUNS)
+
+
+def converge(plan: Plan, spent: float = 0.0) -> tuple[Ensemble, Summary]:
+    """Refine the resolution while its errors are too large, then add runs while the sampling error is."""
+    tol, steps = plan.request.tol, len(plan.job.times)
+    budget = EFFORT * np.clip(1e-3 / tol, 0.5, 8) * np.clip(steps / _USUAL_STEPS, 1, 3)
+    # The first resolution may prove too coarse, so its first wave leaves most of the budget.
+    ensemble = Ensemble(_fitted(plan, budget / 2), spent + budget, spent)
+    summary, refinements = _first_wave(ensemble, budget / 2), 0
+    while True:
+        if refinements < _REFINEMENTS and (finer := _refined(ensemble, summary)):
+            ensemble, refinements = finer, refinements + 1
+            summary = _first_wave(finer, finer.budget - finer.spent)
+        elif (wanted := _wanted(ensemble, summary))[0]:
+            summary = ensemble.grow(*wanted)
+        else:
+            return ensemble, summary
+
+
+def first_resolution(tol: float) -> Resolution:
+    """The step's error is of order 1.5 or 2, and a sample's bias falls as 1/samples."""
+    return Resolution(min((tol / 1e-3) ** 0.5, 1.5), _scaled(_USUAL_SAMPLES, tol))
+
+
+def _scaled(samples: int, tol: float) -> int:
+    return 1 << int(np.clip(np.log2(samples * 1.2e-3 / tol), 13, 18))
+
+
+def _fitted(plan: Plan, allowance: float) -> Plan:
+    """With the scheme's own sample size, as far as it is affordable, and with finer steps if they are free."""
+
+    def changed(plan: Plan, **settings: Any) -> Plan:
+        return replace(plan, resolution=plan.resolution._replace(**settings))
+
+    plan = changed(plan, samples=_scaled(plan.scheme.cost(plan.job).samples, plan.request.tol))
+    finer = changed(plan, step=plan.resolution.step / _FACTORS[0])
+    plan = finer if finer.work < _FREE * plan.work else plan
+    while plan.job.samples > FEWEST_SAMPLES and (
+        _FEWEST_RUNS * plan.work > allowance or plan.memory > MEMORY / 2
+    ):
+        plan = changed(plan, samples=plan.job.samples // 2)
+    return plan
+
+
+def _first_wave(ensemble: Ensemble, allowance: float) -> Summary:
+    pairs = int(allowance / ensemble.plan.work / 2)  # an even count suits two threads
+    return ensemble.grow(int(np.clip(2 * pairs, _FEWEST_RUNS, _FIRST_RUNS)))
+
+
+def _is_copied(index: int, period: int) -> bool:
+    """Whether a run gets a copy. The first few all do, since they reach the last time."""
+    first = _FEWEST_COPIES if period > 2 else _FEWEST_RUNS
+    return index < first or (index >= first * period and index % period == 0)
+
+
+def _shortened(job: Job, watched: int) -> Job:
+    stop = max(int(job.watched[watched - 1]), 2) + 1
+    return job._replace(times=job.times[:stop], epochs=job.epochs[:stop], watched=job.watched[:watched])
+
+
+def _controlled(plan: Plan, summary: Summary) -> tuple[Array, Array]:
+    """The sampling errors and the biases that count toward the tolerance."""
+    rows = [summary.names.index(name) for name in plan.model.metric.outputs]
+    return summary.sampling[rows], summary.biases[:, rows]
+
+
+def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:
+    """A fresh ensemble at a finer resolution, if that promises a better or a quicker result than going on."""
+    plan, (sampling, biases) = ensemble.plan, _controlled(ensemble.plan, summary)
+    if (sampling + biases.sum(axis=0)).max(initial=0) <= plan.request.tol:
+        return None
+    # A bias is itself sampled, so discount what more runs might take from it.
+    biases = np.maximum(biases - sampling / 8, 0)
+    largest = biases.max(axis=(1, 2))
+    if largest.max() < plan.request.tol / 4:
+        return None
+    settings = {
+        each.setting for each, size in zip(plan.variations, largest, strict=True) if size > largest.max() / 3
+    }
+    spread = sampling * np.sqrt(summary.runs * plan.job.samples)
+    best, least = None, _prospect(ensemble, spread, biases.sum(axis=0))
+    for factor in _FACTORS:
+        finer = replace(plan, resolution=plan.resolution.refined(set(settings), factor))
+        candidate = Ensemble(finer, ensemble.budget, ensemble.spent)
+        if candidate.affordable() < _FEWEST_RUNS or finer.memory > MEMORY / 2:
+            break
+        left = [factor ** -(each.order * (each.setting in settings)) for each in plan.variations]
+        prospect = _prospect(candidate, spread, np.tensordot(left, biases, 1))
+        if prospect < least:
+            best, least = candidate, prospect
+    return best
+
+
+def _prospect(ensemble: Ensemble, spread: Array, bias: Array) -> tuple[float, float]:
+    """The error that the budget allows (but at least tol), and the further work of getting there.
+
+    `spread` is the sampling error of a single example.
+    """
+    plan, done = ensemble.plan, len(ensemble.runs)
+    tol, most = plan.request.tol, done + max(ensemble.affordable(), 0)
+    error = float(np.maximum(bias + spread / np.sqrt(most * plan.job.samples), bias / _BIAS_SHARE).max())
+    needed = most if error >= tol else float((spread / (tol - bias)).max()) ** 2 / plan.job.samples
+    return max(error, tol), (max(needed, min(most, _FIRST_RUNS)) - done) * plan.work
+
+
+def _wanted(ensemble: Ensemble, summary: Summary) -> tuple[int, int]:
+    """How many runs to add, and for how many watched times. None go to an error that a bias dwarfs."""
+    plan, (sampling, biases) = ensemble.plan, _controlled(ensemble.plan, summary)
+    tol, bias = plan.request.tol, biases.sum(axis=0)
+    allowed = np.where(bias < _BIAS_SHARE * tol, tol - bias, np.maximum(bias / 3, tol / 4))
+    missing = summary.runs * ((sampling / allowed).max(axis=0) ** 2 - 1)
+    if not (missing > 0).any():
+        return 0, 0
+    # The latest output goes first, since its runs serve the earlier ones too.
+    last = np.flatnonzero(missing > 0)[-1]
+    watched = int(plan.grid.stencil[last].max()) + 1
+    share = (plan.job.watched[watched - 1] + 2) / len(plan.job.times)
+    count = np.clip(
+        missing[(last + 1) // 2 : last + 1].max() + 1, max(2, summary.runs[last] / 8), summary.runs[last]
+    )
+    return max(min(int(count) + 1, ensemble.affordable(share)), 0) // 2 * 2, watched

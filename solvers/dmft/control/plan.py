@@ -1,0 +1,126 @@
+"""A plan: the jobs that a resolution calls for, their variations, and their cost."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, PerceptronModel, Request
+
+from ..scheme import Job, Scheme, Variation, half_steps
+from .grid import Grid, epochs_on, make_grid
+from .pilot import Density
+
+MEMORY = 700e6
+"""Bytes, for all threads together."""
+
+FEWEST_SAMPLES = 1 << 12
+_FEW_TIMES = 32  # so many outputs get times of the grid to themselves, unless they are very close
+_SMALLER, _SMALLEST = 32, 1 << 10
+"""The copies that measure the bias of a finite sample have one so many times smaller, down to this size."""
+
+
+class Resolution(NamedTuple):
+    step: float
+    """1 at the default tolerance."""
+    samples: int
+    """Examples in each run."""
+    detail: float = 1.0
+
+    def refined(self, settings: set[str], factor: float) -> "Resolution":
+        step, samples, detail = (factor if name in settings else 1.0 for name in self._fields)
+        return Resolution(self.step / step, self.samples << round(2 * np.log2(samples)), self.detail * detail)
+
+
+class Findings(NamedTuple):
+    """What the pilot leaves for the ensemble."""
+
+    density: Density
+    step: float
+    """Of the coarse grid in arc length, at the default tolerance."""
+    edges: Callable[[float, float], Array]
+    """(the end, the number of steps) → the times at which the curves have a kink, from 0 to the end."""
+    schemes: Callable[[Job], list[Scheme]]
+    """Those that can do a job."""
+    closest: tuple[float, float]
+    """R and Δ where J came closest to the teacher's axis."""
+    margins: tuple[float, ...] = (1.3, 2.5, 5.0)
+    """How far past the pilot's ending the runs go: as far as the first that confirms it."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: PerceptronModel
+    request: Request
+    findings: Findings
+    times: Array
+    """The output times, or those that lead up to an early end."""
+    resolution: Resolution
+
+    @cached_property
+    def grid(self) -> Grid:
+        density, step = self.findings.density, self.findings.step * self.resolution.step
+        own = self.request.fields or self.request.two_time
+        gap = 0.0 if own else 0.05 if len(self.times) <= _FEW_TIMES else 0.5
+        steps = float(np.interp(self.times[-1], density.mesh, density.arc)) / step
+        edges = self.findings.edges(self.times[-1], steps)
+        return make_grid(density, step, edges, self.times, gap)
+
+    @cached_property
+    def job(self) -> Job:
+        times, epochs = half_steps(self.grid.times), self._epochs(self._lumps)
+        return Job(times, epochs, 2 * self.grid.watched, self.resolution.samples, self.resolution.detail)
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        """The cheapest one, for equal noise, that fits the memory."""
+
+        def rank(scheme: Scheme) -> tuple[bool, float]:
+            cost = scheme.cost(self.job)
+            return cost.memory(self.job.samples) > MEMORY / 2, cost.work(self.job.samples) * cost.variance
+
+        return min(self.findings.schemes(self.job), key=rank)
+
+    @cached_property
+    def variations(self) -> list[Variation]:
+        order, small = self.scheme.order, max(self.job.samples // _SMALLER, _SMALLEST)
+        # The bias falls as 1/samples, to which a quarter is added. In a small run it may fall as the root.
+        ratio = self.job.samples / small
+        doubt = 1.25 / (ratio - 1) if ratio > 8 else 1 / (ratio**0.5 - 1)
+        found = [
+            Variation(_coarser, "step", order, gain=1 / (2**order - 1), doubt=1 / 3),
+            Variation(lambda job: job._replace(samples=small), "samples", 2.0, 0.0, doubt, period=2),
+            *self.scheme.variations(),
+        ]
+        if (self._lumps > 1).any():
+            # Twice the added noise. Where G breaks at 0, its effect on Et may go as its square root.
+            epochs = self._epochs(2 * self._lumps - 1)
+            doubt = 0.5 if self.model.rule.breaks_at_zero else 0.1
+            found.append(
+                Variation(lambda job: job._replace(epochs=epochs[: len(job.times)]), "step", 1, 1, doubt)
+            )
+        return found
+
+    @cached_property
+    def work(self) -> float:
+        """Of one run, with its share of the copies."""
+        jobs = [(self.job, 1), *((each.change(self.job), each.period) for each in self.variations)]
+        return sum(self.scheme.cost(job).work(job.samples) / period for job, period in jobs)
+
+    @property
+    def memory(self) -> float:
+        return self.scheme.cost(self.job).memory(self.job.samples)
+
+    @property
+    def _lumps(self) -> Array:
+        lumps = self.findings.density.lumps
+        return np.clip(lumps * self.resolution.step, 1, lumps)
+
+    def _epochs(self, lumps: Array) -> Array:
+        return half_steps(epochs_on(self.grid, self.findings.density, self.model.alpha, lumps))
+
+
+def _coarser(job: Job) -> Job:
+    return job._replace(times=job.times[::2], epochs=job.epochs[::2], watched=job.watched // 2, coarse=True)

@@ -1,0 +1,100 @@
+"""From runs and their rougher copies to values and errors. Nothing here knows what the values mean."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, Indices
+
+from ..scheme import Run, Variation
+from .grid import Grid
+
+_STANDARD_ERRORS = 3
+_NEIGHBOURHOOD = 6  # coarse steps
+_MOST_INFLATION = 2.0
+_UNKNOWN = 0.5  # the bias, once the copies that measure it have stopped
+
+
+class Summary(NamedTuple):
+    """Each array ends in the axes [quantity, output time]."""
+
+    names: list[str]
+    value: Array
+    sampling: Array
+    """Three standard errors."""
+    biases: Array
+    """One for each variation. The first includes the error of interpolation."""
+    runs: Array
+    """[output time]: how many reached it."""
+
+    @property
+    def error(self) -> Array:
+        return np.asarray(self.sampling + self.biases.sum(axis=0))
+
+
+def summarise(
+    grid: Grid, runs: Sequence[Run], variations: Sequence[Variation], copies: Sequence[Mapping[int, Run]]
+) -> Summary:
+    """At the outputs before any run stopped. `copies` has each variation's runs, by their originals."""
+    reached = min((_length(run) for run in runs if run.stop), default=len(grid.watched))
+    values = _table(runs, reached)
+    value, variance, count = _moments(values)
+    variance, biases = variance / count, []
+    nearness = _nearness(grid.watched[:reached])
+    for variation, group in zip(variations, copies, strict=True):
+        originals = values[list(group)]
+        differences = originals - _table(list(group.values()), reached)
+        difference, spread, pairs = _moments(differences)
+        noise = spread / np.maximum(pairs, 1)
+        covariance = (_moments(originals + differences)[1] - _moments(originals)[1] - spread) / 2
+        value += variation.gain * difference
+        variance += variation.gain**2 * noise + 2 * variation.gain * np.maximum(covariance, 0) / count
+        # Noise is no evidence of a bias, and a bias can pass through zero while its error does not.
+        size = np.sqrt(np.maximum(difference**2 - 2 * _smoothed(noise, nearness), 0))
+        # A difference as large as the value itself is past the range of the variation's law.
+        size *= 1 + np.minimum(size / (np.abs(value) + 1e-300), _MOST_INFLATION)
+        size = variation.doubt * np.maximum(size, (size[:, None] * nearness).max(axis=2) / 2)
+        biases.append(np.where(pairs > 1, size, _UNKNOWN))
+    sampling = _STANDARD_ERRORS * np.sqrt(_smoothed(variance * count, nearness) / count)
+
+    outputs = int(np.logical_and.accumulate(grid.stencil.max(axis=1) < reached).sum())
+    stencil = grid.stencil[:outputs]
+    cubic, quadratic = (
+        (value[:, stencil] * rule[:outputs]).sum(axis=2) for rule in (grid.cubic, grid.quadratic)
+    )
+    parts = np.array([sampling, *biases])[:, :, stencil[:, :2]].max(axis=3)
+    parts[1] += np.abs(cubic - quadratic)
+    return Summary(list(runs[0].values), cubic, parts[0], parts[1:], count[0, stencil].min(axis=1))
+
+
+def _length(run: Run) -> int:
+    return len(next(iter(run.values.values())))
+
+
+def _table(runs: Sequence[Run], length: int) -> Array:
+    """[run, quantity, watched], with NaN after the end of a shorter run."""
+    table = np.full((len(runs), len(runs[0].values), length), np.nan)
+    for row, run in zip(table, runs, strict=True):
+        row[:, : _length(run)] = [values[:length] for values in run.values.values()]
+    return table
+
+
+def _moments(table: Array) -> tuple[Array, Array, Array]:
+    """The mean, the variance and the count over the first axis, without the NaNs."""
+    present = ~np.isnan(table)
+    count = present.sum(axis=0)
+    mean = np.where(present, table, 0).sum(axis=0) / np.maximum(count, 1)
+    return mean, (np.where(present, table - mean, 0) ** 2).sum(axis=0) / np.maximum(count - 1, 1), count
+
+
+def _nearness(places: Indices) -> Array:
+    """Between watched times. The start is exact, and has no neighbours."""
+    started = places > 0
+    nearness = np.exp(-(((places - places[:, None]) / _NEIGHBOURHOOD) ** 2)) * started * started[:, None]
+    return np.asarray(np.maximum(nearness, np.eye(len(places))))
+
+
+def _smoothed(variance: Array, nearness: Array) -> Array:
+    """A few runs give only a rough variance, which its neighbours steady."""
+    return np.asarray(np.einsum("qt,st->qs", variance, nearness) / nearness.sum(axis=1))

@@ -1,0 +1,322 @@
+"""On-line learning with a bounded memory: the state of one run, which any number of steps can advance."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import LANES, Array, Rows, kernel, subroutine
+
+from ...sampling.sobol import normal_table
+from ...scheme import Q_CEILING, Q_FLOOR
+from . import examples, weights
+from .examples import TILE, Blocks, Counts, Noise, Scaled, Scratch, Step
+from .presentations import Presentations, Stretch, list_counts
+from .weights import Layout, Moments, Move, Overlaps, Workspace, clear
+
+_TREND_RATE = 0.2
+"""All sums but the first grow or fade with the kicks, whose trend is averaged at this rate. Where learning
+dies out, they would otherwise hold nothing but its beginning."""
+
+_LEAST_UNIT = 1e-150  # whose square is still a float
+_LEAST_SHARE = 1e-20
+"""A row's unit is at least this share of its last one, which keeps a row finite if it cancels."""
+
+
+class Network(NamedTuple):
+    """K units that learn from M teacher fields."""
+
+    force: int
+    """The address of (x[K], z) → the force on each unit."""
+    error: int
+    """The address of (x[K], z) → the error."""
+    R0: Array  # [K, M]
+    Delta0: Array  # [K, K]: Q₀ − R₀R₀ᵀ
+    levels: Array  # [level, 3]: as `Level`
+    alpha: float
+
+
+class Start(NamedTuple):
+    """The examples at t = 0."""
+
+    y: Array  # [M, example]
+    z: Array
+    x: Array  # [K, example]
+    mass: Array
+    force: float
+    """The rough size of G."""
+
+
+class Steps(NamedTuple):
+    """Some steps of the grid."""
+
+    rate: Array  # [step]: the size of a kick, in units of G
+    decay: Array  # [step]: exp(−γ∫η)
+    keep: Array  # [step, sum]: each running sum becomes keep × itself + take × the step's change
+    take: Array
+    watched: NDArray[np.bool_]  # [step]: whether the error at its start is wanted
+
+    def part(self, steps: slice) -> "Steps":
+        return Steps(
+            self.rate[steps], self.decay[steps], self.keep[steps], self.take[steps], self.watched[steps]
+        )
+
+
+class Trace(NamedTuple):
+    """At the start of each step."""
+
+    Q: Array  # [step, unit, unit]
+    R: Array  # [step, unit, teacher]
+    errors: Array  # [step, 2]: before and after the provisional kicks are redone
+
+
+class _Carried(NamedTuple):
+    """What a step leaves for the next one."""
+
+    rate: float
+    kick_unit: float
+    force: float  # the root mean square of f, over the rate
+    trend: float  # of its logarithm
+    step: int
+
+
+class _State(NamedTuple):
+    layout: Layout
+    overlaps: Overlaps
+    blocks: Blocks
+    scaled: Scaled
+    noise: Noise
+    force: int
+    error: int
+    alpha: float
+
+
+class _Room(NamedTuple):
+    scratch: Scratch
+    counts: Counts
+    moments: Moments
+    work: Workspace
+    move: Move
+    keep: Array  # [row]
+    take: Array
+
+
+class Process:
+    """The overlaps are at the latest time. The examples' fields follow in the next step's pass."""
+
+    def __init__(
+        self,
+        network: Network,
+        start: Start,
+        presentations: Presentations,
+        sums: int,
+        rng: np.random.Generator,
+        draws: int = 1,
+        probes: int = 0,
+    ) -> None:
+        """`draws` is as in `Noise`, and `probes` as in `Overlaps`."""
+        (units, teachers), count = network.R0.shape, len(start.z) // LANES
+        self.layout = layout = Layout(teachers, units, sums)
+        self.overlaps = overlaps = _first_overlaps(network, layout, probes)
+        size, fields = layout.size, np.vstack([start.y, start.x])
+        unit = np.sqrt(np.diag(overlaps.gram.sum(axis=0))[:size])
+        blocks = examples.blocks_of(
+            layout, fields / unit[: len(fields), None].clip(1e-300), start.z, start.mass
+        )
+        keys = rng.integers(2**63, size=count // presentations.copies, dtype=np.uint64)
+        noise = Noise(_shuffled_normals(), np.tile(keys, presentations.copies), draws)
+        scaled = Scaled(*weights.no_move(layout), np.ones(size), np.zeros(size), overlaps.unit_of, unit)
+        self._state = _State(
+            layout, overlaps, blocks, scaled, noise, network.force, network.error, network.alpha
+        )
+        (early, late), (chance, late_chance) = np.zeros((2, count), np.int64), np.zeros((2, count))
+        self._room = _Room(
+            examples.scratch_for(units),
+            Counts(early, late, chance, late_chance, presentations.weight / LANES),
+            Moments(*weights.no_move(layout), np.zeros((units, size)), np.zeros(units), np.zeros(2)),
+            weights.workspace(layout),
+            weights.no_move(layout),
+            *np.ones((2, size)),
+        )
+        self._presentations, self._carried = presentations, _Carried(0.0, _LEAST_UNIT, start.force, 0.0, 0)
+
+    def advance(self, steps: Steps, epochs: Array) -> Trace:
+        """Take the steps, which begin and end at these `epochs`. The trace stops where Q is out of range."""
+        shape = len(steps.rate), self.layout.units
+        trace = Trace(
+            np.empty((*shape, shape[1])), np.empty((*shape, self.layout.teachers)), np.empty((shape[0], 2))
+        )
+        stretch, before = self._presentations.during(epochs), self._carried.step
+        self._carried = _Carried(*_integrate(self._state, self._room, steps, stretch, self._carried, trace))
+        return Trace(*(values[: self._carried.step - before] for values in trace))
+
+    def fields(self) -> Array:
+        """[unit, example], at the latest time."""
+        state, (teachers, units, _) = self._state, self.layout
+        _catch_up(self.layout, state.blocks, state.scaled, self._room.scratch.change)
+        state.scaled.keep[:], state.scaled.take[:] = 1.0, 0.0  # which leaves no move for the next pass
+        rows = state.blocks.rows[:, teachers : teachers + units].swapaxes(0, 1).reshape(units, -1)
+        return np.asarray(rows * state.scaled.unit[teachers : teachers + units, None])
+
+    def overlap(self) -> tuple[float, float]:
+        """The first unit's Q, and its R with the first teacher."""
+        row = self.overlaps.gram[:, self.layout.teachers].sum(axis=0)
+        return float(row[self.layout.teachers]), float(row[0])
+
+    def mass(self) -> Array:
+        """The share of all examples that each one stands for."""
+        return np.asarray(self._state.blocks.mass * self._room.counts.weight[:, None]).ravel()
+
+
+def _first_overlaps(network: Network, layout: Layout, probes: int) -> Overlaps:
+    """J starts as R₀B plus an isotropic part, and the sums are empty."""
+    (teachers, units, sums), (share, eigenvalue, teacher_share) = layout, network.levels.T.copy()
+    width, own = layout.size + 2 * units, teachers + units
+    along = np.vstack([np.eye(teachers), network.R0])
+    gram = np.zeros((len(share), width + probes, width))
+    gram[:, :own, :own] = np.multiply.outer(teacher_share, along @ along.T)
+    gram[:, teachers:own, teachers:own] += np.multiply.outer(share * eigenvalue, network.Delta0)
+    unit_of = np.r_[np.zeros(teachers, np.int64), np.tile(np.arange(units), 1 + 2 * sums)]
+    return Overlaps(gram, np.zeros((units * (sums + 1),) * 2), share, eigenvalue, unit_of)
+
+
+@cache
+def _shuffled_normals() -> NDArray[np.float32]:
+    """Four shuffles of the table, and room for a block that starts at its end."""
+    rng = np.random.default_rng(0)
+    table = np.concatenate([rng.permutation(normal_table()) for _ in range(4)])
+    return np.concatenate([table, table[:LANES]])
+
+
+@kernel
+def _integrate(
+    state: _State, room: _Room, steps: Steps, stretch: Stretch, carried: _Carried, trace: Trace
+) -> tuple[float, float, float, float, int]:
+    layout, overlaps, blocks, scaled, noise, force, error, alpha = state
+    moments = room.moments
+    last_rate, last_kick_unit, force_size, trend, number = carried
+    for k in range(len(steps.rate)):
+        Q = _record(layout, overlaps.gram, k, trace)
+        if not Q <= Q_CEILING or 0 < Q < Q_FLOOR:
+            break
+        rate, decay = steps.rate[k], steps.decay[k]
+        kick_unit = max(max(rate, last_rate) * force_size, _LEAST_UNIT)
+        averaged = list_counts(stretch, k, room.counts)
+        step = Step(
+            force, error * steps.watched[k], rate, last_rate, decay, kick_unit, last_kick_unit, averaged
+        )
+        _scale_kicks(state, room, steps, k, kick_unit, np.exp(trend))
+        for tile in range(0, len(blocks.redo), TILE):
+            examples.move_fields(layout, blocks, tile, scaled, room.scratch.change)
+            examples.present(
+                layout, blocks, tile, scaled.unit, step, room.counts, room.scratch, moments.errors
+            )
+            examples.tally(layout, blocks, tile, scaled, step, room.counts, room.scratch, moments)
+            examples.draw_normals(blocks, tile, noise, number, room.counts, room.scratch.drive, moments)
+        trace.errors[k, 0], trace.errors[k, 1] = moments.errors[0], moments.errors[1]
+        if max(rate, last_rate) > 0 and moments.square[0, 0] > 0:
+            change = np.sqrt(moments.square[0, 0])
+            force_size *= change
+            trend += _TREND_RATE * (min(max(np.log(change), -1.0), 1.0) * (number > 0) - trend)
+        _unscale_moments(state, room, kick_unit)
+        weights.add_kicks(layout, overlaps, alpha, moments, room.work)
+        weights.advance(layout, overlaps, alpha, decay, room.keep, room.take, room.work, room.move)
+        weights.decorrelate(layout, alpha, blocks.z.size, moments, room.work, room.move)
+        _scale_move(state, room)
+        last_rate, last_kick_unit, number = rate, kick_unit, number + 1
+    return last_rate, last_kick_unit, force_size, trend, number
+
+
+@kernel
+def _catch_up(layout: Layout, blocks: Blocks, scaled: Scaled, change: Rows) -> None:
+    for tile in range(0, len(blocks.redo), TILE):
+        examples.move_fields(layout, blocks, tile, scaled, change)
+
+
+@subroutine
+def _record(layout: Layout, gram: Array, k: int, trace: Trace) -> float:
+    """Put Q and R in the trace, and return the trace of Q."""
+    total = 0.0
+    for i in range(layout.units):
+        for j in range(layout.teachers + layout.units):
+            overlap = 0.0
+            for level in range(len(gram)):
+                overlap += gram[level, layout.teachers + i, j]
+            if j < layout.teachers:
+                trace.R[k, i, j] = overlap
+            else:
+                trace.Q[k, i, j - layout.teachers] = overlap
+        total += trace.Q[k, i, i]
+    return total
+
+
+@subroutine
+def _scale_kicks(state: _State, room: _Room, steps: Steps, k: int, kick_unit: float, growth: float) -> None:
+    """Prepare a pass: each sum's keep and take, in the unit that it will have, and empty moments."""
+    (teachers, units, sums), scaled, moments = state.layout, state.scaled, room.moments
+    first, held = teachers + units, teachers + units * (1 + sums)
+    for row in range(first, len(room.keep)):
+        index = (row - first) // units % sums
+        room.keep[row] = steps.keep[k, index] * (growth if index else 1.0)
+        room.take[row] = steps.take[k, index]
+        if row >= held:
+            unit = _kick_sum_unit(state, room, row, kick_unit)
+            scaled.keep[row] = room.keep[row] * scaled.unit[row] / unit
+            scaled.take[row] = room.take[row] * kick_unit / unit
+    clear(moments.cross)
+    clear(moments.square)
+    clear(moments.normal_cross)
+    moments.errors[0] = moments.errors[1] = 0.0
+    for i in range(units):
+        moments.normal_square[i] = 0.0
+
+
+@subroutine
+def _kick_sum_unit(state: _State, room: _Room, row: int, kick_unit: float) -> float:
+    place = row - len(room.keep) + state.layout.sums * state.layout.units
+    size = np.sqrt(max(state.overlaps.kicks[place, place], 0.0))
+    return float(max(room.keep[row] * size, kick_unit))
+
+
+@subroutine
+def _unscale_moments(state: _State, room: _Room, kick_unit: float) -> None:
+    """Put the moments in true units. The sums of kicks have changed theirs since."""
+    unit, moments = state.scaled.unit, room.moments
+    for i in range(len(moments.square)):
+        for row in range(len(unit)):
+            moments.cross[i, row] *= kick_unit * unit[row]
+        for j in range(i + 1):
+            moments.square[i, j] *= kick_unit * kick_unit
+    for row in range(len(unit) - state.layout.sums * state.layout.units, len(unit)):
+        unit[row] = _kick_sum_unit(state, room, row, kick_unit)
+    for i in range(len(moments.square)):
+        for row in range(len(unit)):
+            moments.normal_cross[i, row] *= unit[row]
+
+
+@subroutine
+def _scale_move(state: _State, room: _Room) -> None:
+    """Put the next move in the rows' units. A field, or a sum of its changes, takes its size as its unit."""
+    layout, scaled, gram = state.layout, state.scaled, state.overlaps.gram
+    size = len(scaled.unit)
+    change_unit = _LEAST_UNIT
+    for i in range(layout.units):
+        change_unit = max(change_unit, _length(gram, size + layout.units + i))
+    for i in range(layout.units):
+        for row in range(size):
+            scaled.slopes[i, row] = room.move.slopes[i, row] * scaled.unit[row] / change_unit
+        for j in range(i + 1):
+            scaled.noise[i, j] = room.move.noise[i, j] / change_unit
+    for row in range(layout.teachers, size - layout.sums * layout.units):
+        unit = max(_length(gram, row), _LEAST_SHARE * room.keep[row] * scaled.unit[row], change_unit)
+        scaled.keep[row] = room.keep[row] * scaled.unit[row] / unit
+        scaled.take[row], scaled.unit[row] = room.take[row] * change_unit / unit, unit
+
+
+@subroutine
+def _length(gram: Array, vector: int) -> float:
+    square = 0.0
+    for level in range(len(gram)):
+        square += gram[level, vector, vector]
+    return float(np.sqrt(max(square, 0.0)))

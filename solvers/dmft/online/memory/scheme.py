@@ -1,0 +1,159 @@
+"""One run with a bounded memory: which running sums it keeps, and what it returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynrep.theory import LANES, Array, PerceptronModel, Progress
+
+from ... import scheme
+from ...sampling.population import Examples, Population, resampled
+from ...sampling.sobol import random_net, uniforms
+from ...scheme import CALL, RULE, SCALAR, Cost, Job, Run, Sample, Seed, Variation
+from ..arrivals import EXTRA_SHARE, Timing
+from ..steps import REDONE_WEIGHT, kicks_and_decays, step_order
+from .presentations import Presentations
+from .process import Network, Process, Start, Steps
+
+_RATIO = 3.0
+"""Between the rates at which neighbouring sums forget, at a detail of 1."""
+
+_PHASES = {"random": (0, 0.0), "shuffled": (8, 0.01), "cyclic": (16, 0.5)}
+"""In an order with epochs, one epoch's kicks foretell the next one's. So there is a sum for each of so many
+phases of the epoch, of which one pass keeps this share. Only a cyclic order repeats for longer than one."""
+
+_LARGE_ALPHA, _SHORT_STEP = 4.0, 0.02
+"""Past this α, or in a step of under so many epochs, which examples happen to be presented is most of the
+noise. The moments then average over it. Elsewhere that would add more noise to Et than it takes from Eg."""
+
+_STRETCH = 1 << 22  # examples × steps, between reports of progress
+
+
+@dataclass(frozen=True)
+class Memory:
+    model: PerceptronModel
+    population: Population
+    long_waits: int = 0
+    """For how many of its presentations an example's long waits are oversampled."""
+
+    @property
+    def order(self) -> float:
+        return step_order(self.model)
+
+    def variations(self) -> list[Variation]:
+        """Every second sum is left out, which about triples the memory's error."""
+        return [Variation(_sparser, "detail", order=1.5, gain=0.0, doubt=0.5, period=6)]
+
+    def cost(self, job: Job) -> Cost:
+        """A step makes four passes over an example's rows, and factorises their overlaps."""
+        steps, rows = len(job.times), 2 + 2 * sum(self._counts(job))
+        calls, blocks = steps + 1.5 * job.epochs[-1] + len(job.watched), 1 + EXTRA_SHARE * self.long_waits
+        fixed = steps * SCALAR * rows**2 * (rows / 4 + 30) + 200 * CALL
+        return Cost(
+            fixed,
+            blocks * (4 * rows * steps + 2 * RULE * calls),
+            100 * steps * rows,
+            blocks * (4 * rows + 150),
+            samples=1 << 16,
+        )
+
+    def start(
+        self, samples: int, sums: int, seed: Seed, draws: int = 1, probes: int = 0
+    ) -> tuple[Process, Examples]:
+        model, student, population = self.model, self.model.student, self.population
+        sampling, ordering, noise = scheme.streams(seed, 3)
+        timing = Timing(model.update.order, self.long_waits)
+        averaged = np.inf if model.alpha > _LARGE_ALPHA else _SHORT_STEP
+        presentations = Presentations(timing, samples // LANES, population.copies, averaged, ordering)
+        count = len(presentations.weight) * LANES // population.copies
+        points = random_net(1 << (count - 1).bit_length(), population.dimensions, sampling).points()
+        examples = population.draw(uniforms(np.ascontiguousarray(points[:, :count])))
+        x = population.first_fields(examples)
+        force = float(np.abs(model.rule(x, examples.z)).max()) or student.q0**0.5
+        addresses, levels = (
+            (model.rule.vector_address, model.metric.vector_address),
+            np.array(model.inputs.levels),
+        )
+        network = Network(*addresses, student.R0, student.Delta0, levels, model.alpha)
+        start = Start(population.signal * examples.y[None], examples.z, x[None], examples.mass, force)
+        return Process(network, start, presentations, sums, noise, draws, probes), examples
+
+    def run(self, job: Job, seed: Seed, report: Progress) -> Run:
+        (means, phases), epochs = self._counts(job), np.append(job.epochs, job.epochs[-1])
+        probed = 2 * len(job.watched) * job.two_time
+        process, examples = self.start(job.samples, means + phases, seed, 1 + job.coarse, probed)
+        watched = np.isin(np.arange(len(job.times)), job.watched)
+        sums = running_sums(self.model.update.order, epochs, means, phases, job.detail)
+        steps = Steps(*kicks_and_decays(self.model, job.times, job.epochs), *sums, watched)
+        traces, sample, probes, done = [], [], _Probes(process, job), 0
+        for stop in _pauses(job):
+            traces.append(process.advance(steps.part(slice(done, stop)), epochs[done : stop + 1]))
+            if (done := done + len(traces[-1].Q)) < stop or stop == len(watched):
+                break
+            if job.two_time:
+                probes.visit(done, steps)
+            if job.kept and watched[done]:
+                sample.append(_equally_likely(process, examples, job.kept, seed))
+            report(done / len(watched))
+        Q, R, errors = (np.concatenate(parts)[watched[:done]] for parts in zip(*traces, strict=True))
+        Q, R, Et = Q[:, 0, 0], R[:, 0, 0], errors @ [1 - REDONE_WEIGHT, REDONE_WEIGHT]
+        run = Run(scheme.observables(self.model, R, np.maximum(Q - R * R, 0), Et), sample=sample or None)
+        if job.two_time:
+            run = run._replace(C=probes.C[: len(Q), : len(Q)], K=probes.K[: len(Q), : len(Q)])
+        if done < len(watched):
+            run = run._replace(stop=scheme.out_of_range(process.overlap()[0]), stop_time=job.times[done])
+        return run
+
+    def _counts(self, job: Job) -> tuple[int, int]:
+        """The running means, which reach back to the start, and the phases, which steps must resolve."""
+        means = 1 + int(np.ceil(job.detail * np.log(len(job.times)) / np.log(_RATIO)))
+        resolved = 2 * len(job.times) / max(job.epochs[-1], 1e-300) * (job.epochs[-1] > 1)
+        return means, int(job.detail * min(_PHASES[self.model.update.order][0], resolved))
+
+
+def running_sums(
+    order: str, epochs: Array, means: int, phases: int, detail: float = 1.0
+) -> tuple[Array, Array]:
+    """[step, sum]: the share of itself that each sum keeps, and the share of the change that it takes."""
+    keep = np.tile(np.append(1.0, 1 - _RATIO ** (-np.arange(means - 1) / detail)), (len(epochs) - 1, 1))
+    passes = np.floor(epochs)[:, None] + np.clip((epochs % 1 * phases)[:, None] - np.arange(phases), 0, 1)
+    passes = np.maximum(np.diff(passes, axis=0), 0)
+    shares = passes / np.maximum(passes.sum(axis=1, keepdims=True), 1e-300)
+    return np.hstack([keep, _PHASES[order][1] ** passes]), np.hstack([np.ones_like(keep), shares])
+
+
+def _sparser(job: Job) -> Job:
+    return job._replace(detail=job.detail / 2)
+
+
+def _pauses(job: Job) -> list[int]:
+    """The steps before which Python takes over: to report progress, or to read fields and probes."""
+    regular = range(0, len(job.times), _STRETCH // job.samples or 1)
+    reading = [*job.watched, *(job.watched + 1)] if job.kept or job.two_time else []
+    return sorted({*regular, *reading, len(job.times)})
+
+
+def _equally_likely(process: Process, examples: Examples, count: int, seed: Seed) -> Sample:
+    chosen = resampled(process.mass(), count, np.random.default_rng(seed))
+    return Sample(process.fields()[0, chosen], examples.y[chosen], examples.z[chosen])
+
+
+class _Probes:
+    """For each watched time, a copy of J and a small push, whose overlaps with the later J are C and K."""
+
+    def __init__(self, process: Process, job: Job) -> None:
+        self._gram, self._layout, self._job = process.overlaps.gram[0], process.layout, job
+        self.C, self.K = np.zeros((2, len(job.watched) * job.two_time, len(job.watched)))
+
+    def visit(self, place: int, steps: Steps) -> None:
+        watched, gram, J = self._job.watched, self._gram, self._layout.teachers
+        copies, pushes = gram[gram.shape[1] :].reshape(2, len(watched), -1)
+        for index in np.flatnonzero(watched == place):
+            copies[index] = gram[J]
+            self.C[index], self.K[index] = copies[:, J], pushes[:, J]
+            self.C[:, index] = self.C[index]
+        # A change counts from the middle of the step before it, so half of the push comes a step later.
+        for index in np.flatnonzero((watched == place) | (watched == place - 1)):
+            share = 0.5 if watched[index] else float(place == 0)
+            pushes[index, J] += share
+            pushes[index, J + 1 : J + 1 + self._layout.sums] += share * steps.take[place - 1] * (place > 0)

@@ -1,0 +1,308 @@
+"""The weights' side of the bounded memory: overlaps between vectors, which need no sampling.
+
+With w = √λ J and A the matrix of the inputs' signs, learning multiplies only by A and its transpose:
+
+    x = Aw        u = Aᵀf/N        Δw = λu − (1 − decay) w
+
+The memory holds some weight vectors W with their fields X = AW, and some running sums F of the kicks f with
+their images U = AᵀF/N. Given those, A is still Gaussian, so u and the change of x are each a regression on
+what is held, plus a new normal.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, Indices, subroutine
+
+_ROUNDING = 1e-9
+"""Each step counts this share of a sum's variance as new, independent noise, which stands for the rounding of
+its float32 row. The regression then stays clear of directions in which that noise would grow."""
+
+_MOST_EXPLAINED = 2.0  # times what chance gives on average
+
+
+class Layout(NamedTuple):
+    """The order of the vectors, and of each example's rows: teachers, units, sums of Δw, sums of f."""
+
+    teachers: int
+    units: int
+    sums: int
+    """Of each kind, for each unit."""
+
+    @property
+    def size(self) -> int:
+        return self.teachers + self.units * (1 + 2 * self.sums)
+
+
+class Overlaps(NamedTuple):
+    gram: Array
+    """[level, vector, vector]. After the held vectors come u and Δw. Further rows are probes, which only
+    follow their overlaps with the others."""
+    kicks: Array
+    """E[FFᵀ], followed by f."""
+    share: Array
+    """[level]: of the input components."""
+    eigenvalue: Array
+    """[level]: λ."""
+    unit_of: Indices
+    """[vector]: the student's unit that it belongs to."""
+
+
+class Moments(NamedTuple):
+    """Means over the examples."""
+
+    cross: Array  # [unit, row]: of f × row, before the rows take in f
+    square: Array  # [unit, unit]: of f fᵀ
+    normal_cross: Array  # [unit, row]: of the next move's normal × row
+    normal_square: Array  # [unit]
+    errors: Array  # [2]: before and after the provisional kicks are redone
+
+
+class Move(NamedTuple):
+    """How to change each example's fields: Δx = slopes·rows + noise·normals."""
+
+    slopes: Array  # [unit, row]
+    noise: Array  # [unit, unit]
+
+
+class Workspace(NamedTuple):
+    total: Array  # the Gram matrix, summed over the levels
+    fields_factor: Array  # Cholesky factor of W·W
+    kicks_factor: Array  # Cholesky factor of E[FFᵀ]
+    combination: Array  # [unit, vector]
+    fresh: Array  # [unit, unit]
+    pull: Array  # [unit, vector]: overlaps with λu
+
+
+def no_move(layout: Layout) -> Move:
+    return Move(np.zeros((layout.units, layout.size)), np.zeros((layout.units, layout.units)))
+
+
+def workspace(layout: Layout) -> Workspace:
+    units, size = layout.units, layout.size + 2 * layout.units
+    total, fields_factor, kicks_factor = np.zeros((3, size, size))
+    combination, pull = np.zeros((2, units, size))
+    return Workspace(total, fields_factor, kicks_factor, combination, np.zeros((units, units)), pull)
+
+
+@subroutine
+def add_kicks(layout: Layout, overlaps: Overlaps, alpha: float, moments: Moments, work: Workspace) -> None:
+    """Append f and its image u."""
+    cross, square = moments.cross, moments.square
+    units, count = layout.units, layout.sums * layout.units
+    held = len(overlaps.unit_of) - count
+    total, combination, fresh = work.total, work.combination, work.fresh
+    _sum_levels(overlaps.gram, total)
+    _factorise(total, held, work.fields_factor)
+    for i in range(units):
+        for a in range(count):
+            combination[i, held + a] = cross[i, held + a]
+        _solve(work.kicks_factor, count, combination, i, held)
+        # Where weights change or presentations are averaged, sampling can break Cauchy and Schwarz's bound.
+        explained = _product(combination, i, cross, i, held, held + count)
+        if explained > square[i, i]:
+            for b in range(held, held + count):
+                combination[i, b] *= np.sqrt(max(square[i, i], 0.0) / explained)
+        for a in range(held):
+            combination[i, a] = alpha * cross[i, a] - _product(total, a, combination, i, held, held + count)
+        _solve(work.fields_factor, held, combination, i, 0)
+        for j in range(i + 1):
+            fresh[i, j] = square[i, j] - _product(combination, i, cross, j, held, held + count)
+    _make_positive(fresh, work.pull)
+    _append(overlaps.kicks, count, combination, held, fresh, 1.0)
+    for level in range(len(overlaps.share)):
+        _append(overlaps.gram[level], held + count, combination, 0, fresh, alpha * overlaps.share[level])
+
+
+@subroutine
+def advance(
+    layout: Layout,
+    overlaps: Overlaps,
+    alpha: float,
+    decay: float,
+    keep: Array,
+    take: Array,
+    work: Workspace,
+    move: Move,
+) -> None:
+    """Take the step, and find how it moves the fields. A vector becomes keep × itself + take × its change."""
+    gram, unit_of, combination = overlaps.gram, overlaps.unit_of, work.combination
+    size, count = len(unit_of), layout.sums * layout.units
+    held = size - count
+    _absorb(overlaps.kicks, 0, count, count, keep[held:], take[held:], unit_of[held:])
+    for level in range(len(gram)):
+        _absorb(gram[level], held, size, size, keep, take, unit_of)
+    for b in range(count):
+        for level in range(len(gram)):
+            gram[level, held + b, held + b] += (
+                _ROUNDING * alpha * overlaps.share[level] * overlaps.kicks[b, b]
+            )
+        overlaps.kicks[b, b] *= 1 + _ROUNDING
+    _factorise(overlaps.kicks, count, work.kicks_factor)
+    _regress(layout, overlaps, alpha, work, move)
+    for level in range(len(gram)):
+        clear(combination)
+        for i in range(layout.units):
+            combination[i, layout.teachers + i] = decay - 1
+            combination[i, size + i] = overlaps.eigenvalue[level]
+        _append(gram[level], size + layout.units, combination, 0, work.fresh, 0.0)
+        _absorb(gram[level], layout.teachers, held, size + layout.units, keep, take, unit_of)
+        for a in range(layout.teachers + layout.units, held):
+            gram[level, a, a] *= 1 + _ROUNDING
+    for i in range(layout.units):
+        move.slopes[i, layout.teachers + i] += decay - 1
+
+
+@subroutine
+def _regress(layout: Layout, overlaps: Overlaps, alpha: float, work: Workspace, move: Move) -> None:
+    """A(λu), as slopes on the rows X and F and the root of the covariance that is left."""
+    gram, total, pull, slopes, fresh = overlaps.gram, work.total, work.pull, move.slopes, work.fresh
+    size, count = len(overlaps.unit_of), layout.sums * layout.units
+    held = size - count
+    _sum_levels(gram, total)
+    clear(pull)
+    clear(fresh)
+    for i in range(layout.units):
+        for level in range(len(gram)):
+            eigenvalue = overlaps.eigenvalue[level]
+            for a in range(size):
+                pull[i, a] += eigenvalue * gram[level, size + i, a]
+            for j in range(i + 1):
+                fresh[i, j] += eigenvalue * eigenvalue * gram[level, size + i, size + j]
+        for a in range(held):
+            slopes[i, a] = pull[i, a]
+        _solve(work.fields_factor, held, slopes, i, 0)
+        for b in range(held, size):
+            slopes[i, b] = (pull[i, b] - _product(total, b, slopes, i, 0, held)) / alpha
+        _solve(work.kicks_factor, count, slopes, i, held)
+        for j in range(i + 1):
+            fresh[i, j] -= _product(slopes, i, pull, j, 0, held)
+    _factorise(fresh, layout.units, move.noise)
+
+
+@subroutine
+def decorrelate(
+    layout: Layout, alpha: float, samples: int, moments: Moments, work: Workspace, move: Move
+) -> None:
+    """Make the move's normals orthogonal to the rows in the sample, and of unit variance there.
+
+    They are so in the limit. Their chance correlations would otherwise be most of the sampling noise. The
+    rows' covariance follows from X = H + F·E[FFᵀ]⁻¹UᵀW/α, where H has covariance WᵀW and is unrelated to F.
+    """
+    size, count = move.slopes.shape[1], layout.sums * layout.units
+    held, total, share, cross = size - count, work.total, work.combination, moments.normal_cross
+    for j in range(layout.units):
+        for b in range(held, size):
+            share[j, b] = cross[j, b]
+        _solve(work.kicks_factor, count, share, j, held)
+        for a in range(held):
+            share[j, a] = cross[j, a] - _product(total, a, share, j, held, size) / alpha
+        _solve(work.fields_factor, held, share, j, 0)
+        for b in range(held, size):
+            share[j, b] = cross[j, b] - _product(total, b, share, j, 0, held) / alpha
+        _solve(work.kicks_factor, count, share, j, held)
+        # Far more than chance explains means that a few examples dwarf the rest of some row.
+        explained = _product(cross, j, share, j, 0, size) / moments.normal_square[j]
+        trust = min(_MOST_EXPLAINED * size / samples / explained, 1.0) if explained > 0 else 0.0
+        left = moments.normal_square[j] * max(1 - trust * explained, 0.5)
+        for i in range(j, layout.units):
+            move.noise[i, j] /= np.sqrt(left)
+            for row in range(size):
+                move.slopes[i, row] -= move.noise[i, j] * trust * share[j, row]
+
+
+@subroutine
+def _product(left: Array, a: int, right: Array, b: int, start: int, stop: int) -> float:
+    """Of row a and row b, over some columns."""
+    total = 0.0
+    for column in range(np.uint64(start), np.uint64(stop)):
+        total += left[a, column] * right[b, column]
+    return total
+
+
+@subroutine
+def _sum_levels(gram: Array, total: Array) -> None:
+    for a in range(len(total)):
+        for b in range(len(total)):
+            total[a, b] = gram[0, a, b]
+        for level in range(1, len(gram)):
+            for b in range(len(total)):
+                total[a, b] += gram[level, a, b]
+
+
+@subroutine
+def _append(gram: Array, first: int, combination: Array, offset: int, fresh: Array, scale: float) -> None:
+    """From `first` on: combinations of the earlier vectors, plus new parts of covariance scale × fresh."""
+    width = gram.shape[1]
+    for i in range(len(fresh)):
+        for a in range(len(gram)):
+            if a < first or a >= width:
+                overlap = 0.0
+                for b in range(first):
+                    overlap += gram[a, b] * combination[i, offset + b]
+                gram[a, first + i] = overlap
+        for a in range(first):
+            gram[first + i, a] = gram[a, first + i]
+        for j in range(i + 1):
+            overlap = scale * fresh[i, j]
+            for b in range(first):
+                overlap += gram[first + j, b] * combination[i, offset + b]
+            gram[first + i, first + j] = gram[first + j, first + i] = overlap
+
+
+@subroutine
+def _absorb(
+    gram: Array, start: int, stop: int, source: int, keep: Array, take: Array, unit_of: Indices
+) -> None:
+    """Vector a, from `start` to `stop`, becomes keep[a] × itself + take[a] × vector source + unit_of[a]."""
+    for a in range(start, stop):
+        other = source + unit_of[a]
+        for b in range(gram.shape[1]):
+            gram[a, b] = keep[a] * gram[a, b] + take[a] * gram[other, b]
+    for b in range(len(gram)):
+        for a in range(start, stop):
+            gram[b, a] = keep[a] * gram[b, a] + take[a] * gram[b, source + unit_of[a]]
+
+
+@subroutine
+def _factorise(matrix: Array, size: int, factor: Array) -> None:
+    """Cholesky's factor, from the lower triangle. A pivot lost in rounding gives a column of zeros."""
+    for a in range(size):
+        for b in range(a + 1):
+            rest = matrix[a, b] - _product(factor, a, factor, b, 0, b)
+            if a == b:
+                factor[a, a] = np.sqrt(rest) if rest > _ROUNDING * matrix[a, a] / 2 else 0.0
+            else:
+                factor[a, b] = rest / factor[b, b] if factor[b, b] else 0.0
+
+
+@subroutine
+def _solve(factor: Array, size: int, vectors: Array, row: int, first: int) -> None:
+    """Apply the inverse of factor·factorᵀ to `size` entries of one row of `vectors`, in place."""
+    for a in range(size):
+        rest = vectors[row, first + a]
+        for b in range(a):
+            rest -= factor[a, b] * vectors[row, first + b]
+        vectors[row, first + a] = rest / factor[a, a] if factor[a, a] else 0.0
+    for a in range(size - 1, -1, -1):
+        solved = vectors[row, first + a] / factor[a, a] if factor[a, a] else 0.0
+        vectors[row, first + a] = solved
+        for b in range(a):
+            vectors[row, first + b] -= factor[a, b] * solved
+
+
+@subroutine
+def _make_positive(covariance: Array, factor: Array) -> None:
+    """Drop the negative part that sampling may leave in a small covariance, given by its lower triangle."""
+    _factorise(covariance, len(covariance), factor)
+    for i in range(len(covariance)):
+        for j in range(i + 1):
+            covariance[i, j] = _product(factor, i, factor, j, 0, j + 1)
+
+
+@subroutine
+def clear(matrix: Array) -> None:
+    for a in range(len(matrix)):
+        for b in range(matrix.shape[1]):
+            matrix[a, b] = 0.0

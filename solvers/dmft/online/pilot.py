@@ -1,0 +1,155 @@
+"""The pilot of on-line learning, and the schemes that can follow its density."""
+
+import numpy as np
+
+from dynrep.theory import Array, PerceptronModel, Request
+
+from ..control.pilot import Rates, run_pilot
+from ..control.plan import Findings
+from ..sampling.population import Population
+from ..scheme import Job, Scheme, Stop, out_of_range
+from ..sensitivity import closest, fastest_rate, sensitivity
+from .history.scheme import History
+from .memory.process import Steps
+from .memory.scheme import Memory, running_sums
+from .steps import kicks_and_decays
+
+_SAMPLES, _MEANS = 2048, 6
+_STEP = {False: 0.12, True: 0.1}  # of the coarse grid in arc length, for a continuous rule and one with jumps
+
+_SMALL_KICK = 0.02
+"""Presentations are merged while a kick stays below this share of the fields. That adds noise, which a second
+run measures. It keeps the cost of a step bounded when it spans many epochs, as with large mini-batches."""
+
+_PILOT_NOISE = 3 / _SAMPLES**0.5  # in ln|J|, the angle to the teacher and Et together
+_AT_REST = 2e-5  # of |J|: the most that the remaining kicks may move it
+_SMALLEST_FIELD = 1e-25  # of |J|, in float32
+_FAINT = 3e-4  # of |J|
+_DYING_RATE = 0.25  # per epoch, of ⟨G²⟩
+_DIED = 0.01  # of √⟨G²⟩: below it, the examples that drive learning are too rare for a plain sample
+_LONGEST_HISTORY = 400  # steps
+_MOST_LONG_WAITS = 16  # an example that was presented more often than this is no longer a rare one
+
+
+class OnlineStepper:
+    stable_step = 1.5
+
+    def __init__(self, model: PerceptronModel, population: Population, seed: int) -> None:
+        self._model, self._epochs, self._own, self._strongest = model, 0.0, 0.0, 0.0
+        self._process, self._examples = Memory(model, population).start(_SAMPLES, _MEANS, (seed, 0))
+        self.states: list[tuple[float, float]] = []
+        self._reach = np.inf  # of a kick at η = 1, relative to the fields
+        self._positions: list[Array] = []
+        self.forces: list[tuple[float, float]] = []
+        """Epochs, and √⟨G²⟩ in a unit in which only learning makes it fall."""
+        self.narrow_pile = False
+        """Whether wrong fields outlast the kicks in random order, piled up at x = 0.
+
+        They go on changing sign, on a scale that only the memory scheme resolves.
+        """
+        self.unresolved_pile = False
+        """The same in the other orders, which need the history scheme. It can follow them no further."""
+        self._read()
+
+    def rates(self, eta: float, longest: float) -> Rates:
+        model, size, (G, share, force, slope, own_slope) = self._model, self.size or np.inf, self._found
+        drift = eta * force / size
+        if force and self.size:  # examples too rare for the pilot may go on acting, so a 0 is not believed
+            self._reach = max(float(share @ np.abs(G)) / size, own_slope)
+        # Merging gains nothing once an epoch is as long as a step.
+        needed = max(eta * (slope + own_slope / model.alpha + model.update.gamma) + drift, 1 / longest)
+        lump = max(1 / max(model.alpha * needed, eta * self._reach / _SMALL_KICK if eta else 0.0), 1.0)
+        if force:
+            kicked = model.rule(self._x + lump * eta * G, self._examples.z)
+            self._own = float(share @ np.minimum(np.abs(kicked - G) / np.maximum(np.abs(G), 1e-300), 1.0))
+        stiffness = fastest_rate(eta * slope, self._own / (model.alpha * lump)) + eta * model.update.gamma
+        return Rates(stiffness, lump * drift * drift, stiffness + lump * drift * drift + drift, lump)
+
+    def advance(self, times: Array, lump: float) -> None:
+        model = self._model
+        epochs = self._epochs + (times - times[0]) / (model.alpha * lump)
+        sums = running_sums(model.update.order, epochs, _MEANS, 0)
+        rates, decays = kicks_and_decays(model, times, epochs)
+        self._process.advance(Steps(rates[:-1], decays[:-1], *sums, np.zeros(len(times) - 1, bool)), epochs)
+        self._epochs = epochs[-1]
+        self._read()
+
+    def speeds(self, times: Array) -> Array:
+        """The fastest net motion over any window around a step, beyond what the pilot's noise explains."""
+        positions, steps = np.array(self._positions), np.arange(len(times) - 1)
+        positions[:, 0] = np.maximum(
+            positions[:, 0], positions[positions[:, 0] > -np.inf, 0].min(initial=0) - 1
+        )
+        speeds = np.zeros(len(steps))
+        for reach in 2 ** np.arange(len(steps).bit_length()) - 1:
+            first, last = np.maximum(steps - reach, 0), np.minimum(steps + reach + 1, len(steps))
+            moved = np.linalg.norm(positions[last] - positions[first], axis=1)
+            speeds = np.fmax(speeds, (moved - _PILOT_NOISE) / (times[last] - times[first]))
+        return speeds
+
+    def ending(self, remaining: float) -> Stop | None:
+        if stop := out_of_range(self.size * self.size):
+            return stop
+        force = self._found.force
+        piled = self.narrow_pile and force > _SMALLEST_FIELD * self.size
+        died = self.forces[-1][1] <= _AT_REST * self._strongest
+        quiet = self.unresolved_pile or (died and force * remaining < _AT_REST * self.size)
+        return Stop.SETTLED if quiet and not piled and not self._model.update.gamma else None
+
+    def _read(self) -> None:
+        (Q, R), z = self._process.overlap(), self._examples.z
+        self.size, self._x = Q**0.5 if Q >= 0 else np.inf, self._process.fields()[0]
+        spread, mass = max(Q - R * R, 0) ** 0.5, self._process.mass()
+        self._found = sensitivity(self._model.rule, self._x, z, mass, self.size, spread)
+        self.states.append((R, spread**2))
+        Et = mass @ self._model.metric(self._x, z)
+        self._positions.append(np.array([np.log(self.size), np.arctan2(spread, R), 2 * Et]))
+        unit = (self.size or 1.0) if self._model.rule.degree == 1 else 1.0
+        faintness = self._found.force / (min(self.size, self._strongest * unit) or np.inf)
+        piled = self._model.rule.breaks_at_zero and not self._model.rule.jumps and Et > 4 / _SAMPLES
+        if self._model.update.order == "random":
+            self.narrow_pile |= bool(piled and 0 < faintness < _AT_REST)
+        else:
+            self.unresolved_pile = bool(piled and 0 < faintness < _FAINT)
+        self.forces.append((self._epochs, self._found.force / unit))
+        self._strongest = max(self._strongest, self.forces[-1][1])
+
+
+def pilot(model: PerceptronModel, population: Population, request: Request, times: Array) -> Findings:
+    with np.errstate(all="ignore"):  # a pilot that diverges says so itself
+        stepper = OnlineStepper(model, population, request.seed)
+        density = run_pilot(model, stepper, times, request.progress)
+    epochs, forces = np.array(stepper.forces).T
+    dying = _dying_epochs(epochs, forces) if model.update.order == "random" else 0
+    long_waits = min(dying, _MOST_LONG_WAITS)
+    died = bool(dying and np.interp(dying, epochs, forces) < _DIED * forces.max())
+
+    def edges(end: float, steps: float) -> Array:
+        """The schedule's breakpoints and, where the steps resolve them, the ends of epochs."""
+        found = np.union1d(model.update.schedule.breakpoints(end), [0, end])
+        if model.update.order == "random" or end / model.alpha > steps / 2:
+            return found
+        ends = model.alpha * np.arange(1, np.ceil(end / model.alpha))
+        after = np.searchsorted(found, ends).clip(1, len(found) - 1)
+        return np.union1d(found, ends[np.minimum(found[after] - ends, ends - found[after - 1]) > 1e-9 * ends])
+
+    def schemes(job: Job) -> list[Scheme]:
+        memory = Memory(model, population, long_waits * died)
+        history = History(model, long_waits)
+        if not population.plain or stepper.narrow_pile or not history.covers(job):
+            return [memory]
+        # Running sums do not know when in the epoch an example is due, unless steps resolve its phases. The
+        # noise that this adds is small, but so is the pile of fields at a kink.
+        blurred = model.update.order != "random" and job.epochs[-1] > len(job.times) / 4
+        affordable = len(job.times) < _LONGEST_HISTORY
+        return [history] if blurred and model.rule.breaks_at_zero and affordable else [memory, history]
+
+    found = Findings(density, _STEP[model.rule.jumps], edges, schemes, closest(stepper.states))
+    return found._replace(margins=(1.0,)) if stepper.unresolved_pile else found
+
+
+def _dying_epochs(epochs: Array, forces: Array) -> int:
+    """For how many epochs the kicks die out fast enough that the longest waits come to dominate them."""
+    ahead = np.maximum.accumulate(forces[::-1])[::-1]
+    dying = ahead < ahead[0] * np.exp(-_DYING_RATE * epochs / 2)
+    return int(np.ceil(epochs[dying].max(initial=0)))

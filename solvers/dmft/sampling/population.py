@@ -1,0 +1,111 @@
+"""Drawing examples, so that sampling neither misses rare ones that matter nor breaks a symmetry."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from dynrep.theory import Array, Indices, PerceptronModel
+
+from .sobol import random_net, uniforms
+
+_PROBES = 2048
+_RARE = 0.02
+"""If fewer than this share of the examples carry G², importance sampling gives them half of the sample."""
+
+_CELLS = np.r_[0, ndtr(np.linspace(-7.5, 7.5, 63)), 1]
+"""Of each uniform, for importance sampling. They reach as far into the tails as a float can tell from 1."""
+
+
+class Examples(NamedTuple):
+    y: Array
+    z: Array
+    start: Array
+    """The standard normal along J(0) − R₀B."""
+    mass: Array
+    """The importance weight, whose mean is 1."""
+
+
+class Population:
+    """An example is a point of the unit cube. Its second uniform is the start's, the rest the teacher's."""
+
+    def __init__(self, model: PerceptronModel, *later: tuple[float, float]) -> None:
+        """Examples matter if the rule acts on them, at the start or in the `later` states (R, Δ)."""
+        self._model, self._states = model, [(model.student.r0, model.student.delta0), *later]
+        self.dimensions = 1 + model.teacher.uniform_count(model.mirrored)
+        points = uniforms(random_net(_PROBES, self.dimensions, np.random.default_rng(0)).points())
+        self._probes = points, self._plain(points)
+
+    @property
+    def signal(self) -> float:
+        """The factor on y in the equations. It is 0 where R stays 0, so that no noise can move it."""
+        return float(not self._model.stays_orthogonal)
+
+    @property
+    def copies(self) -> int:
+        """2 if examples come in pairs with opposite y, which makes a small R's noise as small."""
+        return 2 if self._model.symmetric_in_R and self.signal else 1
+
+    @property
+    def plain(self) -> bool:
+        """Whether the examples are independent and equally likely."""
+        return self.copies == 1 and self._chances is None
+
+    def draw(self, points: Array) -> Examples:
+        """From [dimension, example] uniforms. The mirror images, if any, follow."""
+        mass = np.ones(points.shape[1])
+        if self._chances is not None:
+            points, masses = zip(*map(_stretched, points, self._chances), strict=True)  # type: ignore[assignment]
+            mass = np.prod(masses, axis=0)
+        y, z, start, _ = self._plain(np.asarray(points))
+        z, start, mass = (np.tile(values, self.copies) for values in (z, start, mass / mass.mean()))
+        return Examples(np.concatenate([y, -y][: self.copies]), z, start, mass)
+
+    def first_fields(self, examples: Examples) -> Array:
+        return np.asarray(
+            self._model.student.r0 * examples.y + self._model.student.delta0**0.5 * examples.start
+        )
+
+    def _plain(self, points: Array) -> Examples:
+        y, z = self._model.teacher.sample(np.delete(points, 1, axis=0), self._model.mirrored)
+        return Examples(y, z, ndtri(points[1]), np.ones(len(y)))
+
+    def _power(self, examples: Examples, state: tuple[float, float]) -> Array:
+        """G² for Gaussian fields with this R and Δ, relative to the largest."""
+        x = state[0] * examples.y + state[1] ** 0.5 * examples.start
+        G = np.nan_to_num(np.abs(self._model.rule(x, examples.z)))
+        return np.asarray((G / (G.max() or 1.0)) ** 2)
+
+    def is_rare(self, state: tuple[float, float]) -> bool:
+        power = self._power(self._probes[1], state)
+        return bool(power.sum() ** 2 <= _RARE * _PROBES * (power @ power))
+
+    @cached_property
+    def _chances(self) -> list[Array] | None:
+        """For each uniform, the chance to draw from each cell: half its width, and half its share of ⟨G²⟩."""
+        states, points, widths = list(filter(self.is_rare, self._states)), self._probes[0], np.diff(_CELLS)
+        chances = []
+        for dimension in range(self.dimensions if states else 0):
+            wide = points.copy()
+            wide[dimension], mass = _stretched(points[dimension], np.full(len(widths), 1 / len(widths)))
+            cells, examples = (points[dimension] * len(widths)).astype(int), self._plain(wide)
+            found = [np.bincount(cells, mass * self._power(examples, state), len(widths)) for state in states]
+            shares = sum((each / each.sum() for each in found if each.any()), 1e-9 * widths)
+            shares = np.convolve(shares, [0.2, 1, 0.2], "same")  # a cell that is active in part may be missed
+            chances.append((widths + shares / shares.sum()) / 2)
+        return chances or None
+
+
+def _stretched(points: Array, chances: Array) -> tuple[Array, Array]:
+    """Uniforms moved so that they fall in each cell with its chance, and their importance weights."""
+    edges = np.r_[0, np.cumsum(chances)]
+    cells = np.minimum(np.searchsorted(edges, points) - 1, len(chances) - 1)
+    return np.minimum(np.interp(points, edges, _CELLS), 1 - 2**-53), np.diff(_CELLS)[cells] / chances[cells]
+
+
+def resampled(mass: Array, count: int, rng: np.random.Generator) -> Indices:
+    """`count` examples, chosen in proportion to their mass by systematic sampling."""
+    running = np.cumsum(mass)
+    places = (np.arange(count) + rng.random()) / count * running[-1]
+    return np.asarray(np.searchsorted(running[:-1], places))

@@ -1,0 +1,152 @@
+"""What the driver asks of a scheme, and what one run of a scheme takes and gives."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from dynrep.theory import Array, Indices, PerceptronModel, Progress
+
+Seed = tuple[int, ...]
+
+Q_FLOOR, Q_CEILING = 1e-250, 1e160
+"""A run stops outside this range. The ceiling is above Q_LIMIT, since a coarse grid gets there too soon."""
+
+LEAST_RATE = 1e-60
+"""A smaller η counts as 0. The far tail of a pulse would otherwise leave the range of floats when squared."""
+
+
+class Stop(Enum):
+    """Why learning is not followed to the last time."""
+
+    DIVERGED = auto()
+    UNDERFLOWED = auto()
+    COLLAPSED = auto()
+    SETTLED = auto()
+
+
+class Job(NamedTuple):
+    """One self-consistent run."""
+
+    times: Array
+    """The time grid."""
+    epochs: Array
+    """How often an example has been presented by each of those times, on average."""
+    watched: Indices
+    """The places in the grid at which results are wanted."""
+    samples: int
+    detail: float = 1.0
+    """How finely the scheme keeps the past."""
+    coarse: bool = False
+    """Whether each step stands for two of another job, whose random numbers it shares."""
+    kept: int = 0
+    """How many examples' fields to return."""
+    two_time: bool = False
+
+
+class Sample(NamedTuple):
+    """Equally likely examples at one time."""
+
+    x: Array
+    y: Array
+    z: Array
+
+
+class Run(NamedTuple):
+    """The arrays end early if the run stopped."""
+
+    values: dict[str, Array]  # each [watched]
+    stop: Stop | None = None
+    stop_time: float = np.inf
+    sample: list[Sample] | None = None  # [watched]
+    C: Array | None = None  # [watched, watched]
+    K: Array | None = None
+
+
+class Variation(NamedTuple):
+    """A rougher copy of a job, whose difference from it measures one of its errors."""
+
+    change: Callable[[Job], Job]
+    setting: Literal["step", "samples", "detail"]
+    """The part of the resolution that controls this error."""
+    order: float
+    """The error is proportional to this power of the step, or of 1/√samples or 1/detail."""
+    gain: float
+    """Adding this multiple of the difference extrapolates the error away."""
+    doubt: float
+    """This multiple of the difference counts as error."""
+    period: int = 4
+    """One run in so many gets such a copy."""
+
+
+class Cost(NamedTuple):
+    """Of one run, in multiply-adds on one example (of which a vector instruction does several), and bytes."""
+
+    fixed: float
+    per_sample: float
+    fixed_bytes: float
+    sample_bytes: float
+    samples: int
+    """The number that suits the default tolerance."""
+    variance: float = 1.0
+    """Of one example's contribution to the errors, relative to other schemes for the same job."""
+
+    def work(self, samples: int) -> float:
+        return self.fixed + self.per_sample * samples
+
+    def memory(self, samples: int) -> float:
+        return self.fixed_bytes + self.sample_bytes * samples
+
+
+SCALAR = 8
+"""A multiply-add that is not part of a vector costs about this many that are."""
+
+RULE = 20
+"""So does one evaluation of a typical rule, with its conversions between float32 and float64."""
+
+CALL = 2e4
+"""And one call from Python into NumPy or a kernel."""
+
+
+class Scheme(Protocol):
+    """A way to solve the mean-field equations on a given time grid."""
+
+    @property
+    def order(self) -> float:
+        """Of the error in the time step."""
+
+    def variations(self) -> list[Variation]:
+        """Those that measure the scheme's own approximations."""
+
+    def cost(self, job: Job) -> Cost: ...
+
+    def run(self, job: Job, seed: Seed, report: Progress) -> Run: ...
+
+
+def observables(model: PerceptronModel, R: Array, Delta: Array, Et: Array) -> dict[str, Array]:
+    """What is averaged over runs and extrapolated. Each is smooth while Q crosses many decades."""
+    Q, Eg = R**2 + Delta, model.generalisation_error(R, Delta)
+    cosine = np.divide(R, np.sqrt(Q), out=np.zeros(len(Q)), where=Q > 0)
+    return {"log_Q": np.log(np.maximum(Q, 1e-300)), "cosine": cosine, "Eg": Eg, "Et": Et}
+
+
+def out_of_range(Q: float) -> Stop | None:
+    if not Q <= Q_CEILING:
+        return Stop.DIVERGED
+    return Stop.UNDERFLOWED if 0 < Q < Q_FLOOR else None
+
+
+def half_steps(times: Array) -> Array:
+    """The times and the midpoints between them."""
+    return np.interp(np.arange(2 * len(times) - 1) / 2, np.arange(len(times)), times)
+
+
+def running(parts: Array) -> Array:
+    """The sums of the first 0, 1, 2, … parts."""
+    return np.concatenate([[0.0], np.cumsum(parts)])
+
+
+def streams(seed: Seed, count: int) -> list[np.random.Generator]:
+    """Independent generators, so that a change in what one is used for leaves the others alone."""
+    return [np.random.default_rng([*seed, index]) for index in range(count)]
