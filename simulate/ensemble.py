@@ -8,9 +8,9 @@ from . import engine
 def measure(
     scenario: Scenario,
     times: Times = None,
-    n: int = 10_000,
-    runs: int = 8,
-    seed: int = 0,
+    n: int = Request.n,
+    runs: int = Request.runs,
+    seed: int = Request.seed,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Curve:

@@ -9,16 +9,17 @@ from numpy.typing import NDArray
 from dynrep.theory import (
     SIMULATION,
     Array,
-    Estimate,
     Indices,
     Model,
+    NotCovered,
     Progress,
     Request,
     Scenario,
     Times,
+    as_curve,
     compile_model,
     parse_count,
-    run_engine,
+    require_covered,
 )
 
 from . import engine
@@ -72,42 +73,28 @@ def single_run(
 
 
 def record(model: Model, request: Request, run: int = 0) -> Run:
-    recorder = _Recorder(run)
-    curve = run_engine(recorder, SIMULATION, True, model, request)
-    examples, order = recorder.tape.contents()
+    require_covered(engine, SIMULATION, model, request)
+    if reason := refusal_by_size(model, request, _bytes_kept(model, request)):
+        raise NotCovered(f"{SIMULATION} cannot do this job: {reason}")
+    task = draw_task(model, request.n, request.seed, run)
+    tape, J = _Tape(task), np.empty((len(request.times), request.n))
+    outcome = engine.follow(task, learner_for(task, tape), request, request.progress, J)
+    curve = as_curve(engine.summarise(model, request, [outcome]), SIMULATION, True, model, request)
+    examples, order = tape.contents()
     return Run(
         scenario=model.scenario,
         inputs=unpack(examples.bits[: len(examples)], request.n),
-        teacher=recorder.task.teacher,
+        teacher=task.teacher,
         y=examples.y,
         z=examples.z,
         order=order,
-        start=recorder.task.start,
+        start=task.start,
         t=curve.t,
-        J=recorder.J,
+        J=J,
         **curve.values,
         eta=curve.series["eta"] if model.update.adaptive else model.update.schedule(curve.t),
         notes=curve.notes,
     )
-
-
-class _Recorder:
-    """An engine that does one run, and keeps its data."""
-
-    def __init__(self, index: int) -> None:
-        self._index = index
-
-    def refusal(self, model: Model, request: Request) -> str | None:
-        return engine.refusal(model, request) or refusal_by_size(model, request, _bytes_kept(model, request))
-
-    def run(self, model: Model, request: Request) -> Estimate:
-        self.task = draw_task(model, request.n, request.seed, self._index)
-        self.tape = _Tape(self.task)
-        self.J = np.empty((len(request.times), request.n))
-        outcome = engine.follow(
-            self.task, learner_for(self.task, self.tape), request, request.progress, self.J
-        )
-        return engine.summarise(model, request, [outcome])
 
 
 def _bytes_kept(model: Model, request: Request) -> float:

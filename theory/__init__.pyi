@@ -9,7 +9,7 @@ from .errors import ComputationError, DynrepError, InputError, NotCovered
 from .files import write_atomically, write_together
 from .forwarding import generalisation_error
 from .model.inputs import Inputs, Level
-from .model.macroscopic import Laws, hebbian_solution, laws
+from .model.macroscopic import hebbian_solution, laws
 from .model.metric import Metric, SignError
 from .model.model import Model, PerceptronModel, compile_model
 from .model.rule import Rule
@@ -71,7 +71,6 @@ __all__ = [
     "Inputs",
     "Kind",
     "Lanes",
-    "Laws",
     "Level",
     "Metric",
     "Model",

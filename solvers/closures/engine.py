@@ -12,7 +12,7 @@ from dynrep.theory import Estimate, PerceptronModel, Request
 from ..shared.budget import Budget, OutOfWork
 from ..shared.coverage import can_collapse, closure_refusal
 from ..shared.outputs import nodes_fill_a_plane
-from ..shared.refinement import progress_by_level, refine
+from ..shared.refinement import refine
 from .batch.equation import may_pile_up
 from .estimate import compare
 from .resolution import Resolution
@@ -47,23 +47,23 @@ def solve_with(closure: ClosureFactory, model: PerceptronModel, request: Request
 
 def _levels(closure: ClosureFactory, model: PerceptronModel, request: Request) -> Iterator[Level]:
     """Ever finer solutions, while the work lasts. There are at least two."""
-    budget, reports = Budget(), progress_by_level(request.progress)
+    budget = Budget(request.progress)
     solve = partial(solve_once, closure, model, request, budget)
 
     def finer(level: Level) -> Level:
         if _GROWTH * level.work >= budget.left:
             raise OutOfWork("a finer solution would pass the limit on work")
         resolution = level.resolution.refined(_layer(level, request.tol))
-        return solve(_for_snapshots(model, request, resolution, level), next(reports))
+        return solve(_for_snapshots(model, request, resolution, level))
 
-    coarse = solve(Resolution.first_for(request.tol), next(reports))
+    coarse = solve(Resolution.first_for(request.tol))
     if coarse.history.most_signal > _UNGRADED_SIGNAL:
-        coarse = solve(Resolution.at(coarse.resolution.spacing, _layer(coarse, request.tol)), next(reports))
+        coarse = solve(Resolution.at(coarse.resolution.spacing, _layer(coarse, request.tol)))
     try:
         fine = finer(coarse)
     except OutOfWork:  # so judge this solution by a coarser one, which costs less than it did
         budget.left = max(budget.left, coarse.work)
-        yield from (solve(coarse.resolution.coarsened(), next(reports)), coarse)
+        yield from (solve(coarse.resolution.coarsened()), coarse)
         return
     yield coarse
     while True:

@@ -56,8 +56,8 @@ def compare(model: PerceptronModel, request: Request, coarse: Level, fine: Level
     estimate = _untrained(estimate, clocks == 0, model.student.q0, model.student.r0, model, fine)
     result = _untrained(estimate, collapsed | also_collapsed, 0.0, 0.0, model, fine)
     # Where one solution has reached J = 0 and the other has not, either may be right.
-    gaps = Estimate.combine([1, -1], [estimate, result]).values
-    result = result.widened({name: (collapsed != also_collapsed) * abs(gaps[name]) for name in result.errors})
+    gaps = {name: abs(estimate.values[name] - result.values[name]) for name in result.errors}
+    result = result.widened({name: (collapsed != also_collapsed) * gap for name, gap in gaps.items()})
     same_end = math.isclose(fine.stop.end, coarse.stop.end, rel_tol=_SAME_DIVERGENCE)
     return result, same_end and _is_within(request.tol, result, model)
 

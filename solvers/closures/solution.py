@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Nodes, PerceptronModel, Progress, Request, Snapshot
+from dynrep.theory import Array, Nodes, PerceptronModel, Request, Snapshot
 
 from ..shared.budget import Budget
 from ..shared.ode import Stop, integrate
@@ -40,12 +40,7 @@ class Level(NamedTuple):
 
 
 def solve_once(
-    closure: ClosureFactory,
-    model: PerceptronModel,
-    request: Request,
-    budget: Budget,
-    resolution: Resolution,
-    progress: Progress,
+    closure: ClosureFactory, model: PerceptronModel, request: Request, budget: Budget, resolution: Resolution
 ) -> Level:
     nodes, batch, funds = _nodes(model, resolution), model.update.batch, budget.left
     huge = not batch and model.alpha > max(_HUGE_ALPHA, _HUGE_ALPHA_PER_TIME * request.times[-1])
@@ -54,7 +49,7 @@ def solve_once(
     )
     start = _start(model, nodes, request.times, resolution.spacing)
     stepper = Rosenbrock(equation, start, model, request, resolution.step_error, budget)
-    solution = integrate(stepper, model.update.schedule, request.times, budget, progress)
+    solution = integrate(stepper, model.update.schedule, request.times, budget)
     stepper.history.date_lost_root()
     return Level(resolution, nodes, stepper.history, *solution, funds - budget.left)
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from dynrep.theory import Array, Estimate, Nodes, PerceptronModel, Progress, Request
+from dynrep.theory import Array, Estimate, Nodes, PerceptronModel, Request
 
 from ..shared.budget import CALL, Budget, averaging_work
 from ..shared.coverage import closure_refusal
 from ..shared.lsoda import integrate_laws
 from ..shared.order_parameters import Averages, Drift, OrderParameters, drift_of
 from ..shared.outputs import estimate_of, field_nodes, normal_snapshot
-from ..shared.refinement import progress_by_level, refine_uniformly
+from ..shared.refinement import refine_uniformly
 
 MAX_NODES = 1200
 
@@ -29,9 +29,9 @@ def run(model: PerceptronModel, request: Request) -> Estimate:
 
 
 def _levels(model: PerceptronModel, request: Request, finest: int) -> Iterator[Estimate]:
-    budget, estimate = Budget(), None
-    for level, progress in zip(range(finest + 1), progress_by_level(request.progress), strict=False):
-        yield (estimate := _at_level(model, request, budget, level, estimate, progress))
+    budget, estimate = Budget(request.progress), None
+    for level in range(finest + 1):
+        yield (estimate := _at_level(model, request, budget, level, estimate))
 
 
 def _count(request: Request, level: int) -> int:
@@ -39,12 +39,7 @@ def _count(request: Request, level: int) -> int:
 
 
 def _at_level(
-    model: PerceptronModel,
-    request: Request,
-    budget: Budget,
-    level: int,
-    coarser: Estimate | None,
-    progress: Progress,
+    model: PerceptronModel, request: Request, budget: Budget, level: int, coarser: Estimate | None
 ) -> Estimate:
     # All the errors lie within √Δ/R = tan(π·Eg) of y = 0, and the coarser level shows how close that is.
     moved = np.zeros(0) if coarser is None else coarser.values["Eg"][request.times[: coarser.count] > 0]
@@ -64,7 +59,7 @@ def _at_level(
         return closure.rates(eta, parameters, state)
 
     step_error = max(min(request.tol, 1e-3) * 0.1 ** (level + 1), 1e-12)
-    path = integrate_laws(model, request.times, rates, start, step_error, budget, progress)
+    path = integrate_laws(model, request.times, rates, start, step_error, budget)
 
     solution, length, cosine, sine_squared = path
     Et, q, snapshots = np.full_like(length, 0.5), np.full_like(length, np.nan), []

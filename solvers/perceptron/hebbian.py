@@ -11,8 +11,9 @@ import scipy
 
 from dynrep.theory import Array, Estimate, PerceptronModel, Progress, Request, hebbian_solution, panels
 
+from ..shared.budget import progress_by_level
 from ..shared.outputs import estimate_of, field_nodes, normal_snapshot
-from ..shared.refinement import EXACT_TOL, progress_by_level, refine_uniformly
+from ..shared.refinement import EXACT_TOL, refine_uniformly
 from .kicks import KickSum, in_epochs, kick_sum, panel_count
 
 MAX_EPOCHS = 1e5
@@ -55,9 +56,8 @@ def _at_level(model: PerceptronModel, request: Request, level: int, progress: Pr
     elapsed = model.update.schedule.integral(times)
     decay = model.update.gamma * elapsed
     W, epsilon, a = gain * model.teacher.signal, np.exp(-decay), elapsed * scipy.special.exprel(-decay)
-    R, d, Delta = hebbian_solution()(
-        model.student.r0, model.student.delta0, W, gain**2, model.alpha, epsilon, a
-    )
+    r0, delta0 = model.student.r0, model.student.delta0
+    R, d, Delta = hebbian_solution()(r0, delta0, W, gain**2, model.alpha, epsilon, a)
     mean_kick = d / (gain or 1.0)
 
     Et, laws = np.empty_like(times), []
@@ -71,7 +71,7 @@ def _at_level(model: PerceptronModel, request: Request, level: int, progress: Pr
 
     Eg = model.generalisation_error(R, Delta)
     if not gain:  # J only shrinks, and may do so below any float
-        start = np.full_like(times, model.student.r0), np.full_like(times, model.student.delta0)
+        start = np.full_like(times, r0), np.full_like(times, delta0)
         Eg, Et = model.generalisation_error(*start), model.fresh_error(*start)
     snapshots = []
     if request.fields:

@@ -1,8 +1,9 @@
 """The limit on a deterministic method's work. It is counted, so a job ends the same way on every machine."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from functools import partial
 
-from dynrep.theory import ComputationError, Model, Request, Rule
+from dynrep.theory import ComputationError, Model, Progress, Request, Rule
 
 MAX_WORK = 3e8
 """For a whole job, in updates of one field. That is 15 to 20 seconds of one core."""
@@ -16,9 +17,11 @@ class OutOfWork(ComputationError):
     """A solution could not be finished within the limit."""
 
 
-@dataclass
 class Budget:
-    left: float = field(default_factory=lambda: MAX_WORK)
+    """The work that a job has left, and the progress of its solutions, which are made one after another."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.left, self.reports = MAX_WORK, progress_by_level(progress)
 
     def check(self, t_share: float) -> None:
         """Stop if the work is used up. `t_share` is how much of the way to the last time has been done."""
@@ -27,6 +30,18 @@ class Budget:
                 f"the method's limit on work was reached {100 * t_share:.2g}% of the way to the last time; "
                 "stop earlier, or use method dmft"
             )
+
+
+def progress_by_level(progress: Progress) -> Iterator[Progress]:
+    """Their number is not known, so the first level gets a fifth, and each later one ¾ of what is left."""
+
+    def report(left: float, share: float, done: float) -> None:
+        progress(1 - left * (1 - share * done))
+
+    left, share = 1.0, 0.2
+    while True:
+        yield partial(report, left, share)
+        left, share = left * (1 - share), 0.75
 
 
 def averaging_work(rule: Rule, order: int) -> float:

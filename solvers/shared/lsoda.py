@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # `auto` asks `infinite` first, and must not wait for SciPy's integrators
 
-from dynrep.theory import Array, ComputationError, PerceptronModel, Progress
+from dynrep.theory import Array, ComputationError, PerceptronModel
 
 from .budget import Budget
 from .ode import LOG_NORM_LIMIT, SUDDEN, Solution, Step, Stop, integrate
@@ -44,23 +44,14 @@ class Path(NamedTuple):
 
 
 def integrate_laws(
-    model: PerceptronModel,
-    times: Array,
-    rates: Rates,
-    further: Array,
-    tol: float,
-    budget: Budget,
-    progress: Progress,
+    model: PerceptronModel, times: Array, rates: Rates, further: Array, tol: float, budget: Budget
 ) -> Path:
     """`further` is the start of the further unknowns. `rates` must charge its work to the `budget`."""
-    signal = (
-        model.student.r0 / model.student.delta0**0.5
-        if model.student.delta0
-        else MOST_SIGNAL * np.sign(model.student.r0)
-    )
-    start = [math.log(model.student.q0**0.5 or _start_length(model, times)), math.asinh(signal)]
+    student = model.student
+    signal = student.r0 / student.delta0**0.5 if student.delta0 else MOST_SIGNAL * np.sign(student.r0)
+    start = [math.log(student.q0**0.5 or _start_length(model, times)), math.asinh(signal)]
     stepper = _Lsoda(model, rates, np.concatenate([start, further]), float(times[-1]), tol)
-    solution = integrate(stepper, model.update.schedule, times, budget, progress)
+    solution = integrate(stepper, model.update.schedule, times, budget)
     times = times[: len(solution.outputs)]
     still_zero = (model.student.q0 == 0) & (model.update.schedule.integral(times) == 0)
     nonzero = ~still_zero & (times <= solution.stop.collapsed_at)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from dynrep.theory import Q_LIMIT, Array, Progress, Schedule
+from dynrep.theory import Q_LIMIT, Array, Schedule
 
 from .budget import Budget
 
@@ -69,12 +69,10 @@ class Solution(NamedTuple, Generic[Output]):
     stop: Stop
 
 
-def integrate(
-    stepper: Stepper[Output], schedule: Schedule, times: Array, budget: Budget, progress: Progress
-) -> Solution[Output]:
+def integrate(stepper: Stepper[Output], schedule: Schedule, times: Array, budget: Budget) -> Solution[Output]:
     """The stepper must charge its work to the `budget`."""
     outputs: list[Output] = []
-    count, end = 0, float(times[-1])
+    count, end, progress = 0, float(times[-1]), next(budget.reports)
     corners = [0.0, *schedule.breakpoints(end).tolist(), end]
     for step in (step for piece in pairwise(corners) for step in stepper.steps(*piece)):
         count += step.elapsed > 0

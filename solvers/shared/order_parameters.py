@@ -68,8 +68,7 @@ def is_collapsing(model: PerceptronModel, growth: float, turn: float) -> bool:
 
 def drift_of(model: PerceptronModel, parameters: OrderParameters, averages: Averages, eta: float) -> Drift:
     """The macroscopic laws (11), in units of √Δ. Δ obeys the law of Q, with ⟨(x − Ry)G⟩ for V."""
-    law = laws().batch if model.update.batch else laws().online
-    signal = parameters.signal
+    law, signal = laws(model.update.batch), parameters.signal
     if model.stays_orthogonal:  # R = 0 may be unstable, and rounding must not leave it
         averages = averages._replace(yg=0.0)
     # Decay shrinks R and √Δ alike. Leaving it out of their ratio spares a cancellation.

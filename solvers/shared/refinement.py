@@ -1,13 +1,12 @@
 """Error control for the deterministic methods: refine everything at once until two solutions agree."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
-from dynrep.theory import Estimate, Metric, Progress
+from dynrep.theory import Estimate, Metric
 
 from .budget import OutOfWork
 from .outputs import scales
@@ -24,17 +23,17 @@ def refine(levels: Iterable[Level], compare: Callable[[Level, Level], tuple[Esti
 
     When the levels or the work run out, the last estimate stands.
     """
-    estimates = []
+    estimate = None
     try:
         for coarse, fine in pairwise(levels):
             estimate, good = compare(coarse, fine)
-            estimates = [estimate]
             if good:
                 break
     except OutOfWork:
-        if not estimates:
+        if estimate is None:
             raise
-    return estimates[0]
+    assert estimate is not None  # there are at least two levels
+    return estimate
 
 
 def refine_uniformly(
@@ -49,23 +48,11 @@ def refine_uniformly(
 
     def compare(coarse: Estimate, fine: Estimate) -> tuple[Estimate, bool]:
         scale, errors, trusted = scales(fine), {}, bool(earlier) or not erratic
-        for name, gaps in Estimate.combine([1, -1], [fine, coarse]).values.items():
-            if name in scale:
-                gap = np.max(np.abs(gaps) / scale[name][: len(gaps)], initial=0.0)
-                errors[name] = scale[name] * (max(gap, erratic * earlier.get(name, 0.0) / 2) + _ROUNDING)
-                earlier[name] = gap
+        both = slice(min(fine.count, coarse.count))  # one may have diverged sooner
+        for name, size in scale.items():
+            gap = np.max(np.abs(fine.values[name][both] - coarse.values[name][both]) / size[both], initial=0)
+            errors[name] = size * (max(gap, erratic * earlier.get(name, 0.0) / 2) + _ROUNDING)
+            earlier[name] = gap
         return fine.widened(errors), trusted and metric.tolerance_reached(fine.values, errors) <= tol
 
     return refine(levels, compare)
-
-
-def progress_by_level(progress: Progress) -> Iterator[Progress]:
-    """Their number is not known, so the first level gets a fifth, and each later one ¾ of what is left."""
-
-    def report(left: float, share: float, done: float) -> None:
-        progress(1 - left * (1 - share * done))
-
-    left, share = 1.0, 0.2
-    while True:
-        yield partial(report, left, share)
-        left, share = left * (1 - share), 0.75

@@ -21,7 +21,7 @@ TIMES = np.array([0.5, 1, 1.5, 2, 3])
 
 def errors_at(scenario, resolution, closure=lambda alpha, resolution: centred):
     level = solve_once(
-        closure, compile_model(scenario), Request(TIMES), Budget(), resolution, lambda done: None
+        closure, compile_model(scenario), Request(TIMES), Budget(lambda done: None), resolution
     )
     values = level.history.at(TIMES)
     return np.concatenate([values.Eg, values.Et])

@@ -20,8 +20,8 @@ def module_of(rule):
 def test_the_laws_are_the_papers():
     Q, R, V, W, Z, eta, gamma = 1.3, 0.4, -0.2, 0.7, 0.6, 0.5, 0.1
     drift = 2 * eta * (V - gamma * Q), eta * (W - gamma * R)
-    assert laws().batch(Q, R, V, W, Z, eta, gamma) == pytest.approx(drift)
-    assert laws().online(Q, R, V, W, Z, eta, gamma) == pytest.approx((drift[0] + eta**2 * Z, drift[1]))
+    assert laws(batch=True)(Q, R, V, W, Z, eta, gamma) == pytest.approx(drift)
+    assert laws(batch=False)(Q, R, V, W, Z, eta, gamma) == pytest.approx((drift[0] + eta**2 * Z, drift[1]))
 
 
 @pytest.mark.parametrize("rule", [*RULES, *TYPED])

@@ -1,4 +1,4 @@
-"""Slicing, joining and combining results, whatever their arrays are called."""
+"""Slicing, joining and widening results, whatever their arrays are called."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def test_join_leaves_a_blank_for_what_is_not_known():
     np.testing.assert_equal(joined.values["M"][:, 0, 0], [1, 1, np.nan])
 
 
-def test_errors_add_up_in_a_difference():
-    difference = Estimate.combine([1, -2], [LATE, EARLY]).widened({"a": 0.125})
-    assert (difference.values["a"].tolist(), difference.errors["a"].tolist()) == ([6], [2.125])
-    assert difference.diverged_at == 5
+def test_widening_adds_to_the_errors_alone():
+    wider = LATE.widened({"a": 0.125})
+    assert (wider.values["a"].tolist(), wider.errors["a"].tolist()) == ([8], [1.125])
+    assert wider.diverged_at == 5

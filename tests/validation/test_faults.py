@@ -51,8 +51,8 @@ def test_flipped_sign_in_the_drift(plant):
 
 
 def test_missing_eta_squared_Z(plant):
-    right = laws()
-    plant(laws, lambda: right._replace(online=right.batch))
+    without_Z = laws(batch=True)
+    plant(laws, lambda batch: without_Z)
     assert_caught_by("symbolic/gaussian-ansatz", "symbolic/hebbian", "table/gaussian", "known/perceptron")
 
 

@@ -60,7 +60,7 @@ def _with_numpy(source: str) -> Callable[..., Any]:
 
 
 @lru_cache(MEMORY_CACHE_SIZE)
-def derived(module: str, function: str, *arguments: str | None) -> Any:
+def derived(module: str, function: str, *arguments: str | bool | None) -> Any:
     """What a function of the `symbolic` package returns, from the disk if it has run before."""
 
     def compute() -> Any:

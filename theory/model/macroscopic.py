@@ -1,18 +1,13 @@
 """The generated laws and closed forms that hold for every rule, or for all of a kind."""
 
-from typing import NamedTuple, cast
+from typing import cast
 
 from ..compiler.generated import Formula, derived
 
 
-class Laws(NamedTuple):
-    online: Formula
+def laws(batch: bool) -> Formula:
     """(Q, R, V, W, Z, η, γ) → (dQ/dt, dR/dt)."""
-    batch: Formula
-
-
-def laws() -> Laws:
-    return cast(Laws, derived("equations.macroscopic", "generate_laws"))
+    return cast(Formula, derived("equations.macroscopic", "generate_laws", batch))
 
 
 def hebbian_solution() -> Formula:

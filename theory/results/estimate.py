@@ -1,6 +1,6 @@
 """What an engine computes: named arrays through time, with their errors."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -77,22 +77,6 @@ class Estimate:
             {**self.events, **later.events},
             [*self.snapshots, *later.snapshots],
             diverged_at=later.diverged_at,
-        )
-
-    @staticmethod
-    def combine(weights: Sequence[float], estimates: Sequence["Estimate"]) -> "Estimate":
-        """A weighted sum, at the times that all reach. All but values and errors is that of the shortest."""
-        shortest = min(estimates, key=lambda estimate: estimate.count)
-        count = shortest.count
-
-        def total(factors: Iterable[float], arrays: list[Arrays]) -> Arrays:
-            terms = list(zip(factors, arrays, strict=True))
-            return {name: np.sum([c * term[name][:count] for c, term in terms], axis=0) for name in arrays[0]}
-
-        return replace(
-            shortest,
-            values=total(weights, [estimate.values for estimate in estimates]),
-            errors=total(map(abs, weights), [estimate.errors for estimate in estimates]),
         )
 
     def widened(self, more: Mapping[str, ArrayLike]) -> Self:

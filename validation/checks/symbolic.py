@@ -33,10 +33,6 @@ def _with(expression: Expr, **meanings: Expr) -> Expr:
     return expression.subs({s: meanings[s.name] for s in expression.free_symbols}, simultaneous=True)
 
 
-def _rates(batch: bool, *state: Expr) -> Any:
-    return (laws().batch if batch else laws().online)(*state, eta, gamma)
-
-
 @check(
     "symbolic/gaussian-ansatz",
     "At α = ∞, a Gaussian x of mean Ry and variance Q − R² solves the field equation (12), "
@@ -48,7 +44,7 @@ def gaussian_ansatz(lab: Lab) -> Evidence:
     Phi = (x - R * y) / Delta
     drift = U * (x - R * y) + W * y - gamma * x + (V - R * W - Delta * U) * Phi
     for mode, batch in _MODES.items():
-        dQ, dR = _rates(batch, Delta + R**2, R, V, W, Z)
+        dQ, dR = laws(batch)(Delta + R**2, R, V, W, Z, eta, gamma)
         change = P.diff(R) * dR + P.diff(Delta) * (dQ - 2 * R * dR)
         diffusion = 0 if batch else eta**2 * Z / 2 * P.diff(x, 2)
         yield _vanishes(mode, "∂P/∂t", (change - diffusion + eta * (P * drift).diff(x)) / P)
@@ -113,7 +109,7 @@ def hebbian(lab: Lab) -> Evidence:
             _with(part, alpha=alpha, eta=eta, gamma=gamma, **meanings) for part in hebbian_expressions(batch)
         )
         length = variance + overlap**2
-        dQ, dR = _rates(batch, length, overlap, W * overlap + own_kicks, W, 1)
+        dQ, dR = laws(batch)(length, overlap, W * overlap + own_kicks, W, 1, eta, gamma)
         jitter = 0 if batch else eta * (1 - epsilon**2) / (2 * gamma)
         published = Q0 * epsilon**2 + 2 * R0 * W * epsilon * a + (W**2 + 1 / alpha) * a**2 + jitter
         residuals = {

@@ -5,7 +5,6 @@ from functools import cache
 import sympy as sp
 
 from ...compiler.generated import Formula
-from ...model.macroscopic import Laws
 from ..printing import as_formula
 from ..reading import t, x
 from ..switches import Expr
@@ -39,10 +38,8 @@ def variance_law(batch: bool) -> Expr:
     return sp.collect(sp.expand((dQ - 2 * R * dR).subs({Q: Delta + R**2, V: d + R * W})), eta, sp.factor)
 
 
-def generate_laws() -> Laws:
-    return Laws(
-        *(as_formula([Q, R, V, W, Z, eta, gamma], order_parameter_laws(batch)) for batch in (False, True))
-    )
+def generate_laws(batch: bool) -> Formula:
+    return as_formula([Q, R, V, W, Z, eta, gamma], order_parameter_laws(batch))
 
 
 @cache
