@@ -1,7 +1,6 @@
 """Writing files so that a reader, a crash or a full disk never leaves half of one."""
 
 import os
-import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,7 +19,7 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
                 if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
                     path.write_bytes(content)
                     continue
-                drafts[path] = path.resolve().with_name(f".{secrets.token_hex(8)}.tmp")
+                drafts[path] = path.resolve().with_name(f".{os.urandom(8).hex()}.tmp")
                 with drafts[path].open("wb") as file:
                     cleanup.callback(drafts[path].unlink, missing_ok=True)
                     file.write(content)

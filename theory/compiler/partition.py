@@ -7,14 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..numerics.arrays import Array
-from ..numerics.quadrature import panels
+from ..numerics.quadrature import INSET, panels
 from .generated import Formula
 from .intervals import enclose
 
 MAX_PANELS = 100_000
-INSET = 2e-14
-"""A breakpoint is known to this share of its time, so η is read this far inside it."""
-
 _ORDER = 12
 """The Gauss rule on a panel. It integrates η² to rounding, and a rule of order 8 does that for η."""
 _SAMPLES, _DEGREE, _RESIDUAL = 18, 14, 1e-12
@@ -41,6 +38,16 @@ class Partition:
     """The time from which η is not resolved."""
     fault: str
     """Why not: η is "negative", "infinite", "undefined" or too "intricate" there."""
+
+    @property
+    def complaint(self) -> str:
+        """What to tell of a rate that is needed past `until`."""
+        place = f"t = {self.until:.4g}"
+        if self.fault == "intricate":
+            return f"varies too fast to follow past {place}, in {MAX_PANELS:,} pieces; stop earlier"
+        advice = "; shift the time, as in 1/(1+t)" if self.until == 0 else ""
+        advice = "; max(0, ...) would stop it at 0" if self.fault == "negative" else advice
+        return f"is {self.fault} at {place}{advice}"
 
     def integral(self, t: Array, power: int) -> Array:
         panel = np.searchsorted(self.knots, t, side="right") - 1

@@ -3,15 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compiler.generated import Formula
-from ..compiler.partition import INSET, MAX_PANELS, Partition, partition
 from ..compiler.syntax import quote
 from ..errors import InputError
 from ..numerics.arrays import Array
+from ..numerics.quadrature import INSET
+
+if TYPE_CHECKING:
+    from ..compiler.partition import Partition
 
 
 @dataclass(frozen=True)
@@ -86,20 +90,14 @@ class Schedule:
     def _before(self, end: float, times: Array) -> Array:
         return times[: np.searchsorted(times, self.clock * end * (1 - INSET))] / self.clock
 
-    def _partition(self, end: float) -> Partition:
+    def _partition(self, end: float) -> "Partition":
+        from ..compiler.partition import partition  # a constant rate never loads it
+
         assert self.shape is not None
         end *= self.clock
         found = partition(self.shape, math.ceil(math.log2(max(end, 1.0))))
         # A rate may end at 0 and be negative or undefined just after, as sqrt(1 - t/10) is at t = 10.
         slack = INSET * (-1 if found.fault == "infinite" else 1)
         if found.fault and end >= found.until * (1 + slack):
-            raise InputError(f"eta: {quote(self.text)} {_complaint(found.fault, found.until)}")
+            raise InputError(f"eta: {quote(self.text)} {found.complaint}")
         return found
-
-
-def _complaint(fault: str, time: float) -> str:
-    if fault == "intricate":
-        return f"varies too fast to follow past t = {time:.4g}, in {MAX_PANELS:,} pieces; stop earlier"
-    advice = "; shift the time, as in 1/(1+t)" if time == 0 else ""
-    advice = "; max(0, ...) would stop it at 0" if fault == "negative" else advice
-    return f"is {fault} at t = {time:.4g}{advice}"

@@ -43,8 +43,8 @@ class Teacher(ABC):
         """Whether (−y, z) has the law of (y, z)."""
 
     @abstractmethod
-    def label(self, y: Array, rng: np.random.Generator) -> Array:
-        """Draw z for each y."""
+    def label(self, y: Array, rng: "np.random.Generator") -> Array:
+        """Draw z for each y. The type is quoted because NumPy's random module is slow to load."""
 
     @abstractmethod
     def uniform_count(self, mirrored: bool) -> int:
@@ -81,7 +81,7 @@ class SignTeacher(Teacher):
         """⟨y sgn z⟩."""
         return (1 - 2 * self.output_noise) * (2 / np.pi) ** 0.5 / self.spread  # type: ignore[no-any-return]
 
-    def label(self, y: Array, rng: np.random.Generator) -> Array:
+    def label(self, y: Array, rng: "np.random.Generator") -> Array:
         noisy = y + self.weight_noise * rng.standard_normal(y.shape)
         return np.where(rng.random(y.shape) < self.output_noise, -noisy, noisy)
 

@@ -9,6 +9,8 @@ from .arrays import Array
 
 GOLDEN = (5**0.5 - 1) / 2
 """Its multiples, modulo 1, spread as evenly as any sequence can."""
+INSET = 2e-14
+"""A breakpoint is known to this share of its position, so a function is read this far inside it."""
 
 # Beyond 7.5 standard deviations lies 6e-14 of the mass.
 _NORMAL_CUTS = np.array([-7.5, -5.0, -3.2, -1.6, 0.0, 1.6, 3.2, 5.0, 7.5])
