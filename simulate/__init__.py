@@ -1,8 +1,7 @@
 """Simulation of a perceptron with N weights: the independent check on the theory."""
 
 from . import engine
-from .ensemble import measure
-from .record import Run, single_run
+from .record import Run, measure, single_run
 from .trajectories.paths import Landscape, Plane, Trajectory
 from .trajectories.tracing import trajectory
 

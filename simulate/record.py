@@ -1,4 +1,4 @@
-"""`single_run`: one run in full, for analyses of one's own."""
+"""`measure`, a learning curve from simulation, and `single_run`, one of its runs in full."""
 
 import math
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dynrep.theory import (
     SIMULATION,
     Array,
+    Curve,
     Indices,
     Model,
     NotCovered,
@@ -20,6 +21,7 @@ from dynrep.theory import (
     compile_model,
     parse_count,
     require_covered,
+    run_engine,
 )
 
 from . import engine
@@ -28,6 +30,24 @@ from .learners import learner_for
 from .limits import refusal_by_size
 from .online.orders import stream_for
 from .packed.bits import unpack
+
+
+def measure(
+    scenario: Scenario,
+    times: Times = None,
+    n: int = Request.n,
+    runs: int = Request.runs,
+    seed: int = Request.seed,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Curve:
+    """Simulate `runs` perceptrons of `n` weights, and return the means of Q, R, Eg and Et at `times`.
+
+    The errors are standard errors of the mean. Each run has its own teacher, start and training set, all
+    fixed by `seed`. `threads` defaults to all cores, and does not change the result.
+    """
+    request = Request(times, n=n, runs=runs, seed=seed, threads=threads, progress=progress)
+    return run_engine(engine, SIMULATION, True, compile_model(scenario), request)
 
 
 @dataclass(frozen=True)

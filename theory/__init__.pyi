@@ -9,9 +9,8 @@ from .errors import ComputationError, DynrepError, InputError, NotCovered
 from .files import write_atomically, write_together
 from .forwarding import generalisation_error
 from .model.inputs import Inputs, Level
-from .model.macroscopic import hebbian_solution, laws
 from .model.metric import Metric, SignError
-from .model.model import Model, PerceptronModel, compile_model
+from .model.model import Model, PerceptronModel, compile_model, hebbian_solution, laws
 from .model.rule import Rule
 from .model.scenario import (
     BATCH_ONLY,

@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 from numpy.typing import ArrayLike
 
 from .. import forwarding
-from ..compiler.generated import derived
+from ..compiler.generated import Formula, derived
 from ..numerics.arrays import Array
 from .inputs import Inputs
 from .metric import Metric, SignError
@@ -119,3 +119,13 @@ def compile_model(scenario: Scenario) -> Model:
         inputs=Inputs(),
         update=update,
     )
+
+
+def laws(batch: bool) -> Formula:
+    """The macroscopic laws of every rule: (Q, R, V, W, Z, η, γ) → (dQ/dt, dR/dt)."""
+    return cast(Formula, derived("equations.macroscopic", "generate_laws", batch))
+
+
+def hebbian_solution() -> Formula:
+    """In batch mode, (R₀, Δ₀, W, Z, α, ε, a) → (R, d, Δ), with ε = exp(−ηγt) and a = (1 − ε)/γ."""
+    return cast(Formula, derived("equations.macroscopic", "generate_hebbian"))

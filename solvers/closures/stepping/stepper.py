@@ -1,8 +1,9 @@
-"""Stepping a field equation under error control."""
+"""The field equation as a system of ordinary differential equations, stepped under error control."""
 
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from dynrep.theory import Array, ComputationError, PerceptronModel, Request, Sna
 from ...shared.budget import CALL, Budget
 from ...shared.ode import LOG_NORM_LIMIT, Step, Stop
 from ...shared.order_parameters import OrderParameters
-from .equation import FieldEquation
+from ..closure import Closed
 from .history import ROOTLESS, UNCONVERGED, History, Row
 from .rosenbrock import DIAGONAL, rosenbrock_step
 from .stopping import Motion, RestDetector, collapse_time
@@ -21,6 +22,47 @@ _SAFETY, _LEAST_FACTOR, _GREATEST_FACTOR = 0.85, 0.2, 2.5
 _STRETCH = 1.1  # of a step, to reach an output time without a sliver of a step after it
 _ROUNDING = 1e-14  # a step below this share of the clock no longer advances it reliably
 _INSTANT = 1e-10  # rows closer than this share of t would spoil the interpolation between them
+
+
+class FieldEquation(Protocol):
+    """A state is the `OrderParameters`, followed by the equation's own unknowns."""
+
+    work: int
+    """Of `rate` for each unknown, in the units of `Budget`, without the closure's."""
+    closed: Closed
+    """The closure's answer in the last call of `rate`."""
+
+    def start(self, parameters: OrderParameters, eta: float) -> Array:
+        """The state in which every p is standard normal."""
+
+    def adapt(self, state: Array, eta: float) -> Array:
+        """The same fields, on a mesh fit for the next step."""
+
+    def rate(self, state: Array, eta: float) -> Array:
+        """d(state)/dt."""
+
+    def size(self, change: Array) -> float:
+        """Roughly what this change of the equation's own unknowns does to a probability."""
+
+    # The rest describe the state in the last call of `rate`.
+
+    def implicit(self) -> Callable[[float], Callable[[Array], None]]:
+        """Given a scale, what applies (1 − scale·J)⁻¹ in place, where J is the stiff part of the Jacobian."""
+
+    def longest_step(self) -> float:
+        """The bound that stability sets."""
+
+    def activity(self) -> float:
+        """√(Z/Δ), to tell when G has died out."""
+
+    def tail_growth(self) -> float:
+        """The part of d ln Q/dt that comes from tails too faint to resolve, if they carry ⟨G²⟩; or else 0."""
+
+    def training_error(self) -> float:
+        """Et, equation (9)."""
+
+    def snapshot(self) -> Snapshot:
+        """The field distributions."""
 
 
 class Rosenbrock:
