@@ -64,13 +64,12 @@ def summarise(model: Model, request: Request, outcomes: list[Outcome]) -> Estima
         for name in OBSERVABLES
     }
     gain = np.mean([outcome.gains[:reached] for outcome in outcomes], axis=0)
+    rates = gain * model.update.schedule(request.times[:reached])
     diverged_at = min(outcome.diverged_at for outcome in outcomes)
     return Estimate(
         values={name: runs.mean(axis=0) for name, runs in samples.items()},
         errors={name: _standard_errors(runs) for name, runs in samples.items()},
-        series={"eta": gain * model.update.schedule(request.times[:reached])}
-        if model.update.adaptive
-        else {},
+        series={"eta": rates} if model.update.adaptive else {},
         details={} if math.isinf(model.alpha) else {"examples": example_count(model, request.n)},
         events=_earliest_events(outcomes),
         snapshots=[_snapshot(model, outcomes, index) for index in range(reached if request.fields else 0)],

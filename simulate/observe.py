@@ -59,11 +59,9 @@ def _read_together(task: Task, waiting: Sequence[tuple[StudentState, float]]) ->
     parts = np.reshape([_along_and_across(task, student) for student, _ in waiting], (-1, 2))
     signs = np.sign([student.scale for student, _ in waiting])
     errors = task.model.generalisation_error(signs * parts[:, 0], (signs * parts[:, 1]) ** 2).tolist()
-    for (student, gain), (along, across), sign, Eg in zip(
-        waiting, parts.tolist(), signs, errors, strict=True
-    ):
+    for (student, gain), (along, across), Eg in zip(waiting, parts.tolist(), errors, strict=True):
         fields = next(screened) if student.fields is None else student.fields
-        Et = _training_error(sign * fields, task.examples.z, student.above)
+        Et = _training_error(np.sign(student.scale) * fields, task.examples.z, student.above)
         norm = student.size * math.hypot(along, across)
         yield Reading({"Q": norm * norm, "R": student.size * along, "Eg": Eg, "Et": Et}, gain, student)
 

@@ -27,6 +27,8 @@ from . import resting
 from .methods import AUTO, METHODS, Method, standard_name
 from .reduction import Reduced, reduced
 
+_USE_SIMULATOR = "use the simulator (`dynrep simulate`, or `measure`)"
+
 
 def solve(
     scenario: Scenario,
@@ -88,7 +90,7 @@ def plan(scenario: Scenario, method: str, request: Request) -> Plan:
     check_schedule(model, request)
     if not model.update.continuous:
         feature = "the adaptive rate" if model.update.adaptive else "epochs of finite size"
-        raise NotCovered(f"no theory covers {feature}; use the simulator (`dynrep simulate`, or `measure`)")
+        raise NotCovered(f"no theory covers {feature}; {_USE_SIMULATOR}")
     finite = np.isfinite(request.times)
     jobs = [reduced(model, request.at(request.times[part])) for part in (finite, ~finite) if part.any()]
     return Plan(model, request, [Stage(_choose(name, job.model, job.request), job) for job in jobs])
@@ -105,15 +107,10 @@ def _choose(name: str, model: Model, request: Request) -> Method:
             return method
         reasons[method] = reason
     at_end = np.isinf(request.times[0])
-    other = next(
-        (m for m in METHODS.values() if m not in reasons and _refusal(m, model, request) is None), None
-    )
-    if other is not None:
+    others = (m for m in METHODS.values() if m not in reasons and _refusal(m, model, request) is None)
+    advice = "ask for a long finite time" if at_end else _USE_SIMULATOR
+    if other := next(others, None):
         advice = f"use method {other.name}" + " (an approximation)" * (not other.exact)
-    else:
-        advice = (
-            "ask for a long finite time" if at_end else "use the simulator (`dynrep simulate`, or `measure`)"
-        )
     if name != AUTO:
         raise NotCovered(f"{name} cannot do this job: {reasons[candidates[0]]}; {advice}")
     if at_end:

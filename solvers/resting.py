@@ -19,10 +19,8 @@ def applies(model: PerceptronModel, request: Request) -> bool:
 
 
 def run(model: PerceptronModel, request: Request) -> Estimate:
-    r0, zero = model.student.r0, np.zeros_like(request.times)
-    return fresh_estimate(
-        model, abs(r0) * _kept(model, request.times), zero + np.sign(r0), zero, request.fields
-    )
+    r0, kept, zero = model.student.r0, _kept(model, request.times), np.zeros_like(request.times)
+    return fresh_estimate(model, abs(r0) * kept, zero + np.sign(r0), zero, request.fields)
 
 
 def _kept(model: PerceptronModel, times: Array) -> Array:

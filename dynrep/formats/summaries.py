@@ -68,13 +68,9 @@ def field_table(results: Sequence[Fields]) -> str:
     return to_table(rows)
 
 
-def trajectory_table(trajectories: Sequence["Trajectory"]) -> str:
-    return to_table(
-        [
-            one.scenario.as_dict() | trajectory_summary(one) | {"last loss": one.loss[-1]}
-            for one in trajectories
-        ]
-    )
+def trajectory_table(runs: Sequence["Trajectory"]) -> str:
+    rows = [one.scenario.as_dict() | trajectory_summary(one) | {"last loss": one.loss[-1]} for one in runs]
+    return to_table(rows)
 
 
 def _size(curve: Curve) -> Row:

@@ -22,7 +22,11 @@ def curves_figure(curves: Sequence[Curve]) -> Figure:
         for panel, quantities in zip(axes, groups, strict=False):
             keys = draw_curves(panel, curves, quantities)
         if rates:
-            _draw_rates(axes[-1], curves)
+            scenarios = list(dict.fromkeys(curve.scenario for curve in curves))
+            for curve in rates:
+                tint = colour(scenarios.index(curve.scenario), len(scenarios))
+                axes[-1].plot(curve.t, curve.series["eta"], color=tint)
+            axes[-1].set(xlabel="$t$", ylabel="η", yscale="log")
         caption(figure, title_and_labels([curve.scenario.as_dict() for curve in curves])[0], keys)
     return figure
 
@@ -117,13 +121,3 @@ def _label_axes(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str]) 
     if "Et" in quantities:  # it may stay at 0, where the axis would hide it
         axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
     axes.margins(x=0.02)
-
-
-def _draw_rates(axes: Axes, curves: Sequence[Curve]) -> None:
-    scenarios = list(dict.fromkeys(curve.scenario for curve in curves))
-    for curve in curves:
-        if curve.scenario.adaptive:
-            axes.plot(
-                curve.t, curve.series["eta"], color=colour(scenarios.index(curve.scenario), len(scenarios))
-            )
-    axes.set(xlabel="$t$", ylabel="η", yscale="log")

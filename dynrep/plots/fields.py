@@ -74,10 +74,8 @@ def _drawn_bins(fields: Fields, k: int) -> tuple[Array, dict[str, Array]]:
     if not len(narrow) or narrow[0] == 0:
         return edges, densities
     total = fields.plus[k] + fields.minus[k]
-    if (
-        np.average(total[narrow], weights=widths[narrow])
-        > _PILE_UP * total[[narrow[0] - 1, narrow[-1] + 1]].mean()
-    ):
+    beside = total[[narrow[0] - 1, narrow[-1] + 1]].mean()
+    if np.average(total[narrow], weights=widths[narrow]) > _PILE_UP * beside:
         return edges, densities
     starts = np.delete(np.arange(len(widths)), narrow[1:])
     joined = np.append(edges[starts], edges[-1])
@@ -97,9 +95,8 @@ def _frame(axes: Axes, shown: Sequence[tuple[Fields, int]]) -> None:
         if mass[-1] > 0:
             ends += list(np.interp([_UNSEEN_MASS / 2, 1 - _UNSEEN_MASS / 2], mass / mass[-1], edges))
             coarse = np.linspace(ends[-2], ends[-1], 31)
-            heights.append(
-                min(density.max(), 2 * (np.diff(np.interp(coarse, edges, mass)) / np.diff(coarse)).max())
-            )
+            coarse_density = np.diff(np.interp(coarse, edges, mass)) / np.diff(coarse)
+            heights.append(min(density.max(), 2 * coarse_density.max()))
     if ends:
         axes.set(xlim=(min(ends), max(ends)), ylim=(0, 1.08 * max(heights)))
     cut = [f"peak {peak:.3g}\n({name})" for name, peak in peaks.items() if peak > axes.get_ylim()[1]]

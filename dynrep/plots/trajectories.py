@@ -46,9 +46,8 @@ def draw_trajectory(axes: Axes, trajectory: Any) -> list[Any]:
     for points, look in looks.values():
         axes.plot(*points.T, **look)
     axes.set(xlabel="first main direction", ylabel="second main direction")
-    return [key(name, **look) for name, (_, look) in looks.items()] + [
-        key("training loss", color="0.75", lw=0.6)
-    ]
+    contours = key("training loss", color="0.75", lw=0.6)
+    return [*(key(name, **look) for name, (_, look) in looks.items()), contours]
 
 
 def _draw_landscape(axes: Axes, landscape: Any) -> None:

@@ -59,9 +59,8 @@ class Job:
             if self.kind == "derive":
                 derivation = dynrep.derive(rule=self.scenario.rule, loss=self.scenario.loss)
                 return Answer(200, to_json(derivation_document(derivation)))
-            curve, error = engines.attempt(
-                self.scenario, self.method, replace(self.request, progress=progress)
-            )
+            request = replace(self.request, progress=progress)
+            curve, error = engines.attempt(self.scenario, self.method, request)
             content = self._document(curve) if curve else None
         except DynrepError as refused:
             return refusal(422, str(refused))

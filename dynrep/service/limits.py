@@ -39,11 +39,8 @@ class Limits:
             at_most("runs", request.runs, self.runs)
             at_most("the training set in bytes, alpha·n²/8,", examples * request.n / 8, self.input_bytes)
             visits = last * request.n * scenario.batch_size + examples
-            at_most(
-                "the work, runs·n²·(t·batch_size + alpha),",
-                request.runs * request.n * visits,
-                self.weight_updates,
-            )
+            work = request.runs * request.n * visits
+            at_most("the work, runs·n²·(t·batch_size + alpha),", work, self.weight_updates)
 
 
 def at_most(what: str, value: float, limit: float) -> None:

@@ -62,9 +62,8 @@ class BatchLearner:
             return factor
         self._peak = max(self._peak, size)
         if 0 < self.largest_G * DEEPEST < size:
-            self.point = np.concatenate(
-                [self.point[: self.n], lift(self.point[self.n :], self.largest_G, 1e3)]
-            )
+            fields = lift(self.point[self.n :], self.largest_G, 1e3)
+            self.point = np.concatenate([self.point[: self.n], fields])
             return 1.0
         return None
 
@@ -85,9 +84,8 @@ class Descent(BatchLearner):
             rate = self._step * self.gain * float(model.update.schedule(self._epochs * self._step))
             self._epochs += 1
             with np.errstate(all="ignore"):  # overflow shows in Q
-                self.point = (1 - rate * model.update.gamma) * self.point + rate * self.mean_force(
-                    self.rule_on(self.point)
-                )
+                force = self.mean_force(self.rule_on(self.point))
+                self.point = (1 - rate * model.update.gamma) * self.point + rate * force
                 self.keep_in_range(self._epochs * self._step)
             tick(self._epochs * self._step)
 

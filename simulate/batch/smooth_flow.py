@@ -52,10 +52,8 @@ class SmoothFlow(Flow):
     def interpolate(self, tau: float) -> StudentState:
         """The cubic through both ends of the step, with their velocities."""
         (start, first), share = self._before, (self.tau - tau) / self._last_step
-        chord = self.point - start
-        bend = (1 - share) * (chord - self._last_step * self._velocity) + share * (
-            self._last_step * first - chord
-        )
+        chord, step = self.point - start, self._last_step
+        bend = (1 - share) * (chord - step * self._velocity) + share * (step * first - chord)
         point = self.point - share * chord + share * (1 - share) * bend
         halvings, rest = divmod(self._late_gamma * tau / math.log(2), 1)
         return StudentState(point[: self.n], 0.5**rest, self.hidden - int(halvings), point[self.n :])

@@ -36,10 +36,8 @@ def fields_of(bits: Bits, weights: Singles) -> Array:
 def weighted_sum(bits: Bits, factors: Array) -> Array:
     """Σ factor × ξ over the rows, padded, for factors of any size. Rows with a zero factor cost nothing."""
     total = np.zeros(bits.shape[1] * WORD_BITS)
-    rows, scaled = (
-        np.zeros(len(factors) + _SUM_ROWS, np.int64),
-        np.zeros(len(factors) + _SUM_ROWS, np.float32),
-    )
+    room = len(factors) + _SUM_ROWS
+    rows, scaled = np.zeros(room, np.int64), np.zeros(room, np.float32)
     count, unit = _gather_nonzero(factors, rows, scaled)
     for start, stop in stretches(count, bits, _SUM_ROWS):
         _sum_rows(bits, rows[start:], scaled[start:], stop - start, total)
@@ -75,9 +73,8 @@ def look_up_blocks(
                 first = simd.at(weights, (block, WORD_BITS), word)
                 numbers = [simd.at(first, bit * BLOCK_WORDS) for bit in range(WORD_BITS)]
                 for group, low in enumerate(low_bits):
-                    simd.store(
-                        simd.signed_sums(numbers[low : low + simd.table_bits]), table(vector, word, group)
-                    )
+                    sums = simd.signed_sums(numbers[low : low + simd.table_bits])
+                    simd.store(sums, table(vector, word, group))
 
     def fill_columns(block: Value, row: Value) -> None:
         lines = [simd.at(bits.data, (simd.offset(row, lane), width), block) for lane in range(lanes)]

@@ -139,9 +139,7 @@ def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> 
     # The flow only descends. Any rise or return along it would be the error of its integration.
     flow = model.update.batch and model.update.step is None
     cycle = None if flow else settling.limit_cycle(run.J, _repeat(model, len(run.z)))
-    starts = (
-        np.unique(np.round(np.arange(0, len(run.t) - 1.5, max(1.0, epoch))).astype(np.int64)) - shown.start
-    )
+    starts = np.unique(np.round(np.arange(0, len(run.t) - 1.5, max(1.0, epoch))).astype(np.int64))
     return Trajectory(
         scenario=model.scenario,
         n=len(run.teacher),
@@ -150,7 +148,7 @@ def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> 
         J=run.J[shown],
         path=plane.project(run.J[shown]),
         loss=loss[shown],
-        epoch_starts=starts[starts >= 0],
+        epoch_starts=starts[starts >= shown.start] - shown.start,
         plane=plane,
         landscape=landscape,
         settled=settled,

@@ -44,11 +44,7 @@ def compare(model: PerceptronModel, request: Request, coarse: Level, fine: Level
             "Et": np.maximum(Et_gap, _ERRATIC_SHARE * worst) + step_error + extrapolated,
         },
         series={"residual": now.residual, "q_err": gap(after.q, before.q) + step_error},
-        details={
-            "spacing": fine.resolution.spacing,
-            "nodes": fine.nodes.y.size,
-            "steps": fine.steps,
-        },
+        details={"spacing": fine.resolution.spacing, "nodes": fine.nodes.y.size, "steps": fine.steps},
         events=fine.history.events | fine.stop.events,
         snapshots=fine.snapshots,
         diverged_at=fine.stop.diverged_at,

@@ -51,9 +51,8 @@ def kick_sum(model: PerceptronModel, t: float, parts: int) -> KickSum:
     times = model.alpha * (np.arange(np.ceil(t / model.alpha))[:, None] + phases)
     kicks = _kicks(model, np.minimum(times, t), t) * (times < t)
     # A cyclic order repeats one phase in every epoch. A shuffled one draws a phase for each.
-    return _independent(
-        kicks.sum(0, keepdims=True) if model.update.order == "cyclic" else kicks, weights, model.alpha
-    )
+    terms = kicks.sum(0, keepdims=True) if model.update.order == "cyclic" else kicks
+    return _independent(terms, weights, model.alpha)
 
 
 def _kicks(model: PerceptronModel, times: Array, t: float) -> Array:

@@ -259,10 +259,8 @@ class _Checker:
         """The call's arguments in order, with the defaults filled in."""
         parameters = signature(name)
         names = [parameter.arg for parameter in parameters.args]
-        least, most = (
-            len(names) - len(parameters.defaults),
-            MAX_ARGUMENTS if parameters.vararg else len(names),
-        )
+        least = len(names) - len(parameters.defaults)
+        most = MAX_ARGUMENTS if parameters.vararg else len(names)
         optional = dict(zip(names[least:], parameters.defaults, strict=True))
         for word in call.keywords:
             if word.arg not in optional or word.arg in names[: len(call.args)]:

@@ -37,7 +37,7 @@ class Derivation:
 
     def render(self, format: str = "text") -> str:
         """As "text", as a whole "latex" document, or as a "python" module."""
-        renderers = {"text": self._text, "latex": self._latex, "python": self._python}
+        renderers = {"text": self.__str__, "latex": self._latex, "python": self._python}
         if format not in renderers:
             raise InputError(f"format: expected {' or '.join(renderers)}, got {quote(format)}")
         return renderers[format]()
@@ -49,9 +49,6 @@ class Derivation:
         return {"rule": self.rule, "properties": self.properties, "sections": sections}
 
     def __str__(self) -> str:
-        return self._text()
-
-    def _text(self) -> str:
         blocks = [
             "\n".join([section.title, *(f"    {line.name} = {line.text}" for line in section.equations)])
             for section in self.sections

@@ -76,7 +76,7 @@ def _as_input_error(subject: str, variable: str) -> Iterator[None]:
 
 
 def _analysed_rule(rule: str | None, loss: str | None) -> Rule:
-    expression, loss_expression = read_rule(rule, loss)
+    expression, typed_loss = read_rule(rule, loss)
     subject = f"rule: {quote(rule)}" if loss is None else f"loss: the gradient of {quote(loss)}"
     sides = [with_label(expression, label) for label in LABELS]
     if not all(map(has_real_constants, sides)):
@@ -84,9 +84,7 @@ def _analysed_rule(rule: str | None, loss: str | None) -> Rule:
     analysed = Rule(
         expression=as_text(expression),
         formula=as_formula([x, z], code_of(expression)),
-        loss_formula=None
-        if loss_expression is None
-        else as_formula([x, z], code_of(loss_expression, is_loss=True)),
+        loss_formula=None if typed_loss is None else as_formula([x, z], code_of(typed_loss, is_loss=True)),
         breakpoint_formula=_points_formula([breakpoints(side) for side in sides]),
         averages_formula=None,
         z_breakpoints=_z_breakpoints(sides),
@@ -125,6 +123,5 @@ def _z_breakpoints(sides: list[Expr]) -> tuple[float, ...]:
 def _degree(sides: list[Expr]) -> int | None:
     scale = sp.Dummy("scale", positive=True)
     pairs = [(side.xreplace({x: scale * x}), side) for side in sides]
-    return next(
-        (d for d in range(4) if all(vanishes(scaled - scale**d * side) for scaled, side in pairs)), None
-    )
+    degrees = (d for d in range(4) if all(vanishes(scaled - scale**d * side) for scaled, side in pairs))
+    return next(degrees, None)

@@ -49,10 +49,8 @@ def has_huge_power(expression: Expr) -> bool:
     exponents = [call.args[0] for call in expression.atoms(sp.exp, sp.cosh, sp.sinh, sp.sin, sp.cos)]
     with np.errstate(all="ignore"):
         powers = [_magnitude(power.exp) for power in expression.atoms(sp.Pow)]
-        return (
-            max(powers, default=0) > _LARGEST_POWER
-            or max(map(_magnitude, exponents), default=0) > _LARGEST_ARGUMENT
-        )
+        arguments = list(map(_magnitude, exponents))
+    return max(powers, default=0) > _LARGEST_POWER or max(arguments, default=0) > _LARGEST_ARGUMENT
 
 
 def _magnitude(expression: Expr) -> float:

@@ -154,10 +154,8 @@ def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str,
         case ast.BinOp():
             return _OPERATORS[type(node.op)](build(node.left), build(node.right))
         case ast.Compare():
-            sides = pairwise(map(build, [node.left, *node.comparators]))
-            return sp.Mul(
-                *(_COMPARISONS[type(op)](a - b) for op, (a, b) in zip(node.ops, sides, strict=True))
-            )
+            gaps = (left - right for left, right in pairwise(map(build, [node.left, *node.comparators])))
+            return sp.Mul(*(_COMPARISONS[type(op)](gap) for op, gap in zip(node.ops, gaps, strict=True)))
         case ast.BoolOp(op=ast.And()):
             return sp.Mul(*(_truth(build(value)) for value in node.values))
         case ast.BoolOp():
@@ -188,6 +186,5 @@ def _bounded(expression: Expr, subject: str) -> Expr:
 def has_real_constants(expression: Expr) -> bool:
     """Whether each part that is a number is one that a float can hold."""
     numbers = (complex(part) for part in sp.postorder_traversal(expression) if part.is_number)
-    return not expression.has(sp.zoo, sp.nan, sp.re, sp.im) and all(
-        cmath.isfinite(n) and not n.imag for n in numbers
-    )
+    unreal = expression.has(sp.zoo, sp.nan, sp.re, sp.im)
+    return not unreal and all(cmath.isfinite(n) and not n.imag for n in numbers)

@@ -43,9 +43,8 @@ def _draw_trends(axes: Axes, trends: Sequence[Trend]) -> None:
     quantities = ", ".join(dict.fromkeys(trend.quantity for trend in trends))
     if any(np.any(np.asarray(trend.gap) > 0) for trend in trends):
         axes.set_yscale("log")
-        axes.yaxis.set_major_locator(
-            LogLocator(subs=(1, 3) if np.ptp(np.log10(axes.get_ylim())) < 3 else (1,))
-        )
+        decades = np.ptp(np.log10(axes.get_ylim()))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3) if decades < 3 else (1,)))
     ticks = np.unique([trend.at for trend in trends])
     axes.set(xscale="log", xlabel=trends[0].axis, ylabel=f"relative gap in {quantities}")
     axes.set_xticks(ticks, [f"{tick:g}" if tick >= 1 else f"{tick:.2g}" for tick in ticks])
@@ -57,10 +56,8 @@ def _draw_trends(axes: Axes, trends: Sequence[Trend]) -> None:
 
 
 def _draw_case(axes: Axes, points: Sequence[Datum]) -> None:
-    first = points[0]
-    at, expected, observed, tolerance = np.array(
-        [[p.at, p.expected, p.observed, p.tolerance] for p in points]
-    ).T
+    first, rows = points[0], [[p.at, p.expected, p.observed, p.tolerance] for p in points]
+    at, expected, observed, tolerance = np.array(rows).T
     if first.relation != "measured":
         band = expected - tolerance, expected + tolerance
         axes.fill_between(at, *band, color=colour(0), alpha=0.2, linewidth=0, label="tolerance")

@@ -108,10 +108,8 @@ class OnlineEquation:
         return self._eta**2 * ripple if ripple > _RIPPLE_SHARE * self._mean_square else 0.0
 
     def training_error(self) -> float:
-        nodes = self._nodes
-        negative = below_at(
-            self._profile, self._layout.start, np.zeros(nodes.y.size), np.arange(nodes.y.size + 1)
-        )
+        nodes, count = self._nodes, self._nodes.y.size
+        negative = below_at(self._profile, self._layout.start, np.zeros(count), np.arange(count + 1))
         return float(nodes.weight @ np.where(nodes.z > 0, negative, 1 - negative))
 
     def snapshot(self) -> Snapshot:
@@ -131,9 +129,8 @@ class OnlineEquation:
     def _standard_normal(self, edges: Array, parameters: OrderParameters) -> Array:
         """Make the state in which every p is standard normal, and read it."""
         self._anchor(edges, parameters)
-        state = np.concatenate(
-            [parameters, self._with_ends(ndtr(edges - parameters.signal * self._layout.y))]
-        )
+        below = self._with_ends(ndtr(edges - parameters.signal * self._layout.y))
+        state = np.concatenate([parameters, below])
         self._read(state)
         return state
 

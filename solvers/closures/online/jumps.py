@@ -75,9 +75,8 @@ def _land_point(edges: Array, edge: int, mass: float, position: float, area: Arr
 def _landed_below(x: float, profile: Profile, cell: int, left: float, right: float, bend: float) -> float:
     """The part of a cell's mass that lands below x, if its point τ goes to τ + bend·τ(1 − τ) of the way."""
     way = (x - left) / (right - left)
-    within = mass_within(
-        profile, cell, 2.0 * way / (1.0 + bend + math.sqrt((1.0 + bend) ** 2 - 4.0 * bend * way))
-    )
+    fraction = 2.0 * way / (1.0 + bend + math.sqrt((1.0 + bend) ** 2 - 4.0 * bend * way))
+    within = mass_within(profile, cell, fraction)
     return within if left < right else float(profile.below[cell + 1] - profile.below[cell] - within)
 
 

@@ -107,9 +107,8 @@ def sample(profile: Profile, layout: Layout, rule: ScaledRule, out: Samples) -> 
             for k in range(3):
                 origin = edges[i] + 0.5 * k * width + (1 - k) * inset
                 out.origin[i, k] = origin
-                out.force[i, k] = min(
-                    max(rule_at(address, spread * origin, layout.z[i]) / spread, -limit), limit
-                )
+                unbounded = rule_at(address, spread * origin, layout.z[i]) / spread
+                out.force[i, k] = min(max(unbounded, -limit), limit)
             weight, force = layout.weight[i], out.force
             left_force, carried_force = weight * left * force[i, 0], weight * right * force[i, 2]
             middle_force = weight * (mass - left - right) * force[i, 1]

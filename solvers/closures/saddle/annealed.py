@@ -59,9 +59,8 @@ class Annealed:
         rungs = [self._at(fields, rho2) for rho2 in _LADDER]
         if roots := [rung for rung in rungs if rung.residual < 0]:
             return self._descend(fields, roots[0].rho2, _GREATEST_ROOT)
-        best = min(
-            (rung for rung in [nearby, *rungs] if rung.rho2 <= self._bound), key=lambda rung: rung.residual
-        )
+        allowed = (rung for rung in [nearby, *rungs] if rung.rho2 <= self._bound)
+        best = min(allowed, key=lambda rung: rung.residual)
         return self._descend(fields, best.rho2, self._bound)
 
     def _descend(self, fields: Centred, rho2: float, bound: float) -> Closed:

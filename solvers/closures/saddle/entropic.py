@@ -38,14 +38,10 @@ def transport(
     """
     size, longest = grid.s.size, int((fields.start[1:] - fields.start[:-1]).max())
     marginal, given_s, step = np.empty((3, size))
-    work = _Work(
-        np.empty((size, longest)), np.empty(longest), marginal, given_s, np.empty((size, size)), step
-    )
+    given_u, hessian = np.empty((size, longest)), np.empty((size, size))
+    work = _Work(given_u, np.empty(longest), marginal, given_s, hessian, step)
     phi = np.zeros(fields.u.size)
-    mismatch, error = _solve_nodes(
-        fields, grid, math.sqrt(rho2), coupling_strength(rho2), tolerance, g, work, phi
-    )
-    return phi, mismatch, error
+    return phi, *_solve_nodes(fields, grid, math.sqrt(rho2), coupling_strength(rho2), tolerance, g, work, phi)
 
 
 @fast_kernel

@@ -52,9 +52,8 @@ class Replica:
         if self._alpha == math.inf or not np.isfinite(fields.mean).all():
             return Closed(fields.u, 0.0, 0.0)
         variance = np.add.reduceat(fields.mass * fields.u**2, fields.start[:-1])
-        guess = (
-            self._rho2 - (self._gaussian_residual(fields, variance, self._rho2) + self._excess) / self._slope
-        )
+        expected = self._gaussian_residual(fields, variance, self._rho2) + self._excess
+        guess = self._rho2 - expected / self._slope
         floor = self._alpha * float(fields.weight @ fields.mean**2)  # no root lies below
         if self._rho2 > self._ceiling:
             guess = 1.0
@@ -84,9 +83,8 @@ class Replica:
             better, last = rho2 - residual / self._slope, closed
             if min(abs(better - rho2), high - low) <= self._tolerance * min(100 * rho2, 1.0) + 2 * LEAST_RHO2:
                 return closed._replace(rho2=min(max(better, low), high))
-            rho2 = min(
-                better if low < better and (better < high or high == 1) else (low + high) / 2, 2 * rho2
-            )
+            bracketed = low < better and (better < high or high == 1)
+            rho2 = min(better if bracketed else (low + high) / 2, 2 * rho2)
         return closed._replace(converged=False)
 
     def _learn_slope(self, slope: float) -> None:
@@ -134,6 +132,5 @@ class Replica:
 
 def _gaussian_gain(variance: Array, rho2: float) -> Array:
     """(E[u|s] − ū)/s for a Gaussian p."""
-    return np.asarray(
-        2 * math.sqrt(rho2) * variance / (1 - rho2 + np.sqrt((1 - rho2) ** 2 + 4 * rho2 * variance) + 1e-300)
-    )
+    root = np.sqrt((1 - rho2) ** 2 + 4 * rho2 * variance)
+    return np.asarray(2 * math.sqrt(rho2) * variance / (1 - rho2 + root + 1e-300))

@@ -78,9 +78,8 @@ class History:
         if 0 < first < len(self.times) - 1:
             (before, t, after), (now, then) = self.times[first - 1 : first + 2], self.rows[first : first + 2]
             if then.residual > now.residual:
-                self.events[ROOTLESS] = max(
-                    t - (after - t) * now.residual / (then.residual - now.residual), before
-                )
+                crossing = t - (after - t) * now.residual / (then.residual - now.residual)
+                self.events[ROOTLESS] = max(crossing, before)
 
     @property
     def most_signal(self) -> float:

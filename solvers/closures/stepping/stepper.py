@@ -186,12 +186,10 @@ class Rosenbrock:
         return float(abs(change[0]) + abs(change[1])) / 2 + self._equation.size(change[2:])
 
     def _record(self) -> None:
-        history, closed = self.history, self._equation.closed
+        history, closed, Et = self.history, self._equation.closed, self._equation.training_error()
         history.times.append(self._t)
         log_norm, tilt = self._state[:2].tolist()
-        history.rows.append(
-            Row(log_norm, tilt, self._equation.training_error(), closed.rho2, closed.residual)
-        )
+        history.rows.append(Row(log_norm, tilt, Et, closed.rho2, closed.residual))
         if closed.rootless:
             history.events.setdefault(ROOTLESS, self._t)
         elif self._model.student.delta0 == 0 and self._t <= next((t for t in self._times if t > 0), 0.0):

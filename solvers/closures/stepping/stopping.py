@@ -14,9 +14,7 @@ from .history import Extrapolation, History
 # √Q falls linearly into a collapse, whereas a decay slows down. A fall counts as linear if its speed is
 # at least _STEADY of its mean over the last _FALL e-folds; a decay's is 0.43 of it.
 _FALL, _STEADY = 1.5, 0.9
-_DOMINANT = (
-    100  # J arrives on the teacher's axis if it turns this many times faster than 1/t and than it grows
-)
+_DOMINANT = 100  # J arrives on the teacher's axis if its turn is so many times faster than 1/t and its growth
 _IDLE = 1e-4  # G has died out if it would move u by no more than this in the rest of the time,
 _LEAST_CLOCK = 1e3  # or in this much of ∫η dt, so that a short job is not cut off sooner than a long one
 _FINEST_ACTIVITY = 1e-27  # the fields' pile at x = 0 is then near the narrowest cell that a mesh can have
@@ -64,13 +62,9 @@ class RestDetector:
 
     def _on_the_teacher(self, motion: Motion) -> Extrapolation | None:
         """J reaches the teacher's axis in a finite time, as the loss |z − x| makes it in batch mode."""
-        model, history = self._model, self._history
-        near = (
-            model.update.batch and model.rule.jumps and math.cosh(history.rows[-1].tilt) * self._allowed > 1
-        )
-        arriving = motion.turn * history.times[-1] > _DOMINANT and motion.turn > _DOMINANT * abs(
-            motion.growth
-        )
+        model, t, tilt = self._model, self._history.times[-1], self._history.rows[-1].tilt
+        near = model.update.batch and model.rule.jumps and math.cosh(tilt) * self._allowed > 1
+        arriving = motion.turn * t > _DOMINANT and motion.turn > _DOMINANT * abs(motion.growth)
         return Extrapolation() if near and arriving else None
 
     def _died_out(self, motion: Motion, eta: float) -> Extrapolation | None:

@@ -131,9 +131,8 @@ class Arithmetic:
         if self._compare(argument.exponent) >= 0:
             return Scaled(value, sp.S.One)
         ratio = self._placeholder(exprel(value), sp.S.One)
-        return _moderate(
-            self._near_one(sp.exp(value), self._small(argument.exponent) * argument.mantissa * ratio)
-        )
+        rest = self._small(argument.exponent) * argument.mantissa * ratio
+        return _moderate(self._near_one(sp.exp(value), rest))
 
     def _log(self, argument: Scaled) -> Scaled:
         exponent, mantissa = argument
@@ -143,9 +142,8 @@ class Arithmetic:
         rest = self._sum([_moderate(mantissa / limit), _moderate(-sp.S.One)])
         y = self._value(rest)
         accurate = log1p(y) if y.is_positive else where(_step(2 * y + 1), log1p(y), sp.log(whole / limit))
-        ratio = self._placeholder(
-            where(_step(absolute(y, evaluate=False) - _EPSILON), accurate / y, 1), sp.S.One
-        )
+        resolved = _step(absolute(y, evaluate=False) - _EPSILON)
+        ratio = self._placeholder(where(resolved, accurate / y, 1), sp.S.One)
         return self._sum([_moderate(exponent + sp.log(limit)), Scaled(rest.exponent, rest.mantissa * ratio)])
 
     def _saturating(self, function: Expr, argument: Expr) -> Scaled:
