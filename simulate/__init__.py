@@ -4,5 +4,3 @@ from . import engine
 from .record import Run, measure, single_run
 from .trajectories.paths import Landscape, Plane, Trajectory
 from .trajectories.tracing import trajectory
-
-__all__ = ["Landscape", "Plane", "Run", "Trajectory", "engine", "measure", "single_run", "trajectory"]

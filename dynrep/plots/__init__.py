@@ -7,24 +7,3 @@ from .grids import Mark, against_figure, heat_map_figure
 from .labels import quantity_symbol
 from .style import caption, colour, dashes, key, marker, panel_grid, panels, render, save_figure
 from .trajectories import draw_trajectory
-
-__all__ = [
-    "Mark",
-    "against_figure",
-    "caption",
-    "colour",
-    "dashes",
-    "draw_curves",
-    "draw_fields",
-    "draw_trajectory",
-    "heat_map_figure",
-    "key",
-    "marker",
-    "panel_grid",
-    "panels",
-    "plot",
-    "quantity_symbol",
-    "render",
-    "save_figure",
-    "smooth_times",
-]

@@ -3,5 +3,3 @@
 from .result import Sweep, plot_axes
 from .running import sweep
 from .study import Study
-
-__all__ = ["Study", "Sweep", "plot_axes", "sweep"]

@@ -13,8 +13,6 @@ from .result import Bounds, Tuning
 from .search import Search
 from .stopping import tied_times
 
-__all__ = ["Tuning", "tune"]
-
 
 def tune(
     scenario: Scenario,

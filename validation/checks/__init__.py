@@ -6,5 +6,3 @@ from .scenario import scenario_checks
 SUITE = [
     check for group in (symbolic, reference, known, limits, exact, approximations) for check in group.CHECKS
 ]
-
-__all__ = ["SUITE", "scenario_checks"]
