@@ -76,7 +76,7 @@ def test_no_modules_import_each_other_in_a_circle(folder):
     TopologicalSorter(graph).prepare()  # its CycleError names the circle
 
 
-@pytest.mark.parametrize("folder", [name for name in SOURCES if name != "solvers"])
+@pytest.mark.parametrize("folder", SOURCES)
 def test_each_folder_is_small_and_says_what_it_holds(folder):
     for package in {file.parent for file in (ROOT / folder).rglob("*.py")}:
         assert len(list(package.glob("[!_]*.py"))) <= MOST_MODULES, package

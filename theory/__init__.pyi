@@ -7,7 +7,6 @@ from .engine.request import MAX_TIMES, REQUEST_SETTINGS, Request, Times, usable_
 from .engine.running import Engine, as_curve, check_schedule, require_covered, run_engine
 from .errors import ComputationError, DynrepError, InputError, NotCovered
 from .files import write_atomically, write_together
-from .forwarding import generalisation_error
 from .model.inputs import Inputs, Level
 from .model.metric import Metric, SignError
 from .model.model import Model, PerceptronModel, compile_model, hebbian_solution, laws
@@ -108,7 +107,6 @@ __all__ = [
     "fast_kernel",
     "filled",
     "gaussian_moments",
-    "generalisation_error",
     "hebbian_expressions",
     "hebbian_solution",
     "in_parallel",

@@ -7,7 +7,6 @@ from typing import Any, Self, cast
 
 from numpy.typing import ArrayLike
 
-from .. import forwarding
 from ..compiler.generated import Formula, derived
 from ..numerics.arrays import Array
 from .inputs import Inputs
@@ -74,7 +73,6 @@ class Model(ABC):
         """The mean error on fresh inputs, against noisy labels."""
 
 
-@forwarding.model
 @dataclass(frozen=True)
 class PerceptronModel(Model):
     """The paper's model: one unit, a sign teacher, the sign error and isotropic inputs."""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # its submodules load on first use
 
-from .. import forwarding
 from ..numerics.arrays import Array
 from ..numerics.quadrature import normal_density, panels
 from .rule import Rule
@@ -55,7 +54,6 @@ class Teacher(ABC):
         """(y, z) from rows of uniforms in (0, 1), the most important first. `mirrored` keeps z > 0."""
 
 
-@forwarding.teacher
 @dataclass(frozen=True)
 class SignTeacher(Teacher):
     """z = ±(y + Σn), with y and n standard normal, and the sign flipped with probability λ."""

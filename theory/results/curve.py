@@ -7,7 +7,6 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from .. import forwarding
 from ..errors import ComputationError
 from ..model.metric import Metric
 from ..model.model import metric_of
@@ -33,7 +32,6 @@ class _Column:
         return cast(Array, getattr(curve, self._group)[self._key])
 
 
-@forwarding.estimate
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Curve(Estimate):
     """An estimate with its origin. Its errors bound a solver's numerical error, or are standard errors."""

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import forwarding
 from ..numerics.arrays import Array, Indices
 from .snapshot import Snapshot
 
@@ -23,7 +22,6 @@ class TwoTime:
     K: Array
 
 
-@forwarding.estimate
 @dataclass(frozen=True, eq=False)
 class Estimate:
     values: Arrays
