@@ -71,7 +71,8 @@ def test_rounding_after_convergence_is_no_divergence(rule, end):
 def test_a_near_miss_of_zero_is_no_collapse():
     curve = dmft([1, 2, 4], rule="perceptron", mode="batch", alpha=300, r0=-0.999)
     assert not any("J = 0" in note for note in curve.notes)
-    assert abs(curve.Eg[-1] - 0.002) <= curve.Eg_err[-1] < 2 * TOL
+    assert curve.Eg[-1] == pytest.approx(0.0028, abs=curve.Eg_err[-1] + 0.0005)  # simulated at N = 300
+    assert curve.Eg_err[-1] < TOL
 
 
 @pytest.mark.parametrize("settings", [{"mode": "batch"}, {"eta": 0.01}])

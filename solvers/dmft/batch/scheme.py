@@ -45,7 +45,7 @@ class Batch:
     def cost(self, job: Job) -> Cost:
         """Where G jumps, the rank grows with the steps. Other rules need little more than the pilot's."""
         steps, jumps = len(job.times), self.model.rule.jumps
-        rank = min(self.pilot[0] * (steps / self.pilot[1]) ** (1.0 if jumps else 0.3), steps)
+        rank = min(self.pilot[0] * (steps / self.pilot[1]) ** (0.7 if jumps else 0.3), steps)
         per_step = RULE * (6 + 4 * jumps) + rank * (6 + 8 * rank / steps)
         return Cost(
             CALL * 100 * steps,

@@ -1,5 +1,7 @@
 """The pilot of on-line learning, and the schemes that can follow its density."""
 
+from functools import partial
+
 import numpy as np
 
 from dynrep.theory import Array, PerceptronModel, Request
@@ -124,15 +126,6 @@ def pilot(model: PerceptronModel, population: Population, request: Request, time
     long_waits = min(dying, _MOST_LONG_WAITS)
     died = bool(dying and np.interp(dying, epochs, forces) < _DIED * forces.max())
 
-    def edges(end: float, steps: float) -> Array:
-        """The schedule's breakpoints and, where the steps resolve them, the ends of epochs."""
-        found = np.union1d(model.update.schedule.breakpoints(end), [0, end])
-        if model.update.order == "random" or end / model.alpha > steps / 2:
-            return found
-        ends = model.alpha * np.arange(1, np.ceil(end / model.alpha))
-        after = np.searchsorted(found, ends).clip(1, len(found) - 1)
-        return np.union1d(found, ends[np.minimum(found[after] - ends, ends - found[after - 1]) > 1e-9 * ends])
-
     def schemes(job: Job) -> list[Scheme]:
         memory = Memory(model, population, long_waits * died)
         history = History(model, long_waits)
@@ -144,7 +137,9 @@ def pilot(model: PerceptronModel, population: Population, request: Request, time
         affordable = len(job.times) < _LONGEST_HISTORY
         return [history] if blurred and model.rule.breaks_at_zero and affordable else [memory, history]
 
-    found = Findings(density, _STEP[model.rule.jumps], edges, schemes, closest(stepper.states))
+    found = Findings(
+        density, _STEP[model.rule.jumps], partial(_edges, model), schemes, closest(stepper.states)
+    )
     return found._replace(margins=(1.0,)) if stepper.unresolved_pile else found
 
 
@@ -153,3 +148,20 @@ def _dying_epochs(epochs: Array, forces: Array) -> int:
     ahead = np.maximum.accumulate(forces[::-1])[::-1]
     dying = ahead < ahead[0] * np.exp(-_DYING_RATE * epochs / 2)
     return int(np.ceil(epochs[dying].max(initial=0)))
+
+
+def _edges(model: PerceptronModel, end: float, steps: float) -> Array:
+    """The schedule's breakpoints and, where the steps resolve them, the ends of epochs.
+
+    In cyclic order each breakpoint recurs, when the examples that straddled it come round again.
+    """
+    breakpoints, order = model.update.schedule.breakpoints(end), model.update.order
+    found, origins = np.union1d(breakpoints, [0, end]), np.append(0, breakpoints if order == "cyclic" else [])
+    if order == "random" or end / model.alpha > steps / 2:
+        return found
+    origins = origins if len(origins) * end / model.alpha < steps else origins[:1]
+    ends = np.add.outer(origins, model.alpha * np.arange(1, np.ceil(end / model.alpha))).ravel()
+    ends = np.unique(ends[ends < end])
+    after = np.searchsorted(found, ends).clip(1, len(found) - 1)
+    apart = np.minimum(found[after] - ends, ends - np.maximum(found[after - 1], np.append(0, ends[:-1])))
+    return np.union1d(found, ends[apart > 1e-9 * ends])
