@@ -284,7 +284,7 @@ def _averaged(
     chance, redo_chance = counts.chance[block], blocks.redo_chance[block]
     lack = filled(chance - (counts.early[block] + counts.late[block] > 0) if chance else 0.0)
     redone = -1.0 if redo_chance and blocks.redo[block] else 0.0
-    back = filled(-step.last_kick_unit / step.kick_unit * step.decay if redo_chance * step.last_rate else 0.0)
+    back = filled(-step.last_kick_unit / step.kick_unit * step.decay if redo_chance else 0.0)
     single_i, single_j = load(scratch.single, place * units + i), load(scratch.single, place * units + j)
     new_i, new_j = load(scratch.again, place * units + i), load(scratch.again, place * units + j)
     old_i, old_j = (

@@ -20,8 +20,8 @@ _TREND_RATE = 0.2
 dies out, they would otherwise hold nothing but its beginning."""
 
 _LEAST_UNIT = 1e-150  # whose square is still a float
-_LEAST_SHARE = 1e-20
-"""A row's unit is at least this share of its last one, which keeps a row finite if it cancels."""
+_LEAST_SHARE = 1e-15
+"""A unit is at least this share of the one before, so that their ratio is within the range of float32."""
 
 
 class Network(NamedTuple):
@@ -139,7 +139,10 @@ class Process:
             weights.no_move(layout),
             *np.ones((2, size)),
         )
-        self._presentations, self._carried = presentations, _Carried(0.0, _LEAST_UNIT, start.force, 0.0, 0)
+        self._presentations, self._carried = (
+            presentations,
+            _Carried(0.0, _LEAST_UNIT, start.force or 1.0, 0.0, 0),
+        )
 
     def advance(self, steps: Steps, epochs: Array) -> Trace:
         """Take the steps, which begin and end at these `epochs`. The trace stops where Q is out of range."""
@@ -201,7 +204,7 @@ def _integrate(
         if not Q <= Q_CEILING or 0 < Q < Q_FLOOR:
             break
         rate, decay = steps.rate[k], steps.decay[k]
-        kick_unit = max(max(rate, last_rate) * force_size, _LEAST_UNIT)
+        kick_unit = max(max(rate, last_rate) * force_size, _LEAST_SHARE * last_kick_unit, _LEAST_UNIT)
         averaged = list_counts(stretch, k, room.counts)
         step = Step(
             force, error * steps.watched[k], rate, last_rate, decay, kick_unit, last_kick_unit, averaged
@@ -216,9 +219,11 @@ def _integrate(
             examples.draw_normals(blocks, tile, noise, number, room.counts, room.scratch.drive, moments)
         trace.errors[k, 0], trace.errors[k, 1] = moments.errors[0], moments.errors[1]
         if max(rate, last_rate) > 0 and moments.square[0, 0] > 0:
-            change = np.sqrt(moments.square[0, 0])
+            change = np.sqrt(moments.square[0, 0]) * kick_unit / (max(rate, last_rate) * force_size)
             force_size *= change
             trend += _TREND_RATE * (min(max(np.log(change), -1.0), 1.0) * (number > 0) - trend)
+        else:
+            trend = 0.0
         _unscale_moments(state, room, kick_unit)
         weights.add_kicks(layout, overlaps, alpha, moments, room.work)
         weights.advance(layout, overlaps, alpha, decay, room.keep, room.take, room.work, room.move)
