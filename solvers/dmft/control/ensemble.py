@@ -18,6 +18,8 @@ EFFORT = 1.5e11
 """Multiply-adds, at the default tolerance: about 7 s of one core. Longer jobs get up to three times that."""
 
 _USUAL_STEPS, _USUAL_SAMPLES = 500, 1 << 16
+_FIRST_SHARE = 1 / 6  # of the budget, for the first wave
+_SMALL_SAMPLES = 1 << 14  # smaller runs are biased, so half of the budget may go to avoiding them
 _FREE = 1.2  # finer steps that add less than this share of the work save more in runs
 _FEWEST_RUNS, _FIRST_RUNS, _MOST_RUNS = 6, 12, 4000
 _FEWEST_COPIES = 4
@@ -81,8 +83,8 @@ def converge(plan: Plan, spent: float = 0.0) -> tuple[Ensemble, Summary]:
     tol, steps = plan.request.tol, len(plan.job.times)
     budget = EFFORT * np.clip(1e-3 / tol, 0.5, 8) * np.clip(steps / _USUAL_STEPS, 1, 3)
     # The first resolution may prove too coarse, so its first wave leaves most of the budget.
-    ensemble = Ensemble(_fitted(plan, budget / 2), spent + budget, spent)
-    summary, refinements = _first_wave(ensemble, budget / 2), 0
+    ensemble = Ensemble(_fitted(plan, budget), spent + budget, spent)
+    summary, refinements = _first_wave(ensemble, _FIRST_SHARE * budget), 0
     while True:
         if refinements < _REFINEMENTS and (finer := _refined(ensemble, summary)):
             ensemble, refinements = finer, refinements + 1
@@ -102,7 +104,7 @@ def _scaled(samples: int, tol: float) -> int:
     return 1 << int(np.clip(np.log2(samples * 1.2e-3 / tol), 13, 18))
 
 
-def _fitted(plan: Plan, allowance: float) -> Plan:
+def _fitted(plan: Plan, budget: float) -> Plan:
     """With the scheme's own sample size, as far as it is affordable, and with finer steps if they are free."""
 
     def changed(plan: Plan, **settings: Any) -> Plan:
@@ -111,9 +113,10 @@ def _fitted(plan: Plan, allowance: float) -> Plan:
     plan = changed(plan, samples=_scaled(plan.scheme.cost(plan.job).samples, plan.request.tol))
     finer = changed(plan, step=plan.resolution.step / _FACTORS[0])
     plan = finer if finer.work < _FREE * plan.work else plan
-    while plan.job.samples > FEWEST_SAMPLES and (
-        _FEWEST_RUNS * plan.work > allowance or plan.memory > MEMORY / 2
-    ):
+    while plan.job.samples > FEWEST_SAMPLES:
+        share = _FIRST_SHARE if plan.job.samples > _SMALL_SAMPLES else 1 / 2
+        if _FEWEST_RUNS * plan.work <= share * budget and plan.memory <= MEMORY / 2:
+            break
         plan = changed(plan, samples=plan.job.samples // 2)
     return plan
 

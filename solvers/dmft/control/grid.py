@@ -12,6 +12,7 @@ from ..scheme import half_steps, running
 from .pilot import Density
 
 _FEWEST_STEPS = 8
+_FIRST_STEP = 1 / 8  # of the next; it has no step before it to extrapolate from
 
 
 class Grid(NamedTuple):
@@ -41,6 +42,7 @@ def make_grid(density: Density, step: float, edges: Array, times: Array, gap: fl
         inner = np.linspace(start, stop, max(1, int(np.ceil(stop - start - 0.2))) + 1)[1:-1]
         pieces.append(np.append(np.interp(inner, count, mesh), end))
     coarse = np.unique(np.concatenate(pieces))
+    coarse = np.insert(coarse, 1, _FIRST_STEP * coarse[1])
     stencil, cubic, quadratic = cubic_stencils(coarse, np.searchsorted(coarse, edges), times)
     stencil = np.where(cubic == 0, stencil[:, :1], stencil)
     watched = np.unique(stencil)

@@ -28,6 +28,7 @@ def estimate_of(model: PerceptronModel, ensemble: Ensemble, curves: Curves) -> E
         "Et": model.fresh_error(student.r0, student.delta0),
     }
     values |= {name: np.where(moved, values[name], exact) for name, exact in start.items()}
+    ending = {EVENTS[curves.stop]: curves.stop_time} if curves.stop in EVENTS else {}
     return Estimate(
         values,
         {name: moved * size for name, size in errors.items()},
@@ -36,7 +37,7 @@ def estimate_of(model: PerceptronModel, ensemble: Ensemble, curves: Curves) -> E
             "samples": plan.job.samples,
             "replicas": len(ensemble.runs),
         },
-        events={EVENTS[curves.stop]: curves.stop_time} if curves.stop in EVENTS else {},
+        events={**plan.findings.events, **ending},
         snapshots=_snapshots(ensemble, curves.places, shrinkage) if request.fields else (),
         two_time=_two_time(ensemble, curves.places, shrinkage, values["Q"]) if request.two_time else None,
         diverged_at=curves.stop_time if curves.stop is Stop.DIVERGED else None,

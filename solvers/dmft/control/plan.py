@@ -1,8 +1,9 @@
 """A plan: the jobs that a resolution calls for, their variations, and their cost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,8 @@ class Findings(NamedTuple):
     """R and Δ where J came closest to the teacher's axis."""
     margins: tuple[float, ...] = (1.3, 2.5, 5.0)
     """How far past the pilot's ending the runs go: as far as the first that confirms it."""
+    events: Mapping[str, float] = MappingProxyType({})
+    """As in `Estimate`."""
 
 
 @dataclass(frozen=True)

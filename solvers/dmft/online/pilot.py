@@ -31,6 +31,7 @@ _DYING_RATE = 0.25  # per epoch, of ⟨G²⟩
 _DIED = 0.01  # of √⟨G²⟩: below it, the examples that drive learning are too rare for a plain sample
 _LONGEST_HISTORY = 400  # steps
 _MOST_LONG_WAITS = 16  # an example that was presented more often than this is no longer a rare one
+_RARE_EXAMPLES = "examples that are seldom presented drive learning, so Et at a finite N falls more slowly"
 
 
 class OnlineStepper:
@@ -140,6 +141,9 @@ def pilot(model: PerceptronModel, population: Population, request: Request, time
     found = Findings(
         density, _STEP[model.rule.jumps], partial(_edges, model), schemes, closest(stepper.states)
     )
+    if stepper.narrow_pile:
+        since = density.mesh[np.argmax(forces < _DIED * forces.max())]
+        found = found._replace(events={_RARE_EXAMPLES: float(since)})
     return found._replace(margins=(1.0,)) if stepper.unresolved_pile else found
 
 

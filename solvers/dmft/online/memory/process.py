@@ -21,7 +21,8 @@ dies out, they would otherwise hold nothing but its beginning."""
 
 _LEAST_UNIT = 1e-150  # whose square is still a float
 _LEAST_SHARE = 1e-15
-"""A unit is at least this share of the one before, so that their ratio is within the range of float32."""
+"""A unit is at least this share of the one before, so that their ratio is within the range of float32.
+A kick's variance is at least this share of its unit's square, which covers the rounding of its row."""
 
 
 class Network(NamedTuple):
@@ -293,6 +294,7 @@ def _unscale_moments(state: _State, room: _Room, kick_unit: float) -> None:
             moments.cross[i, row] *= kick_unit * unit[row]
         for j in range(i + 1):
             moments.square[i, j] *= kick_unit * kick_unit
+        moments.square[i, i] = max(moments.square[i, i], _LEAST_SHARE * kick_unit * kick_unit)
     for row in range(len(unit) - state.layout.sums * state.layout.units, len(unit)):
         unit[row] = _kick_sum_unit(state, room, row, kick_unit)
     for i in range(len(moments.square)):
