@@ -2,7 +2,6 @@
 
 import numba
 import numpy as np
-import pytest
 
 from dynrep.solvers.dmft.online.arrivals import Timing
 from dynrep.solvers.dmft.online.memory.presentations import Presentations

@@ -1,4 +1,4 @@
-"""The pilot of batch learning, and the scheme that follows its density."""
+"""The pilot of batch learning, and the scheme for the runs that follow it."""
 
 import numpy as np
 

@@ -105,7 +105,7 @@ def _scaled(samples: int, tol: float) -> int:
 
 
 def _fitted(plan: Plan, budget: float) -> Plan:
-    """With the scheme's own sample size, as far as it is affordable, and with finer steps if they are free."""
+    """With the scheme's own sample size if that is affordable, and finer steps if they are free."""
 
     def changed(plan: Plan, **settings: Any) -> Plan:
         return replace(plan, resolution=plan.resolution._replace(**settings))

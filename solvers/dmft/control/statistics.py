@@ -41,7 +41,7 @@ def summarise(
     values = _table(runs, reached)
     value, variance, count = _moments(values)
     variance, biases = variance / count, []
-    nearness = _nearness(grid.watched[:reached])
+    neighbours = _Neighbours.of(grid.watched[:reached])
     for variation, group in zip(variations, copies, strict=True):
         originals = values[list(group)]
         differences = originals - _table(list(group.values()), reached)
@@ -51,12 +51,12 @@ def summarise(
         value += variation.gain * difference
         variance += variation.gain**2 * noise + 2 * variation.gain * np.maximum(covariance, 0) / count
         # Noise is no evidence of a bias, and a bias can pass through zero while its error does not.
-        size = np.sqrt(np.maximum(difference**2 - 2 * _smoothed(noise, nearness), 0))
+        size = np.sqrt(np.maximum(difference**2 - 2 * neighbours.mean(noise), 0))
         # A difference as large as the value itself is past the range of the variation's law.
         size *= 1 + np.minimum(size / (np.abs(value) + 1e-300), _MOST_INFLATION)
-        size = variation.doubt * np.maximum(size, (size[:, None] * nearness).max(axis=2) / 2)
+        size = variation.doubt * np.maximum(size, neighbours.largest(size) / 2)
         biases.append(np.where(pairs > 1, size, _UNKNOWN))
-    sampling = _STANDARD_ERRORS * np.sqrt(_smoothed(variance * count, nearness) / count)
+    sampling = _STANDARD_ERRORS * np.sqrt(neighbours.mean(variance * count) / count)
 
     outputs = int(np.logical_and.accumulate(grid.stencil.max(axis=1) < reached).sum())
     stencil = grid.stencil[:outputs]
@@ -88,13 +88,25 @@ def _moments(table: Array) -> tuple[Array, Array, Array]:
     return mean, (np.where(present, table - mean, 0) ** 2).sum(axis=0) / np.maximum(count - 1, 1), count
 
 
-def _nearness(places: Indices) -> Array:
-    """Between watched times. The start is exact, and has no neighbours."""
-    started = places > 0
-    nearness = np.exp(-(((places - places[:, None]) / _NEIGHBOURHOOD) ** 2)) * started * started[:, None]
-    return np.asarray(np.maximum(nearness, np.eye(len(places))))
+class _Neighbours(NamedTuple):
+    """[watched, neighbour]. The start is exact, and has none."""
 
+    places: Indices
+    nearness: Array
 
-def _smoothed(variance: Array, nearness: Array) -> Array:
-    """A few runs give only a rough variance, which its neighbours steady."""
-    return np.asarray(np.einsum("qt,st->qs", variance, nearness) / nearness.sum(axis=1))
+    @classmethod
+    def of(cls, watched: Indices) -> "_Neighbours":
+        own = np.arange(len(watched))[:, None]
+        places = own + np.arange(-3 * _NEIGHBOURHOOD, 3 * _NEIGHBOURHOOD + 1)
+        inside = places.clip(0, len(watched) - 1)
+        nearness = np.exp(-(((watched[inside] - watched[own]) / _NEIGHBOURHOOD) ** 2))
+        return cls(
+            inside, nearness * ((places == own) | (places == inside) & (watched[inside] * watched[own] > 0))
+        )
+
+    def mean(self, values: Array) -> Array:
+        """A few runs give only a rough variance, which its neighbours steady."""
+        return np.asarray((values[:, self.places] * self.nearness).sum(axis=2) / self.nearness.sum(axis=1))
+
+    def largest(self, values: Array) -> Array:
+        return np.asarray((values[:, self.places] * self.nearness).max(axis=2, initial=0))

@@ -1,4 +1,4 @@
-"""The pilot of on-line learning, and the schemes that can follow its density."""
+"""The pilot of on-line learning, and the choice of schemes for the runs that follow it."""
 
 from functools import partial
 
@@ -26,15 +26,17 @@ run measures. It keeps the cost of a step bounded when it spans many epochs, as 
 _PILOT_NOISE = 3 / _SAMPLES**0.5  # in ln|J|, the angle to the teacher and Et together
 _AT_REST = 2e-5  # of |J|: the most that the remaining kicks may move it
 _SMALLEST_FIELD = 1e-25  # of |J|, in float32
-_FAINT = 3e-4  # of |J|
-_DYING_RATE = 0.25  # per epoch, of ⟨G²⟩
+_FAINT = 3e-4  # of |J|: a smaller force moves fields by little more than the history scheme's jitter
+_DYING_RATE = 0.25  # per epoch: where ⟨G²⟩ falls faster, long waits are oversampled
 _DIED = 0.01  # of √⟨G²⟩: below it, the examples that drive learning are too rare for a plain sample
-_LONGEST_HISTORY = 400  # steps
+_LONGEST_HISTORY = 400  # steps; a history with a visit at each of more steps is past the budget
 _MOST_LONG_WAITS = 16  # an example that was presented more often than this is no longer a rare one
 _RARE_EXAMPLES = "examples that are seldom presented drive learning, so Et at a finite N falls more slowly"
 
 
 class OnlineStepper:
+    """A small run with a bounded memory."""
+
     stable_step = 1.5
 
     def __init__(self, model: PerceptronModel, population: Population, seed: int) -> None:
@@ -80,9 +82,8 @@ class OnlineStepper:
     def speeds(self, times: Array) -> Array:
         """The fastest net motion over any window around a step, beyond what the pilot's noise explains."""
         positions, steps = np.array(self._positions), np.arange(len(times) - 1)
-        positions[:, 0] = np.maximum(
-            positions[:, 0], positions[positions[:, 0] > -np.inf, 0].min(initial=0) - 1
-        )
+        logs = positions[:, 0]
+        logs[logs == -np.inf] = logs[logs > -np.inf].min(initial=0) - 1  # J = 0 counts as one e-fold smaller
         speeds = np.zeros(len(steps))
         for reach in 2 ** np.arange(len(steps).bit_length()) - 1:
             first, last = np.maximum(steps - reach, 0), np.minimum(steps + reach + 1, len(steps))
