@@ -139,7 +139,7 @@ def _require_affordable(steps: int, mesh: list[float], sizes: list[float], end: 
     if steps > MAX_STEPS or (needed > 2 * MAX_STEPS and late < 5 * early):
         raise NotCovered(
             f"dmft cannot do this job: it would need about {needed:,.0f} time steps, and its limit is "
-            f"{MAX_STEPS:,}; stop earlier, or use method gaussian (an approximation)"
+            f"{MAX_STEPS:,}; stop earlier, or try an approximation such as gaussian"
         )
 
 

@@ -12,7 +12,7 @@ from .sobol import random_net, uniforms
 
 _PROBES = 2048
 _RARE = 0.02
-"""If fewer than this share of the examples carry G², importance sampling gives them half of the sample."""
+"""If the rule acts on under this share of the examples, ⟨|G|⟩²/⟨G²⟩, they get half of the sample."""
 
 _CELLS = np.r_[0, ndtr(np.linspace(-7.5, 7.5, 63)), 1]
 """Of each uniform, for importance sampling. They reach as far into the tails as a float can tell from 1."""
@@ -79,7 +79,7 @@ class Population:
 
     def is_rare(self, state: tuple[float, float]) -> bool:
         power = self._power(self._probes[1], state)
-        return bool(power.sum() ** 2 <= _RARE * _PROBES * (power @ power))
+        return bool(np.sqrt(power).sum() ** 2 <= _RARE * _PROBES * power.sum())
 
     @cached_property
     def _chances(self) -> list[Array] | None:
