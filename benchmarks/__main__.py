@@ -9,6 +9,7 @@ NAMES = [
     "simulator_memory",
     "closures",
     "dmft",
+    "dmft_hard",
     "startup",
     "overheads",
     "features",

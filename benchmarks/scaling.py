@@ -13,7 +13,6 @@ NEEDED = {
     (SIMULATION, "t_max"): "10 in time",
     (SIMULATION, "alpha"): "10 in both",
     (SIMULATION, "points"): "10 in time",
-    ("dmft", "t_max"): "100 in time: each step has the whole past",
 }
 
 
