@@ -18,6 +18,7 @@ import numpy as np
 from scipy.stats import t as student
 
 import dynrep
+from dynrep.solvers.shared.budget import OutOfWork
 from dynrep.theory import ORDERS, RULES, Curve, Scenario
 
 TYPED = [
@@ -92,8 +93,8 @@ def outcome(scenario: Scenario, times: np.ndarray, method: str, patience: float)
 
     try:
         curve = dynrep.solve(scenario, times, method, threads=1, progress=watch)
-    except TimeoutError as timeout:
-        return "slow", str(timeout)
+    except (TimeoutError, OutOfWork) as stop:
+        return "slow", str(stop)
     except dynrep.NotCovered as refusal:
         return "refused", str(refusal)
     except dynrep.Diverged as divergence:
