@@ -91,6 +91,8 @@ class Cost(NamedTuple):
     """The number that suits the default tolerance."""
     variance: float = 1.0
     """Of one example's contribution to the errors, relative to other schemes for the same job."""
+    fewest: int = 1 << 10
+    """Examples, below which a run is not merely biased but breaks down."""
 
     def work(self, samples: int) -> float:
         return self.fixed + self.per_sample * samples

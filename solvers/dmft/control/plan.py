@@ -19,8 +19,8 @@ MEMORY = 700e6
 
 FEWEST_SAMPLES = 1 << 12
 _FEW_TIMES = 32  # so many outputs get times of the grid to themselves, unless they are very close
-_SMALLER, _SMALLEST = 32, 1 << 10
-"""The copies that measure the bias of a finite sample have one so many times smaller, down to this size."""
+_SMALLER, _LEAST_SMALLER = 32, 4
+"""The copies that measure the bias of a finite sample have one so many times smaller."""
 
 
 class Resolution(NamedTuple):
@@ -88,9 +88,10 @@ class Plan:
 
     @cached_property
     def variations(self) -> list[Variation]:
-        order, small = self.scheme.order, max(self.job.samples // _SMALLER, _SMALLEST)
+        order, samples, fewest = self.scheme.order, self.job.samples, self.scheme.cost(self.job).fewest
+        small = min(max(samples // _SMALLER, fewest), samples // _LEAST_SMALLER)
         # The bias falls as 1/samples, to which a quarter is added. In a small run it may fall as the root.
-        ratio = self.job.samples / small
+        ratio = samples / small
         doubt = 1.25 / (ratio - 1) if ratio > 8 else 1 / (ratio**0.5 - 1)
         found = [
             Variation(_coarser, "step", order, gain=1 / (2**order - 1), doubt=1 / 3),

@@ -30,6 +30,7 @@ _FAINT = 3e-4  # of |J|: a smaller force moves fields by little more than the hi
 _DYING_RATE = 0.25  # per epoch: where ⟨G²⟩ falls faster, long waits are oversampled
 _DIED = 0.01  # of √⟨G²⟩: below it, the examples that drive learning are too rare for a plain sample
 _LONGEST_HISTORY = 400  # steps; a history with a visit at each of more steps is past the budget
+_MOST_SURPLUS = 64  # a history with more examples than this is past the budget
 _MOST_LONG_WAITS = 16  # an example that was presented more often than this is no longer a rare one
 _RARE_EXAMPLES = "examples that are seldom presented drive learning, so Et at a finite N falls more slowly"
 
@@ -130,9 +131,12 @@ def pilot(model: PerceptronModel, population: Population, request: Request, time
 
     def schemes(job: Job) -> list[Scheme]:
         memory = Memory(model, population, long_waits * died)
-        history = History(model, long_waits)
-        if not population.plain or stepper.narrow_pile or not history.covers(job):
+        # Short steps suit the memory scheme, which averages over presentations, until a cycle fixes them.
+        cycling = model.update.order == "cyclic" and job.epochs[-1] > 1
+        surplus = History(model).needed_surplus(job)
+        if not population.plain or stepper.narrow_pile or surplus > (_MOST_SURPLUS if cycling else 1):
             return [memory]
+        history = History(model, long_waits, int(surplus))
         # Running sums do not know when in the epoch an example is due, unless steps resolve its phases. The
         # noise that this adds is small, but so is the pile of fields at a kink.
         blurred = model.update.order != "random" and job.epochs[-1] > len(job.times) / 4

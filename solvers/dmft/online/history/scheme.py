@@ -54,18 +54,21 @@ class History:
     model: PerceptronModel
     long_waits: int = 0
     """For how many of its presentations an example's long waits are oversampled."""
+    surplus: int = 1
+    """A run takes so many times the examples that its job asks for."""
 
     @property
     def order(self) -> float:
         return step_order(self.model)
 
-    def covers(self, job: Job) -> bool:
-        """Whether enough blocks are presented in any few steps, and before the first output."""
+    def needed_surplus(self, job: Job) -> float:
+        """The one at which enough blocks are presented in any few steps, and before the first output."""
         presented = (
             job.epochs * job.samples / LANES / Timing(self.model.update.order).seen_share(job.epochs[-1])
         )
         stretches = presented[_FEW_STEPS:] - presented[:-_FEW_STEPS]
-        return bool(min(stretches.min(), presented[job.watched[job.watched > 0][0]]) >= _FEWEST_PRESENTED)
+        fewest = min(stretches.min(), presented[job.watched[job.watched > 0][0]])
+        return float(2 ** np.ceil(np.log2(max(_FEWEST_PRESENTED / fewest, 1)))) if fewest else np.inf
 
     def variations(self) -> list[Variation]:
         return []
@@ -76,7 +79,7 @@ class History:
         seen = Timing(self.model.update.order).seen_share(epochs)
         chances = -np.expm1(-expected) if self.model.update.order == "random" else np.minimum(expected, 1)
         visits, watched = float(chances.sum()) / seen, len(job.watched)
-        blocks = 1 + EXTRA_SHARE * min(self.long_waits, max(epochs - LONG_WAIT + 1, 0))
+        blocks = self.surplus * (1 + EXTRA_SHARE * min(self.long_waits, max(epochs - LONG_WAIT + 1, 0)))
         scalar = visits * (200 + 16 * visits + visits**2 / 4) + watched * (60 + 6 * visits + visits**2 / 16)
         size = blocks * (80 + 8 * visits + (4 * visits**2 + 100 * (visits + epochs / seen)) / LANES)
         return Cost(
@@ -85,7 +88,7 @@ class History:
             24 * steps**2,
             size,
             1 << 16 if size * (1 << 16) < _CACHE else 1 << 15,
-            min(0.5 + epochs / 25, 2.0),  # measured: Sobol points help less with each further visit
+            min(0.5 + epochs / 25, 2.0) / self.surplus,  # measured: Sobol points help less at each visit
         )
 
     def run(self, job: Job, seed: Seed, report: Progress) -> Run:
@@ -95,7 +98,7 @@ class History:
             float(job.epochs[-1]),
         )
         ordering, sampling, reading = streams(seed, 3)
-        arrivals = draw_arrivals(timing, end, job.samples // LANES, ordering)
+        arrivals = draw_arrivals(timing, end, self.surplus * job.samples // LANES, ordering)
         seen, count = timing.seen_share(end), len(arrivals.weight)
         visits = plan_visits(arrivals, job.epochs)
         blocks = draw_blocks(model, visits, arrivals.weight, len(job.times), sampling)

@@ -253,16 +253,18 @@ def tally(
     kick, drive, size, units = scratch.kick, scratch.drive, len(scaled.keep), layout.units
     for i in range(units):
         for j in range(i + 1):
-            squares = filled(0.0)
+            squares, unforeseen = filled(0.0), filled(0.0)
             for place in range(TILE):
+                mass = filled(counts.weight[tile + place]) * load(blocks.mass, tile + place)
                 change, square = filled(0.0), load(kick, place * units + i) * load(kick, place * units + j)
                 if step.averaged:
-                    change, extra = _averaged(blocks, tile, place, i, j, step, counts, scratch)
-                    square = square + extra
-                mass = filled(counts.weight[tile + place]) * load(blocks.mass, tile + place)
+                    change, extra, spread = _averaged(blocks, tile, place, i, j, step, counts, scratch)
+                    square, unforeseen = square + extra, unforeseen + mass * spread
                 store(drive, place, mass * (load(kick, place * units + i) + change))
                 squares = squares + mass * square
             out.square[i, j] += dot(squares, filled(1.0))
+            if step.averaged and j == i:
+                out.unforeseen[i] += dot(unforeseen, filled(1.0))
         _add_products(blocks.rows, tile, drive, out.cross, i)
     for row in range(size - layout.sums * units, size):
         _blend(blocks.rows, tile, row, scaled, kick, units, _NOT_DENORMAL)
@@ -275,10 +277,11 @@ def tally(
 @subroutine
 def _averaged(
     blocks: Blocks, tile: int, place: int, i: int, j: int, step: Step, counts: Counts, scratch: Scratch
-) -> tuple[Lanes, Lanes]:
+) -> tuple[Lanes, Lanes, Lanes]:
     """What to add to f_i and to f_i f_j, to count a block's first presentation and first redoing by chance.
 
     A redone kick then adds the change in its square as new variance, in place of its correlation with F.
+    The third result is the covariance that the two chances give.
     """
     block, units = tile + place, len(scratch.x)
     chance, redo_chance = counts.chance[block], blocks.redo_chance[block]
@@ -292,8 +295,11 @@ def _averaged(
         back * load(blocks.single, block * units + j),
     )
     change = lack * single_i + filled(redo_chance + redone) * (new_i + old_i)
-    square = lack * single_i * single_j + filled(redone) * (new_i + old_i) * (new_j + old_j)
-    return change, square + filled(redo_chance) * (new_i * new_j + filled(-1.0) * old_i * old_j)
+    singles, redoings = single_i * single_j, (new_i + old_i) * (new_j + old_j)
+    square = lack * singles + filled(redone) * redoings
+    square = square + filled(redo_chance) * (new_i * new_j + filled(-1.0) * old_i * old_j)
+    spread = filled(chance * (1 - chance)) * singles + filled(redo_chance * (1 - redo_chance)) * redoings
+    return change, square, spread
 
 
 @subroutine

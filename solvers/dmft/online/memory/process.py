@@ -135,7 +135,7 @@ class Process:
         self._room = _Room(
             examples.scratch_for(units),
             Counts(early, late, chance, late_chance, presentations.weight / LANES),
-            Moments(*weights.no_move(layout), np.zeros((units, size)), np.zeros(units), np.zeros(2)),
+            weights.no_moments(layout),
             weights.workspace(layout),
             weights.no_move(layout),
             *np.ones((2, size)),
@@ -275,7 +275,7 @@ def _scale_kicks(state: _State, room: _Room, steps: Steps, k: int, kick_unit: fl
     clear(moments.normal_cross)
     moments.errors[0] = moments.errors[1] = 0.0
     for i in range(units):
-        moments.normal_square[i] = 0.0
+        moments.normal_square[i] = moments.unforeseen[i] = 0.0
 
 
 @subroutine
@@ -294,6 +294,7 @@ def _unscale_moments(state: _State, room: _Room, kick_unit: float) -> None:
             moments.cross[i, row] *= kick_unit * unit[row]
         for j in range(i + 1):
             moments.square[i, j] *= kick_unit * kick_unit
+        moments.unforeseen[i] *= kick_unit * kick_unit
         moments.square[i, i] = max(moments.square[i, i], _LEAST_SHARE * kick_unit * kick_unit)
     for row in range(len(unit) - state.layout.sums * state.layout.units, len(unit)):
         unit[row] = _kick_sum_unit(state, room, row, kick_unit)

@@ -49,12 +49,15 @@ class Memory:
         steps, rows = len(job.times), 2 + 2 * sum(self._counts(job))
         calls, blocks = steps + 1.5 * job.epochs[-1] + len(job.watched), 1 + EXTRA_SHARE * self.long_waits
         fixed = steps * SCALAR * rows**2 * (rows / 4 + 30) + 200 * CALL
+        # A step in which a cycle presents no block leaves the same gap in every epoch.
+        cycle = steps / job.epochs[-1] if self.model.update.order == "cyclic" and job.epochs[-1] > 1 else 0
         return Cost(
             fixed,
             blocks * (4 * rows * steps + 2 * RULE * calls),
             100 * steps * rows,
             blocks * (4 * rows + 150),
             samples=1 << 16,
+            fewest=1 << max(int(LANES * cycle).bit_length(), 10),
         )
 
     def start(

@@ -19,6 +19,7 @@ _ROUNDING = 1e-9
 """Each step counts this share of a sum's variance as new, independent noise, which stands for the rounding of
 its float32 row. The regression then stays clear of directions in which that noise would grow."""
 
+_LEAST_UNFORESEEN = 0.25  # of `Moments.unforeseen`, all of which is new variance as the step tends to 0
 _MOST_EXPLAINED = 2.0  # times what chance gives on average
 
 
@@ -54,6 +55,7 @@ class Moments(NamedTuple):
 
     cross: Array  # [unit, row]: of f × row, before the rows take in f
     square: Array  # [unit, unit]: of f fᵀ
+    unforeseen: Array  # [unit]: the variance of f that is due to the chance of presentation, if averaged
     normal_cross: Array  # [unit, row]: of the next move's normal × row
     normal_square: Array  # [unit]
     errors: Array  # [2]: before and after the provisional kicks are redone
@@ -79,6 +81,15 @@ def no_move(layout: Layout) -> Move:
     return Move(np.zeros((layout.units, layout.size)), np.zeros((layout.units, layout.units)))
 
 
+def no_moments(layout: Layout) -> Moments:
+    units = layout.units
+    (cross, normal_cross), (unforeseen, normal_square) = (
+        np.zeros((2, units, layout.size)),
+        np.zeros((2, units)),
+    )
+    return Moments(cross, np.zeros((units, units)), unforeseen, normal_cross, normal_square, np.zeros(2))
+
+
 def workspace(layout: Layout) -> Workspace:
     units, size = layout.units, layout.size + 2 * layout.units
     total, fields_factor, kicks_factor = np.zeros((3, size, size))
@@ -99,11 +110,14 @@ def add_kicks(layout: Layout, overlaps: Overlaps, alpha: float, moments: Moments
         for a in range(count):
             combination[i, held + a] = cross[i, held + a]
         _solve(work.kicks_factor, count, combination, i, held)
-        # Where weights change or presentations are averaged, sampling can break Cauchy and Schwarz's bound.
+        # Where weights change or presentations are averaged, the moments can leave f less new variance than
+        # its row has. The regression would then divide that row by almost nothing.
+        least = _LEAST_UNFORESEEN * moments.unforeseen[i]
+        square[i, i] = max(square[i, i], least)
         explained = _product(combination, i, cross, i, held, held + count)
-        if explained > square[i, i]:
+        if explained > square[i, i] - least:
             for b in range(held, held + count):
-                combination[i, b] *= np.sqrt(max(square[i, i], 0.0) / explained)
+                combination[i, b] *= np.sqrt((square[i, i] - least) / explained)
         for a in range(held):
             combination[i, a] = alpha * cross[i, a] - _product(total, a, combination, i, held, held + count)
         _solve(work.fields_factor, held, combination, i, 0)
