@@ -26,8 +26,15 @@ def test_results_repeat_on_any_number_of_threads(mode):
 
 def test_nearby_parameters_share_their_noise():
     scenario = PERCEPTRON.replace(rule="logistic", alpha=2)
-    curves = [rough(scenario.replace(eta=eta), [5]) for eta in (0.998, 1, 1.002)]
-    assert abs(np.diff([curve.Eg[0] for curve in curves], 2)[0]) < curves[1].Eg_err[0] / 10
+
+    def roughness(seeds):
+        Eg = [
+            rough(scenario.replace(eta=1 + 0.002 * k), [5], seed=seed).Eg[0] for k, seed in enumerate(seeds)
+        ]
+        return np.std(np.diff(Eg, 2))
+
+    # As the grid shifts, some presentations change steps, so part of the noise is not shared.
+    assert roughness([0] * 20) < roughness(range(20)) / 2
 
 
 @pytest.mark.parametrize("mode", ["online", "batch"])
@@ -95,7 +102,7 @@ def test_two_time_functions_of_a_linear_flow(mode):
     """For G = −x in batch mode both average exp(−τl) over the inputs' spectrum. Small steps come close."""
     alpha, eta = 2, 0.02
     clock = np.array([0, 0.3, 1, 2])
-    curve = solve(Scenario(rule="-x", mode=mode, alpha=alpha, eta=eta), clock / eta, two_time=True, tol=3e-3)
+    curve = solve(Scenario(rule="-x", mode=mode, alpha=alpha, eta=eta), clock / eta, two_time=True)
     angle = np.pi * (np.arange(400) + 0.5) / 400
     eigenvalue = 1 + 1 / alpha + 2 * np.cos(angle) / alpha**0.5
     weight = np.sin(angle) ** 2 / eigenvalue / 200

@@ -117,6 +117,24 @@ def test_a_perceptron_that_has_fitted_its_data_makes_no_error():
     assert curve.Et[0] <= curve.Et_err[0] + 1e-4  # decay leaves a few errors
 
 
+@pytest.mark.parametrize(
+    ("settings", "end"),
+    [
+        ({"alpha": 4.4, "eta": "0.12 if t < 2 else 0.012", "gamma": 0.038, "q0": 5}, 8),
+        ({"alpha": 13, "eta": 1.5, "output_noise": 0.33}, 1.1),
+    ],
+    ids=["a sharp fall of eta", "few presented blocks"],
+)
+def test_averaging_over_presentations_is_stable(settings, end):
+    curve = dmft([end], rule="adatron", **settings)
+    assert curve.Q[0] < settings.get("q0", 1)  # with η < 2, each of AdaTron's steps shortens J
+
+
+def test_a_long_cycle_reaches_the_tolerance():
+    curve = dmft([100], tol=1e-3, rule="linear", alpha=30, eta=0.5, order="cyclic")
+    assert max(curve.Eg_err[0], curve.Et_err[0]) <= 1e-3
+
+
 def test_a_blow_up_in_a_finite_time_is_a_divergence():
     with pytest.raises(Diverged) as caught:
         dmft([0.001, 10], rule="x^3", mode="batch", alpha=50)

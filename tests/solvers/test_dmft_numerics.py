@@ -123,6 +123,8 @@ def test_the_memory_is_stable_when_its_sums_are_nearly_dependent():
 
 def test_the_bias_of_a_small_sample_is_within_its_measured_error():
     plan = plan_for([0, 30], 4096, rule="linear", alpha=4, eta=0.8)
+    scheme = scheme_for("history", plan)  # the same at both sizes, so that nothing else differs
+    plan = replace(plan, findings=plan.findings._replace(schemes=lambda _: [scheme]))
     small = Ensemble(plan, np.inf).grow(200)
     large = Ensemble(replace(plan, resolution=Resolution(1.0, 1 << 16)), np.inf).grow(8)
     gap, noise = np.abs(small.value - large.value), np.hypot(small.sampling, large.sampling)

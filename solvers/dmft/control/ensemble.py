@@ -26,7 +26,7 @@ _FEWEST_COPIES = 4
 _BIAS_SHARE = 0.75  # of the tolerance: past it, more runs are not the way to meet it
 _REFINEMENTS, _FACTORS = 2, (1.5, 2.0, 3.0, 4.5)
 _KEPT_FIELDS, _KEPT_EXAMPLES = 2e7, 5e5  # over all times, and at each
-_TWO_TIME_RUNS = 8
+_KEPT_PAIRS = 4e6  # of times, for the two-time functions of all runs together
 
 
 @dataclass
@@ -75,7 +75,8 @@ class Ensemble:
         request, whole = self.plan.request, len(job.times) == len(self.plan.job.times)
         wanted = min(_KEPT_EXAMPLES, _KEPT_FIELDS / len(job.watched)) * (request.fields and whole)
         kept = int(np.clip(wanted - index * job.samples, 0, job.samples))
-        return job._replace(kept=kept, two_time=request.two_time and whole and index < _TWO_TIME_RUNS)
+        fits = index * len(job.watched) ** 2 < _KEPT_PAIRS
+        return job._replace(kept=kept, two_time=request.two_time and whole and fits)
 
 
 def converge(plan: Plan, spent: float = 0.0) -> tuple[Ensemble, Summary]:

@@ -140,8 +140,9 @@ def pilot(model: PerceptronModel, population: Population, request: Request, time
         # Running sums do not know when in the epoch an example is due, unless steps resolve its phases. The
         # noise that this adds is small, but so is the pile of fields at a kink.
         blurred = model.update.order != "random" and job.epochs[-1] > len(job.times) / 4
-        affordable = len(job.times) < _LONGEST_HISTORY
-        return [history] if blurred and model.rule.breaks_at_zero and affordable else [memory, history]
+        # Nor can they single out one time in the past, which costs the response K about 0.02.
+        sharp = (blurred and model.rule.breaks_at_zero) or request.two_time
+        return [history] if sharp and len(job.times) < _LONGEST_HISTORY else [memory, history]
 
     found = Findings(
         density, _STEP[model.rule.jumps], partial(_edges, model), schemes, closest(stepper.states)

@@ -19,6 +19,10 @@ _TREND_RATE = 0.2
 """All sums but the first grow or fade with the kicks, whose trend is averaged at this rate. Where learning
 dies out, they would otherwise hold nothing but its beginning."""
 
+_FASTEST_FALL = 1e-3
+"""Of the kicks' unit in one step. Where kicks are rare, a step may hold nothing but a redoing's rounding, and
+the next real kick would overflow in so small a unit."""
+
 _LEAST_UNIT = 1e-150  # whose square is still a float
 _LEAST_SHARE = 1e-15
 """A unit is at least this share of the one before, so that their ratio is within the range of float32.
@@ -221,7 +225,7 @@ def _integrate(
         trace.errors[k, 0], trace.errors[k, 1] = moments.errors[0], moments.errors[1]
         if max(rate, last_rate) > 0 and moments.square[0, 0] > 0:
             change = np.sqrt(moments.square[0, 0]) * kick_unit / (max(rate, last_rate) * force_size)
-            force_size *= change
+            force_size *= max(change, _FASTEST_FALL)
             trend += _TREND_RATE * (min(max(np.log(change), -1.0), 1.0) * (number > 0) - trend)
         else:
             trend = 0.0
@@ -295,7 +299,8 @@ def _unscale_moments(state: _State, room: _Room, kick_unit: float) -> None:
         for j in range(i + 1):
             moments.square[i, j] *= kick_unit * kick_unit
         moments.unforeseen[i] *= kick_unit * kick_unit
-        moments.square[i, i] = max(moments.square[i, i], _LEAST_SHARE * kick_unit * kick_unit)
+        if kick_unit > _LEAST_UNIT:  # or else η has been 0, and a J = 0 must stay there
+            moments.square[i, i] = max(moments.square[i, i], _LEAST_SHARE * kick_unit * kick_unit)
     for row in range(len(unit) - state.layout.sums * state.layout.units, len(unit)):
         unit[row] = _kick_sum_unit(state, room, row, kick_unit)
     for i in range(len(moments.square)):
