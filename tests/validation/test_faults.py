@@ -148,7 +148,7 @@ def test_dmft_with_shifted_values_or_wide_errors(monkeypatch, right_dmft, added,
     [
         ("alpha", lambda alpha: 1.02 * alpha, "known/batch-linear"),
         ("output_noise", lambda noise: 0.98 * noise, "known/batch-linear"),
-        ("eta", lambda eta: 1.02 * eta, "known/batch-linear"),
+        ("eta", lambda eta: 1.02 * eta, "table/dmft-hebbian"),
         ("gamma", lambda gamma: 0, "table/dmft-hebbian"),
         ("order", lambda order: order.replace("shuffled", "random"), "table/dmft-hebbian"),
         ("order", lambda order: order.replace("cyclic", "shuffled"), "table/dmft-hebbian"),
@@ -161,6 +161,14 @@ def test_dmft_with_a_slightly_wrong_model(monkeypatch, right_dmft, name, wrong, 
 
     monkeypatch.setattr(dmft, "run", faulty)
     assert_caught_by(check)
+
+
+def test_dmft_with_a_slightly_fast_clock(monkeypatch, right_dmft):
+    """In batch mode an engine sees η only through its times."""
+    monkeypatch.setattr(
+        dmft, "run", lambda model, request: right_dmft(model, request.at(1.02 * request.times))
+    )
+    assert_caught_by("known/batch-linear")
 
 
 def test_a_wide_error_does_not_pass_a_users_scenario(monkeypatch, right_dmft):
