@@ -121,6 +121,14 @@ def test_the_memory_is_stable_when_its_sums_are_nearly_dependent():
     assert fine == pytest.approx(usual, abs=0.01)  # a sample of 4096 leaves a noise of 0.002
 
 
+def test_the_history_is_stable_when_kicks_return_after_quiet_steps():
+    settings = {"alpha": 0.21, "eta": 2, "gamma": 0.0027, "order": "cyclic", "q0": 10, "output_noise": 0}
+    plan = plan_for([0, 2.7], 4096, rule="perceptron", **settings)
+    mean, error = mean_of(scheme_for("history", plan), plan.job, "log_Q", 100)
+    assert mean[-1] < np.log(10)
+    assert error[-1] < 0.001  # a sample of 4096 leaves a noise of under 0.01 in one run
+
+
 def test_the_bias_of_a_small_sample_is_within_its_measured_error():
     plan = plan_for([0, 30], 4096, rule="linear", alpha=4, eta=0.8)
     scheme = scheme_for("history", plan)  # the same at both sizes, so that nothing else differs

@@ -46,6 +46,7 @@ class Drive(NamedTuple):
     decay: Array  # [step]: exp(−γ∫η)
     alpha: float
     signal: float  # 0 where a symmetry keeps R at 0
+    lone_kick: float  # the variance of u from one example's kick of size 1, or 0 if G has no jump
     redone_errors: Array  # [step]: filled in by the run
 
 
@@ -110,6 +111,7 @@ class History:
             decay,
             model.alpha,
             float(not model.stays_orthogonal),
+            model.rule.jumps * model.alpha * blocks.mass.max(),
             0 * decay,
         )
         reached = _learn(blocks, visits, weights, drive, lambda done: report(0.8 * done))
@@ -160,8 +162,11 @@ def _integrate(
         if not Q <= Q_CEILING or 0 < Q < Q_FLOOR:
             return k
         rates = drive.rates[2 * k : 2 * k + 3]
-        blocks.unit[k] = _unit(drive.rule, np.sqrt(Q), max(rates[0], rates[1], rates[2]), scratch)
-        jitter = _ROUNDING_JITTER * Delta + (_KICK_JITTER * weights.sources[k, k] if k else 0.0)
+        kick = max(rates[0], rates[1], rates[2]) * _largest_force(drive.rule, np.sqrt(Q), scratch)
+        blocks.unit[k] = max(np.sqrt(Q), kick) if Q or kick else 1.0
+        # A jump can give a whole kick after steps with none, and Stein's lemma divides it by their spreads.
+        kicks = max(weights.sources[k, k], drive.lone_kick * kick * kick) if k and Q else 0.0
+        jitter = _ROUNDING_JITTER * Delta + _KICK_JITTER * kicks
         pull = 0.0
         for place in range(visits.step_start[k], visits.step_start[k + 1], CHUNK):
             chunk = visits.by_step[place : min(place + CHUNK, visits.step_start[k + 1])]
@@ -175,16 +180,16 @@ def _integrate(
 
 
 @kernel
-def _unit(rule: int, length: float, rate: float, scratch: Scratch) -> float:
-    """The rough size of the fields or of the kicks, whichever is larger."""
+def _largest_force(rule: int, length: float, scratch: Scratch) -> float:
+    """Of |G|, over the usual fields of a J of this length."""
     x, z, G = scratch.x, scratch.kick, scratch.G
     for lane in range(LANES):
         x[lane], z[lane] = length * (lane / 8 - 2), 1 - 2 * (lane & 1)
     rule_over(rule, x, z, G)
-    unit = length
+    largest = 0.0
     for lane in range(LANES):
-        unit = max(unit, rate * abs(G[lane]))
-    return unit if unit > 0 else 1.0
+        largest = max(largest, abs(G[lane]))
+    return largest
 
 
 def _sample(
