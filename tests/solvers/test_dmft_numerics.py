@@ -121,6 +121,13 @@ def test_the_memory_is_stable_when_its_sums_are_nearly_dependent():
     assert fine == pytest.approx(usual, abs=0.01)  # a sample of 4096 leaves a noise of 0.002
 
 
+def test_the_memory_is_stable_from_a_start_on_the_teachers_axis():
+    settings = {"alpha": 0.1, "eta": "0.29*min(1, t)", "r0": 1, "output_noise": 0.039}
+    plan = plan_for([0, 0.31], 4096, rule="perceptron", **settings)
+    mean, _ = mean_of(scheme_for("memory", plan), plan.job, "log_Q", 100)
+    assert -0.002 < mean[-1] < 0  # the flipped labels pull R back by about λ√(2/π)·∫η dt = 0.0004
+
+
 def test_the_history_is_stable_when_kicks_return_after_quiet_steps():
     settings = {"alpha": 0.21, "eta": 2, "gamma": 0.0027, "order": "cyclic", "q0": 10, "output_noise": 0}
     plan = plan_for([0, 2.7], 4096, rule="perceptron", **settings)

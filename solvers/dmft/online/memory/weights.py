@@ -105,6 +105,9 @@ def add_kicks(layout: Layout, overlaps: Overlaps, alpha: float, moments: Moments
     held = len(overlaps.unit_of) - count
     total, combination, fresh = work.total, work.combination, work.fresh
     _sum_levels(overlaps.gram, total)
+    # A field's row is rounded too. From a start on the teacher's axis, nothing else parts it from the sums.
+    for a in range(layout.teachers, layout.teachers + units):
+        total[a, a] *= 1 + _ROUNDING
     _factorise(total, held, work.fields_factor)
     for i in range(units):
         for a in range(count):
