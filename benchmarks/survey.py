@@ -83,6 +83,14 @@ def disagreement(curve: Curve, n: int) -> float:
     return float(np.max(ratios))
 
 
+def diverges(scenario: Scenario, times: np.ndarray) -> bool:
+    try:
+        dynrep.measure(scenario, times, n=500, runs=2, threads=1)
+    except dynrep.Diverged:
+        return True
+    return False
+
+
 def outcome(scenario: Scenario, times: np.ndarray, method: str, patience: float) -> tuple[str, str]:
     """What became of a job, and the detail."""
     start = time.process_time()
@@ -98,6 +106,8 @@ def outcome(scenario: Scenario, times: np.ndarray, method: str, patience: float)
     except dynrep.NotCovered as refusal:
         return "refused", str(refusal)
     except dynrep.Diverged as divergence:
+        if dynrep.METHODS[method].exact and np.isfinite(scenario.alpha) and not diverges(scenario, times):
+            return "FAULT", f"{divergence}; but a simulation does not"
         return "diverged", str(divergence)
     seconds, reached = time.process_time() - start, max(curve.Eg_err.max(), curve.Et_err.max())
     if not np.isfinite(reached):
