@@ -36,6 +36,7 @@ from .weights import Weights, advance_weights, start_weights
 # second order in the step, and keeps the Cholesky factors well conditioned where the paths are smooth.
 _KICK_JITTER, _ROUNDING_JITTER = 3e-3, 1e-13
 _FEW_STEPS, _FEWEST_PRESENTED = 12, 24
+_DILUTED = 0.05  # of the presentations before the first output
 _CACHE = 18e6  # bytes; a run that outgrows this is slower
 _STRETCH = 2e7  # about this many operations between reports of progress
 
@@ -68,7 +69,10 @@ class History:
             job.epochs * job.samples / LANES / Timing(self.model.update.order).seen_share(job.epochs[-1])
         )
         stretches = presented[_FEW_STEPS:] - presented[:-_FEW_STEPS]
-        fewest = min(stretches.min(), presented[job.watched[job.watched > 0][0]])
+        first = presented[job.watched[job.watched > 0][0]]
+        # From J = 0, what the earliest steps miss is soon diluted. In random order the memory does as well.
+        diluted = self.model.student.q0 == 0 and self.model.update.order != "random"
+        fewest = stretches[presented[_FEW_STEPS:] >= diluted * _DILUTED * first].min(initial=first)
         return float(2 ** np.ceil(np.log2(max(_FEWEST_PRESENTED / fewest, 1)))) if fewest else np.inf
 
     def variations(self) -> list[Variation]:
