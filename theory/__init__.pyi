@@ -7,6 +7,7 @@ from .engine.request import MAX_TIMES, REQUEST_SETTINGS, Request, Times, usable_
 from .engine.running import Engine, as_curve, check_schedule, require_covered, run_engine
 from .errors import ComputationError, DynrepError, InputError, NotCovered
 from .files import write_atomically, write_together
+from .model.expressions import LOSSES, MAX_FIELDS, METRICS, RULES
 from .model.inputs import Inputs, Level
 from .model.metric import Metric, SignError
 from .model.model import Model, PerceptronModel, compile_model, hebbian_solution, laws
@@ -16,7 +17,6 @@ from .model.scenario import (
     MODES,
     ONLINE_ONLY,
     ORDERS,
-    RULES,
     SCENARIO_SETTINGS,
     Scenario,
     without_defaults,
@@ -43,7 +43,10 @@ __all__ = [
     "FLAG",
     "GOLDEN",
     "LANES",
+    "LOSSES",
+    "MAX_FIELDS",
     "MAX_TIMES",
+    "METRICS",
     "MODES",
     "OBSERVABLES",
     "ONLINE_ONLY",

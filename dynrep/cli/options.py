@@ -29,7 +29,7 @@ def option(name: str, row: Setting) -> Decorator:
         text += f" One of {', '.join(row.kind.choices)}."
     if isinstance(row.default, str):
         text += f"  [default: {row.default}]"
-    elif row.default is not None and not math.isnan(row.default):
+    elif isinstance(row.default, int | float) and not math.isnan(row.default):
         text += f"  [default: {row.default:g}]"
     return click.option(flag, metavar=_PLACEHOLDERS.get(row.kind.type, name.upper()), help=text)
 

@@ -19,6 +19,8 @@ MAX_LENGTH = 1000
 MAX_DEPTH = 40
 MAX_ARGUMENTS = 8
 
+STATE = ("t", "Q", "R")
+"""What a rule or a rate may know of the course of learning."""
 CONSTANTS = {"pi": math.pi, "e": math.e}
 ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -68,6 +70,12 @@ def parse(option: str, text: str, variables: tuple[str, ...]) -> ast.expr:
         raise InputError(f"{option}: cannot read {quote(source)}") from None
     checker.check(tree, depth=0)
     return tree
+
+
+def symbols_in(tree: ast.expr) -> set[str]:
+    """The variables of a tree from `parse`."""
+    names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return names - FUNCTIONS.keys() - CONSTANTS.keys()
 
 
 def parse_number(option: str, value: object) -> float:
@@ -154,7 +162,9 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def _expected(variables: tuple[str, ...]) -> str:
-    return f"an expression in {' and '.join(variables)}" if variables else "a number"
+    if not variables:
+        return "a number"
+    return f"an expression in {' and '.join(filter(None, [', '.join(variables[:-1]), variables[-1]]))}"
 
 
 def _refuse_foreign_characters(option: str, source: str) -> None:
@@ -248,8 +258,8 @@ class _Checker:
 
     def function_name(self, typed: str) -> str:
         name = typed.lower()
-        if name in (*self.variables, *CONSTANTS):
-            raise self.fault(f"a product needs *, as in {name}*(...),")
+        if {name, typed} & {*self.variables, *CONSTANTS} and name not in SPELLINGS:
+            raise self.fault(f"a product needs *, as in {typed}*(...),")
         if name not in SPELLINGS:
             advice = suggestion(name.split(".")[-1], SPELLINGS) or f"; expected one of {', '.join(FUNCTIONS)}"
             raise self.fault(f"unknown function {quote(typed)}", advice)

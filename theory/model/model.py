@@ -8,11 +8,12 @@ from typing import Any, Self, cast
 from numpy.typing import ArrayLike
 
 from ..compiler.generated import Formula, derived
+from ..errors import NotCovered
 from ..numerics.arrays import Array
 from .inputs import Inputs
 from .metric import Metric, SignError
 from .rule import Rule
-from .scenario import Scenario
+from .scenario import Scenario, without_defaults
 from .schedule import Schedule
 from .student import Perceptron, Student
 from .teacher import Nodes, SignTeacher, Teacher
@@ -98,8 +99,13 @@ def metric_of(scenario: Scenario) -> SignError:
 
 
 def compile_model(scenario: Scenario) -> Model:
-    eta = scenario.eta
-    rule = derived("analysis", "analyse_rule", scenario.rule, scenario.loss)
+    new = "teacher label_noise clusters metric b0 bias_eta batch_share momentum temperature spherical"
+    for name in without_defaults({name: getattr(scenario, name) for name in new.split()}):
+        raise NotCovered(f"{name}: no method covers this setting")
+    if scenario.rule == "square":
+        raise NotCovered("rule: no method covers the square error")
+    eta = scenario.text("eta")
+    rule = derived("analysis", "analyse_rule", scenario.text("rule"), scenario.text("loss"))
     update = Update(
         schedule=derived("analysis", "analyse_schedule", eta) if isinstance(eta, str) else Schedule(eta),
         gamma=scenario.gamma,
@@ -112,7 +118,7 @@ def compile_model(scenario: Scenario) -> Model:
         scenario=scenario,
         alpha=scenario.alpha,
         teacher=SignTeacher(scenario.output_noise, scenario.weight_noise),
-        student=Perceptron(rule, scenario.q0, scenario.r0),
+        student=Perceptron(rule, scenario.q0, scenario.overlaps[0]),
         metric=metric_of(scenario),
         inputs=Inputs(),
         update=update,

@@ -14,7 +14,7 @@ from ..errors import InputError
 class Kind(NamedTuple):
     """The values that a setting takes."""
 
-    type: Literal["number", "integer", "string", "boolean", "array"]
+    type: Literal["number", "integer", "string", "boolean", "array", "object"]
     """As JSON Schema names it."""
     read: Callable[[str, Any], Any] = lambda name, value: value
     """From the setting's name and a value, which may be text, to the checked value."""

@@ -1,7 +1,7 @@
 """The student: its units, their start, and the force on them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -18,6 +18,15 @@ class Student(ABC):
     """K units with fields x_i = J_i·ξ. The force G_i on each follows from the rule G(x, z) of the output."""
 
     rule: Rule
+    _: KW_ONLY
+    b0: float = 0.0
+    """The threshold at the start."""
+    bias_eta: float = 0.0
+    """Its rate, as a multiple of η."""
+
+    @property
+    def has_threshold(self) -> bool:
+        return bool(self.b0 or self.bias_eta)
 
     @property
     @abstractmethod

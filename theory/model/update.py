@@ -17,6 +17,11 @@ class Update:
     step: float | None
     """The time of one epoch of gradient descent, or None for gradient flow and on-line learning."""
     adaptive: bool
+    batch_share: float = 1.0
+    """The chance that an example joins a step."""
+    momentum: float = 0.0
+    temperature: float = 0.0
+    spherical: bool = False
 
     @property
     def batch(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, cast
 from ..compiler.generated import derived
 from ..compiler.syntax import quote
 from ..errors import InputError
-from ..model.scenario import checked_rule
+from ..model.expressions import checked_rule
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Derivation:
 
 def derive(rule: str | None = None, *, loss: str | None = None) -> Derivation:
     """The macroscopic laws, the equations at α = ∞ and any closed forms, for a rule or a loss."""
-    return cast(Derivation, derived("equations.report", "derivation", *checked_rule(rule, loss)))
+    return cast(Derivation, derived("equations.report", "derivation", *checked_rule(rule, loss, ())))
 
 
 def _in_words(value: object) -> str:

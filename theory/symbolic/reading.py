@@ -11,7 +11,7 @@ import sympy as sp
 from ..compiler.functions import FUNCTIONS
 from ..compiler.syntax import ARITHMETIC, parse, quote, signature
 from ..errors import InputError
-from ..model.scenario import RULES
+from ..model.expressions import RULES
 from .budget import has_huge_power
 from .switches import Expr, absolute, exact, floor, in_real_terms, sgn, theta, where
 
