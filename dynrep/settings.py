@@ -11,6 +11,7 @@ import numpy as np
 from dynrep.solvers import AUTO
 from dynrep.theory import (
     BATCH_ONLY,
+    LET_PREFIX,
     MAX_TIMES,
     REQUEST_SETTINGS,
     SCENARIO_SETTINGS,
@@ -21,6 +22,7 @@ from dynrep.theory import (
     Setting,
     Slider,
     count,
+    flat_settings,
     number,
 )
 
@@ -82,6 +84,23 @@ def combinations(axes: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
 
 
 def scenario_from(settings: Mapping[str, Any], modes: Collection[Any] = ()) -> Scenario:
-    """The scenario among `settings`. In a list of `modes`, batch settings go to the batch one alone."""
+    """The scenario among `settings`, where `let_a` is the constant a.
+
+    In a list of `modes`, batch settings go to the batch one alone.
+    """
     unused = BATCH_ONLY if "batch" in modes and settings.get("mode") != "batch" else ()
-    return Scenario(**_given(settings, SCENARIO_SETTINGS.keys() - unused))
+    let = {name.removeprefix(LET_PREFIX): settings[name] for name in settings if name.startswith(LET_PREFIX)}
+    return Scenario(**_given({"let": let, **settings}, SCENARIO_SETTINGS.keys() - unused))
+
+
+def changed(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
+    """The scenario with other settings, which may be single constants."""
+    return scenario_from(flat_settings(scenario.as_dict()) | dict(changes))
+
+
+def standard_key(typed: str, constants: Collection[str] = ()) -> str:
+    """A setting's name as in CSV. A constant may be `let.a`, or one of `constants` by its own name."""
+    name = typed.strip().replace("-", "_")
+    if name in constants and name not in SETTINGS:
+        return LET_PREFIX + name
+    return LET_PREFIX + name.removeprefix("let.") if name.startswith("let.") else name

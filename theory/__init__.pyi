@@ -30,7 +30,8 @@ from .numerics.arrays import Array, Indices
 from .numerics.lanes import LANES, Lanes, Rows, dot, empty_rows, filled, load, load_from, store, zero_rows
 from .numerics.quadrature import GOLDEN, gaussian_moments, normal_density, panels
 from .numerics.simd import Buffer, Simd, Value, aligned, routine
-from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged
+from .results.columns import LET_PREFIX, flat_settings
+from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged, scenario_columns
 from .results.derivation import Derivation, derive
 from .results.estimate import Estimate, TwoTime
 from .results.fields import Atom, Fields
@@ -43,6 +44,7 @@ __all__ = [
     "FLAG",
     "GOLDEN",
     "LANES",
+    "LET_PREFIX",
     "LOSSES",
     "MAX_FIELDS",
     "MAX_TIMES",
@@ -109,6 +111,7 @@ __all__ = [
     "empty_rows",
     "fast_kernel",
     "filled",
+    "flat_settings",
     "gaussian_moments",
     "hebbian_expressions",
     "hebbian_solution",
@@ -131,6 +134,7 @@ __all__ = [
     "rule_at",
     "rule_over",
     "run_engine",
+    "scenario_columns",
     "store",
     "subroutine",
     "suggestion",

@@ -1,11 +1,11 @@
 """Comma lists on the command line, and the decimal commas that look like them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from dynrep.theory import SCENARIO_SETTINGS, InputError
+from dynrep.theory import LET_PREFIX, SCENARIO_SETTINGS, InputError, quote
 
 from ..settings import SETTINGS
 from .process import option_at_fault, tell
@@ -22,6 +22,23 @@ def split(text: str) -> list[str]:
     return [item.strip() for item in [*items, text[start:]]]
 
 
+def constant_lists(options: Iterable[str]) -> dict[str, str]:
+    """The list of each constant in --let options: "a=1,2,b=3" gives {"let_a": "1,2", "let_b": "3"}."""
+    lists: dict[str, str] = {}
+    for option in options:
+        key = None
+        for item in split(option.replace(";", ",")):
+            if named := re.fullmatch(r"([^=]+?)\s*=\s*(.*)", item):
+                if (key := LET_PREFIX + named[1]) in lists:
+                    raise InputError(f"let: {named[1]} is given twice")
+                lists[key] = named[2]
+            elif key is None:
+                raise InputError(f"let: expected NAME=VALUE, as in a=0.5, got {quote(option)}")
+            else:
+                lists[key] += f",{item}"
+    return lists
+
+
 @contextmanager
 def minding_commas(typed: Mapping[str, Any]) -> Iterator[None]:
     """Around the checking of `typed` options: never let a decimal comma pass as a list in silence."""
@@ -30,7 +47,8 @@ def minding_commas(typed: Mapping[str, Any]) -> Iterator[None]:
     }
     for name, text in doubtful.items():
         if any(re.fullmatch(r"0\d+(e-?\d+)?", item) for item in split(text)[1:]):  # 0,01 is no list
-            raise InputError(f"{name}: cannot read {text}; {_advice(name)}")
+            option, shown = _as_typed(name, text)
+            raise InputError(f"{option}: cannot read {shown}; {_advice(name)}")
     try:
         yield
     except InputError as error:
@@ -39,10 +57,16 @@ def minding_commas(typed: Mapping[str, Any]) -> Iterator[None]:
         raise
     for name, text in doubtful.items():
         takes_fractions = name in SCENARIO_SETTINGS and SETTINGS[name].kind.type == "number"
-        if takes_fractions and re.fullmatch(r"-?\d+,\d+", text):
+        if (takes_fractions or name.startswith(LET_PREFIX)) and re.fullmatch(r"-?\d+,\d+", text):
             values, number = text.replace(",", " and "), text.replace(",", ".")
-            option = name.replace("_", "-")
-            tell(f"Note: --{option} {text} is read as two values, {values}, not as the number {number}")
+            option, shown = _as_typed(name, text)
+            flag = option.replace("_", "-")
+            tell(f"Note: --{flag} {shown} is read as two values, {values}, not as the number {number}")
+
+
+def _as_typed(name: str, text: str) -> tuple[str, str]:
+    """The option, and what followed it."""
+    return ("let", f"{name.removeprefix(LET_PREFIX)}={text}") if name.startswith(LET_PREFIX) else (name, text)
 
 
 def _has_comma_in_number(text: str) -> bool:

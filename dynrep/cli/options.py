@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from dynrep.theory import SCENARIO_SETTINGS, Request, Scenario, Setting
+from dynrep.theory import LET_PREFIX, SCENARIO_SETTINGS, Request, Scenario, Setting
 
 from ..settings import SETTINGS, combinations, request_from, scenario_from
-from .lists import minding_commas, split
+from .lists import constant_lists, minding_commas, split
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -25,6 +25,10 @@ def option(name: str, row: Setting) -> Decorator:
     flag, text = f"--{name.replace('_', '-')}", row.meaning
     if row.kind.type == "boolean":
         return click.option(flag, is_flag=True, default=None, help=text)
+    if row.kind.type == "object":
+        return click.option(
+            flag, multiple=True, metavar="NAME=VALUE", callback=lambda _, __, given: given or None, help=text
+        )
     if row.kind.choices:
         text += f" One of {', '.join(row.kind.choices)}."
     if isinstance(row.default, str):
@@ -63,10 +67,11 @@ class Work:
 def read_work(typed: Mapping[str, Any], default_method: str = "auto") -> Work:
     """Check the shared options among `typed`, and expand their lists."""
     given = {name: typed[name] for name in SETTINGS if typed.get(name) is not None}
+    given |= constant_lists(given.pop("let", ()))
     axes = {
         name: split(value) if isinstance(value, str) else [value]
         for name, value in given.items()
-        if name in SCENARIO_SETTINGS
+        if name in SCENARIO_SETTINGS or name.startswith(LET_PREFIX)
     }
     with minding_commas(given):
         scenarios = [scenario_from(point, axes.get("mode", ())) for point in combinations(axes)]

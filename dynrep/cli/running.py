@@ -9,7 +9,7 @@ from typing import TypeVar
 import click
 
 from dynrep.solvers import AUTO, standard_name
-from dynrep.theory import ComputationError, Curve, NotCovered, Progress, Scenario
+from dynrep.theory import ComputationError, Curve, NotCovered, Progress, Scenario, flat_settings
 
 from .. import engines
 from ..formats.terminal import heading
@@ -27,8 +27,8 @@ def share(progress: Progress, index: int, count: int) -> Progress:
 
 def prefix(scenario: Scenario, among: Sequence[Scenario]) -> str:
     """What sets a scenario apart from the others, to start a line about it."""
-    own = scenario.as_dict().items()
-    apart = {name: value for name, value in own if any(getattr(other, name) != value for other in among)}
+    own, others = flat_settings(scenario.as_dict()), [flat_settings(other.as_dict()) for other in among]
+    apart = {name: value for name, value in own.items() if any(other.get(name) != value for other in others)}
     return f"{heading(apart)}: " if apart else ""
 
 

@@ -65,7 +65,10 @@ def _curve_entry(curve: Curve) -> Document:
         "method": curve.method,
         "exact": curve.exact,
         "settings": curve.settings,
-        **curve.columns,
+        "metric": curve.metric.name,
+        "t": curve.t,
+        **curve.values,
+        **{f"{name}_err": error for name, error in curve.errors.items()},
         "q": curve.q,
         "series": curve.series,
         "details": curve.details,
@@ -126,7 +129,7 @@ def _read_curve(entry: Document) -> Curve:
     errors = {name: _array(entry[f"{name}_err"]) for name in names}
     values = {name: _array(entry[name]) for name in (*names, "q") if name != "q" or entry["q"] is not None}
     t, two_time = _array(entry["t"]), entry["two_time"]
-    if any(column.shape != (len(entry["t"]),) for column in (t, *values.values(), *errors.values())):
+    if t.ndim != 1 or any(array.shape[:1] != t.shape for array in (*values.values(), *errors.values())):
         raise ValueError("a column does not have one value per time")
     return Curve(
         values,

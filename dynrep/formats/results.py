@@ -8,7 +8,7 @@ from dynrep.theory import Curve, Fields, InputError, write_atomically
 
 from ..extras import import_extra
 from .documents import Document, curves_document, fields_document, from_json, to_json, trajectories_document
-from .rows import VALUES, Row, curve_rows, field_rows, stored_columns, to_csv, trajectory_rows
+from .rows import Row, curve_rows, field_rows, is_value, stored_columns, to_csv, trajectory_rows
 
 if TYPE_CHECKING:
     from dynrep.simulate import Trajectory
@@ -46,7 +46,7 @@ def to_pandas(results: Results) -> Any:
 
 def data_frame(rows: Sequence[Row]) -> Any:
     frame = import_extra("pandas", "data").DataFrame(rows, columns=stored_columns(rows))
-    return frame.astype({name: float for name in VALUES if name in frame})
+    return frame.astype({name: float for name in frame if is_value(name)})
 
 
 def to_text(results: Results, kind: str) -> str:

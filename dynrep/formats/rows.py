@@ -2,12 +2,13 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynrep.theory import SCENARIO_SETTINGS, Curve, Fields, Metric
+from dynrep.theory import LET_PREFIX, SCENARIO_SETTINGS, Curve, Fields, scenario_columns
 
 from ..settings import ACCURACY
 
@@ -25,13 +26,19 @@ FIRST_SCENARIO = (
 )
 FIRST_ACCURACY = ("tol", "n", "runs", "seed")
 
-_OUTPUTS = (*Metric.outputs, *(f"{name}_err" for name in Metric.outputs))
-_LATER_COLUMNS = {*SCENARIO_SETTINGS, *ACCURACY, *_OUTPUTS} - {*FIRST_SCENARIO, *FIRST_ACCURACY, *VALUES}
+# The columns that came next, in their order. Add only at the end.
+_LATER_COLUMNS = (
+    *("teacher", "label_noise", "clusters", "metric", "b0", "bias_eta"),
+    *("batch_share", "momentum", "temperature", "spherical", "Ev", "Ev_err"),
+)
+_NEWEST_SETTINGS = {*SCENARIO_SETTINGS, *ACCURACY} - {*FIRST_SCENARIO, *FIRST_ACCURACY, *_LATER_COLUMNS}
+_ENTRY = re.compile(r"(b|[A-Za-z]+(_\d+)+)(_err)?")
+"""The values that only some scenarios have: a threshold, and the entries of a vector or matrix."""
 
 
-def identity(curve: Curve) -> Row:
-    """The columns that tell one curve from another."""
-    return {**curve.scenario.as_dict(), "method": curve.method, "exact": curve.exact}
+def is_value(column: str) -> bool:
+    """Whether a column holds a curve's values or their errors."""
+    return column in (*VALUES, "Ev", "Ev_err") or bool(_ENTRY.fullmatch(column))
 
 
 def curve_rows(curve: Curve) -> list[Row]:
@@ -44,7 +51,7 @@ def curve_rows(curve: Curve) -> list[Row]:
 
 def field_rows(fields: Fields) -> list[Row]:
     """One row per time and bin of x, then one per atom, which has a mass but no width or density."""
-    shared, rows = identity(fields.curve), []
+    shared, rows = fields.curve.identity, []
     names = ("t", "x", "width", "P_plus", "P_minus", "mass_plus", "mass_minus")
     for k, t in enumerate(fields.curve.t.tolist()):
         x, width, plus, minus = fields.x[k], np.diff(fields.edges[k]), fields.plus[k], fields.minus[k]
@@ -56,7 +63,7 @@ def field_rows(fields: Fields) -> list[Row]:
 
 def joint_rows(fields: Fields) -> list[Row]:
     """One row per time, node (y, z) and bin of x, for the continuous part of P[x, y, z]."""
-    shared, rows = identity(fields.curve), []
+    shared, rows = fields.curve.identity, []
     for k, t in enumerate(fields.curve.t.tolist()):
         centres, widths = fields.x[k].tolist(), np.diff(fields.edges[k]).tolist()
         for y, z, densities in zip(fields.y.tolist(), fields.z.tolist(), fields.joint[k], strict=True):
@@ -74,7 +81,7 @@ def trajectory_summary(trajectory: "Trajectory") -> Row:
 
 def trajectory_rows(trajectory: "Trajectory") -> list[Row]:
     """One row per point of the path."""
-    shared = trajectory.scenario.as_dict() | trajectory_summary(trajectory)
+    shared = scenario_columns(trajectory.scenario) | trajectory_summary(trajectory)
     points = np.column_stack([trajectory.t, trajectory.path, trajectory.loss]).tolist()
     starts = set(trajectory.epoch_starts.tolist())
     return [
@@ -89,7 +96,17 @@ def column_names(rows: Iterable[Row]) -> list[str]:
 
 def stored_columns(rows: Iterable[Row]) -> list[str]:
     """The columns of a file. Those that later versions added come last, so that no other one moves."""
-    return sorted(column_names(rows), key=lambda name: name in _LATER_COLUMNS)
+    return sorted(column_names(rows), key=_place)
+
+
+def _place(column: str) -> tuple[int, int]:
+    if column in _LATER_COLUMNS:
+        return 1, _LATER_COLUMNS.index(column)
+    if column in _NEWEST_SETTINGS:
+        return 2, 0
+    if column.startswith(LET_PREFIX):
+        return 3, 0
+    return 4 if _ENTRY.fullmatch(column) else 0, 0
 
 
 def to_csv(rows: Sequence[Row]) -> str:

@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dynrep.theory import SIMULATION, Curve, Fields
+from dynrep.theory import SIMULATION, Curve, Fields, scenario_columns
 
-from .rows import Row, curve_rows, identity, trajectory_summary
+from .rows import Row, curve_rows, trajectory_summary
 from .terminal import to_table
 
 if TYPE_CHECKING:
     from dynrep.simulate import Trajectory
 
+_BY_LABEL = {"P+": ("plus",), "P-": ("minus",)}
+_TOGETHER = {"P": ("plus", "minus")}
+
 
 def curve_table(curves: Sequence[Curve]) -> str:
-    return to_table([identity(curve) | _size(curve) | row for curve in curves for row in curve_rows(curve)])
+    return to_table([curve.identity | _size(curve) | row for curve in curves for row in curve_rows(curve)])
 
 
 def gap_table(curves: Sequence[Curve]) -> str:
@@ -25,7 +28,7 @@ def gap_table(curves: Sequence[Curve]) -> str:
         _gap(curve, simulations[curve.scenario], name)
         for curve in curves
         if curve.method != SIMULATION and curve.scenario in simulations
-        for name in curve.metric.outputs
+        for name in curve.distinct_errors
     ]
     if not rows:
         return curve_table(curves)
@@ -45,31 +48,34 @@ def _gap(theory: Curve, simulation: Curve, name: str) -> Row:
         "std err": simulation.errors[name][widest],
     }
     known = {column: None if np.isnan(value) else float(value) for column, value in numbers.items()}
-    return identity(theory) | _size(simulation) | {"": name} | known
+    return theory.identity | _size(simulation) | {"": name} | known
 
 
 def field_table(results: Sequence[Fields]) -> str:
-    """For each time: the mass, mean and spread of P+ and P-, and the atoms."""
+    """For each time: the mass, mean and spread of P+ and P-, or of P in a regression, and the atoms."""
     rows = []
     for fields in results:
         for k, t in enumerate(fields.curve.t.tolist()):
             atoms, edges = [atom for atom in fields.atoms if atom.t == t], fields.edges[k]
             x = np.concatenate([fields.x[k], [atom.x for atom in atoms]])
-            for sign, side in (("P+", "plus"), ("P-", "minus")):
-                at_points = [getattr(atom, side) for atom in atoms]
-                mass = np.concatenate([getattr(fields, side)[k] * np.diff(edges), at_points])
+            for sign, sides in (_BY_LABEL if fields.curve.metric.sign_only else _TOGETHER).items():
+                at_points = [sum(getattr(atom, side) for side in sides) for atom in atoms]
+                density = sum(getattr(fields, side)[k] for side in sides)
+                mass = np.concatenate([density * np.diff(edges), at_points])
                 if mass.sum() > 0:
                     mean = np.average(x, weights=mass)
                     spread = np.sqrt(np.average((x - mean) ** 2, weights=mass))
                     listed = [f"{m:.4g} at x = {a.x:.4g}" for m, a in zip(at_points, atoms, strict=True) if m]
                     moments = {"mass": float(mass.sum()), "mean": float(mean), "sd": float(spread)}
-                    place = identity(fields.curve) | {"t": t, "": sign}
+                    place = fields.curve.identity | {"t": t, "": sign}
                     rows.append(place | moments | {"atoms": "; ".join(listed) or None})
     return to_table(rows)
 
 
 def trajectory_table(runs: Sequence["Trajectory"]) -> str:
-    rows = [one.scenario.as_dict() | trajectory_summary(one) | {"last loss": one.loss[-1]} for one in runs]
+    rows = [
+        scenario_columns(one.scenario) | trajectory_summary(one) | {"last loss": one.loss[-1]} for one in runs
+    ]
     return to_table(rows)
 
 

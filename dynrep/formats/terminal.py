@@ -4,14 +4,13 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from dynrep.theory import ONLINE_ONLY, SCENARIO_SETTINGS, SIMULATION, without_defaults
+from dynrep.theory import LET_PREFIX, ONLINE_ONLY, SCENARIO_SETTINGS, SIMULATION, Metric, without_defaults
 
 from ..settings import ACCURACY
-from .rows import Row, column_names
+from .rows import Row, column_names, is_value
 
-_IDENTITY = (*SCENARIO_SETTINGS, "method", *ACCURACY)
 _ABSOLUTE = ("theory", "simulation", "widest gap", "mass", "mean")  # where a tiny value is as good as 0
-_LEFT_OUT = ("exact", "Q_err", "R_err")
+_ERRORS_SHOWN = tuple(f"{name}_err" for name in Metric.outputs)
 
 
 def to_table(rows: Sequence[Row]) -> str:
@@ -22,9 +21,9 @@ def to_table(rows: Sequence[Row]) -> str:
     shared = {
         name: values.pop()
         for name in present
-        if name in _IDENTITY and len(values := _values(rows, name)) == 1
+        if _is_setting(name) and len(values := _values(rows, name)) == 1
     }
-    names = [name for name in present if name not in shared and name not in _LEFT_OUT]
+    names = sorted((name for name in present if name not in shared and _is_shown(name)), key=_place)
     cells = [[_cell(name, row.get(name)) for name in names] for row in _spaced(rows)]
     align = ["left" if any(isinstance(row.get(name), str) for row in rows) else "right" for name in names]
     table = tabulate(cells, names, disable_numparse=True, colalign=align)
@@ -36,6 +35,21 @@ def heading(settings: Row) -> str:
     return ", ".join(
         f"{name} = {_cell(name, value)}" for name, value in settings.items() if value is not None
     )
+
+
+def _is_setting(name: str) -> bool:
+    return name in (*SCENARIO_SETTINGS, "method", *ACCURACY) or name.startswith(LET_PREFIX)
+
+
+def _is_shown(name: str) -> bool:
+    return name in _ERRORS_SHOWN or not (name == "exact" or name.endswith("_err"))
+
+
+def _place(name: str) -> int:
+    """Settings, then the time, the weights' values, the errors, and how well those are known."""
+    if not is_value(name) or name == "q":
+        return 0 if _is_setting(name) else 4 if name in ("q", "rate") else 1
+    return 3 if name in _ERRORS_SHOWN else 2 if name in Metric.outputs else 1
 
 
 def _values(rows: Sequence[Row], name: str) -> set[Any]:
@@ -57,7 +71,8 @@ def _readable(row: Row) -> Row:
 
 def _spaced(rows: Sequence[Row]) -> list[Row]:
     """An empty row between curves, unless each is a single row."""
-    groups = [list(group) for _, group in itertools.groupby(rows, lambda row: [*map(row.get, _IDENTITY)])]
+    names = list(filter(_is_setting, column_names(rows)))
+    groups = [list(group) for _, group in itertools.groupby(rows, lambda row: [*map(row.get, names)])]
     if len(groups) == len(rows):
         return list(rows)
     return [row for group in groups for row in [{}, *group]][1:]
@@ -70,7 +85,7 @@ def _cell(name: str, value: Any) -> str:
         return "yes" if value else "no"
     if not isinstance(value, float):
         return " ".join(str(value).split())
-    if name in _IDENTITY or name.split()[-1] == "t":
+    if _is_setting(name) or name.split()[-1] == "t":
         return f"{value:.6g}"
     if name.endswith("err"):
         return f"{value:.1e}" if value else "0"

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from dynrep.theory import SCENARIO_SETTINGS, Curve, Fields, InputError
+from dynrep.theory import Curve, Fields, InputError, flat_settings
 
 from .curves import curves_figure
 from .fields import fields_figure
@@ -32,7 +32,9 @@ def plot(results: Any) -> Figure:
     names = ["exact theory" if curve.exact and not is_simulated(curve) else source(curve) for curve in listed]
     return against_figure(
         [
-            Mark(curve.scenario.as_dict() | {"t": float(curve.t[0]), "method": method}, curve, 0)
+            Mark(
+                flat_settings(curve.scenario.as_dict()) | {"t": float(curve.t[0]), "method": method}, curve, 0
+            )
             for curve, method in zip(listed, names, strict=True)
         ],
         _varying_setting(listed),
@@ -41,9 +43,11 @@ def plot(results: Any) -> Figure:
 
 def _varying_setting(curves: Sequence[Curve]) -> str:
     """The setting with the most values, a number if there is one; alpha if nothing varies."""
+    settings = [flat_settings(curve.scenario.as_dict()) for curve in curves]
+    names = [name for name in settings[0] if name != "metric" and all(name in each for each in settings)]
 
     def rank(name: str) -> tuple[bool, int]:
-        values = {getattr(curve.scenario, name) for curve in curves}
+        values = {each[name] for each in settings}
         return len(values) > 1 and not any(isinstance(value, str) for value in values), len(values)
 
-    return max(("alpha", *SCENARIO_SETTINGS), key=rank)
+    return max(("alpha", *names), key=rank)

@@ -8,34 +8,75 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dynrep.theory import Array, Curve, Metric
+from dynrep.theory import Array, Curve, Scenario
 
-from .labels import label, quantity_symbol, title_and_labels
-from .style import INK, caption, colour, dashes, is_simulated, key, marker, panels, source
+from .labels import error_label, label, quantity_symbol, title_and_labels
+from .style import INK, by_metric, caption, colour, dashes, hide, is_simulated, key, marker, panels, source
+
+_PAIR = ("Eg", "Et")
+_FACES = (None, "white", "0.75")
+"""The filling of the markers of the first, second and third quantity in a panel."""
+_LINES = (0, 1, 3)
+"""Their dashes. Dots are kept for a level at infinity."""
 
 
 def curves_figure(curves: Sequence[Curve]) -> Figure:
-    """The errors in one panel, as in the paper, or in one each where dashes must tell theories apart."""
-    groups = [(name,) for name in Metric.outputs] if _has_rival_theories(curves) else [Metric.outputs]
+    """The errors against time. Each metric has its own panels, and an adaptive rate has one more."""
+    scenarios, groups, metrics = _cases(curves), _panel_groups(curves), by_metric(curves, lambda c: c)
     rates = [curve for curve in curves if curve.scenario.adaptive]
-    with panels(columns=len(groups) + bool(rates)) as (figure, axes):
-        for panel, quantities in zip(axes, groups, strict=False):
-            keys = draw_curves(panel, curves, quantities)
+    wanted = [(members, quantities) for members in metrics for quantities in groups]
+    rows = len(metrics) if len(groups) > 1 or len(metrics) > 3 else 1
+    keys: dict[object, Line2D] = {}
+    with panels(rows, len(wanted) // rows + bool(rates)) as (figure, axes):
+        grid = np.reshape(np.array(axes), (rows, -1))
+        for panel, (members, quantities) in zip(grid[:, : len(wanted) // rows].flat, wanted, strict=True):
+            keys |= {entry.get_label(): entry for entry in draw_curves(panel, members, quantities, scenarios)}
+        for row in grid if len(groups) > 1 else ():
+            _share_scale(row[: len(groups)])
         if rates:
-            scenarios = list(dict.fromkeys(curve.scenario for curve in curves))
             for curve in rates:
-                tint = colour(scenarios.index(curve.scenario), len(scenarios))
-                axes[-1].plot(curve.t, curve.series["eta"], color=tint)
-            axes[-1].set(xlabel="$t$", ylabel="η", yscale="log")
-        caption(figure, title_and_labels([curve.scenario.as_dict() for curve in curves])[0], keys)
+                tint = colour(scenarios.index(_case(curve)), len(scenarios))
+                grid[0, -1].plot(curve.t, curve.series["eta"], color=tint)
+            grid[0, -1].set(xlabel="$t$", ylabel="η", yscale="log")
+            hide(grid[1:, -1].tolist())
+        caption(figure, title_and_labels([one.as_dict() for one in scenarios])[0], list(keys.values()))
     return figure
 
 
+def _panel_groups(curves: Sequence[Curve]) -> list[tuple[str, ...]]:
+    """Eg and Et share a panel, as in the paper, unless dashes must tell theories apart.
+
+    Ev joins them for a single scenario. Among several, it would crowd them.
+    """
+    names = tuple(dict.fromkeys(name for curve in curves for name in curve.distinct_errors))
+    if _has_rival_theories(curves):
+        return [(name,) for name in names]
+    return [names] if names == _PAIR or len(_cases(curves)) == 1 else [_PAIR, names[len(_PAIR) :]]
+
+
+def _share_scale(row: Sequence[Axes]) -> None:
+    limits = [limit for axes in row for limit in axes.get_ylim()]
+    for axes in row:
+        axes.set_ylim(min(limits), max(limits))
+
+
+def _case(curve: Curve) -> Scenario:
+    """What a colour stands for: the same learning, however its errors are measured."""
+    return curve.scenario.replace(metric=None)
+
+
+def _cases(curves: Sequence[Curve]) -> list[Scenario]:
+    return list(dict.fromkeys(map(_case, curves)))
+
+
 def draw_curves(
-    axes: Axes, curves: Sequence[Curve], quantities: Sequence[str] = Metric.outputs
+    axes: Axes, curves: Sequence[Curve], quantities: Sequence[str] = _PAIR, scenarios: Sequence[Scenario] = ()
 ) -> list[Line2D]:
-    """Draw `quantities` against time, one colour per scenario, and return the entries for a legend."""
-    scenarios = list(dict.fromkeys(curve.scenario for curve in curves))
+    """Draw `quantities` of one metric against time, and return the entries for a legend.
+
+    There is one colour for each of `scenarios`, which by default are those of the curves.
+    """
+    scenarios = scenarios or _cases(curves)
     theories = list(dict.fromkeys(source(curve) for curve in curves if not is_simulated(curve)))
     rivals = _has_rival_theories(curves)
 
@@ -44,16 +85,16 @@ def draw_curves(
         return {"linestyle": dashes(index)} | ({"color": colour(index)} if len(scenarios) == 1 else {})
 
     for curve in curves:
-        place = scenarios.index(curve.scenario)
+        place = scenarios.index(_case(curve))
         look = {"color": colour(place, len(scenarios)), "marker": marker(place)}
         if not is_simulated(curve):
             look |= theory_look(source(curve)) | ({"marker": ""} if np.isfinite(curve.t).sum() > 1 else {})
         elif rivals and len(scenarios) == 1:
             look["color"] = INK
         for index, name in enumerate(quantities):
-            second = {"linestyle": dashes(index), "markerfacecolor": "white"} if index else {}
-            bars = curve.errors[name] if is_simulated(curve) else None
-            draw_values(axes, curve.t, curve.values[name], bars, **(look | second))
+            if name in curve.values:
+                bars = curve.errors[name] if is_simulated(curve) else None
+                draw_values(axes, curve.t, curve.values[name], bars, **look | _quantity_look(index))
     _label_axes(axes, curves, quantities)
 
     simulations = list(dict.fromkeys(source(curve) for curve in curves if is_simulated(curve)))
@@ -65,13 +106,19 @@ def draw_curves(
         if len(labels) > 1
     ]
     if len(quantities) > 1:
-        hollow = {"linestyle": dashes(1) if theories else "", "markerfacecolor": "white"}
+        lineless = {} if theories else {"linestyle": ""}
         keys += [
-            key(quantity_symbol(name), **shown | (hollow if k else {})) for k, name in enumerate(quantities)
+            key(quantity_symbol(name), **shown | _quantity_look(k) | lineless)
+            for k, name in enumerate(quantities)
         ]
     keys += [key(name, **theory_look(name)) for name in theories]
     keys += [key(name, marker="o", linestyle="") for name in simulations]
     return keys + level_keys("t", np.concatenate([curve.t for curve in curves]))
+
+
+def _quantity_look(index: int) -> dict[str, Any]:
+    index %= len(_FACES)
+    return {"linestyle": dashes(_LINES[index]), "markerfacecolor": _FACES[index]} if index else {}
 
 
 def draw_values(axes: Axes, x: Array, y: Array, bars: Array | None, **look: Any) -> None:
@@ -115,9 +162,9 @@ def _has_rival_theories(curves: Sequence[Curve]) -> bool:
 
 
 def _label_axes(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str]) -> None:
-    axes.set(xlabel="$t$", ylabel=",  ".join(quantity_symbol(name) for name in quantities))
+    axes.set(xlabel="$t$", ylabel=error_label(curves[0].metric, quantities))
     if spans_decades(np.concatenate([curve.t for curve in curves])):
         axes.set_xscale("log")
-    if "Et" in quantities:  # it may stay at 0, where the axis would hide it
+    if "Et" in quantities and all(np.all(curve.Et >= 0) for curve in curves):  # the axis would hide Et = 0
         axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
     axes.margins(x=0.02)

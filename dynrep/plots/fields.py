@@ -1,4 +1,4 @@
-"""The field distributions P±(x): theory as lines over the simulator's histograms."""
+"""The field distributions P±(x), or P(x) for a regression: theory as lines over simulated histograms."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,25 +14,32 @@ from .labels import label, title_and_labels
 from .style import INK, caption, colour, dashes, hide, is_simulated, key, panel_grid, panels, source
 
 _SIDES = {"plus": "$P^+$", "minus": "$P^-$"}
+_LABEL_GROUPS = 24
 _UNSEEN_MASS = 1e-3
 _PILE_UP = 1.15  # times the density beside it
 
 
 def fields_figure(results: Sequence[Fields]) -> Figure:
-    """One panel per scenario and time, with every method overlaid."""
+    """One panel per scenario and time, with every method overlaid. A regression adds x against z below."""
     scenarios = list(dict.fromkeys(fields.curve.scenario for fields in results))
     times = sorted({t for fields in results for t in fields.curve.t.tolist()})
     title, labels = title_and_labels([scenario.as_dict() for scenario in scenarios])
     count = len(scenarios) * len(times)
     shape = (len(scenarios), len(times)) if min(len(scenarios), len(times)) > 1 else panel_grid(count)
     keys: dict[str, Any] = {}
-    with panels(*shape, size=(3.3, 2.8)) as (figure, axes):
-        for index, panel in enumerate(axes[:count]):
+    layers = 1 + any(map(_is_regression, results))
+    with panels(layers * shape[0], shape[1], size=(3.3, 2.8)) as (figure, axes):
+        stacks = np.array(axes).reshape(shape[0], layers, shape[1]).swapaxes(1, 2).reshape(-1, layers)
+        for index, (panel, *below) in enumerate(stacks[:count]):
             row, t = index // len(times), times[index % len(times)]
             overlaid = [fields for fields in results if fields.curve.scenario == scenarios[row]]
             keys |= {entry.get_label(): entry for entry in draw_fields(panel, overlaid, t)}
             panel.set_title(", ".join(filter(None, [labels[row], label({"t": t})])))
-        hide(axes[count:])
+            if _is_regression(overlaid[0]):
+                keys |= {entry.get_label(): entry for entry in _draw_fit(below[0], overlaid, t)}
+            else:
+                hide(below)
+        hide(stacks[count:].ravel().tolist())
         caption(figure, title, list(keys.values()))
     return figure
 
@@ -40,8 +47,11 @@ def fields_figure(results: Sequence[Fields]) -> Figure:
 def draw_fields(axes: Axes, results: Sequence[Fields], t: float) -> list[Any]:
     """Draw P±(x) of one scenario at time `t`, and return the entries for a legend."""
     shown = [(fields, k) for fields in results for k in np.flatnonzero(fields.t == t).tolist()]
+    regression = any(map(_is_regression, results))
     sides = [side for side in _SIDES if any(getattr(fields, side).any() for fields, _ in shown)]
     keys: list[Any] = [key(_SIDES[side], color=colour(index)) for index, side in enumerate(sides)]
+    if regression:
+        sides, keys = ["all"], []
     theories = 0
     for fields, k in shown:
         (edges, densities), simulated = _drawn_bins(fields, k), is_simulated(fields.curve)
@@ -59,8 +69,45 @@ def draw_fields(axes: Axes, results: Sequence[Fields], t: float) -> list[Any]:
     if shown:
         _frame(axes, shown)
     _mark_atoms(axes, [fields for fields, _ in shown], t)
-    axes.set(xlabel="$x$", ylabel=r"$P^\pm(x)$")
+    axes.set(xlabel="$x$", ylabel="$P(x)$" if regression else r"$P^\pm(x)$")
     return keys
+
+
+def _is_regression(fields: Fields) -> bool:
+    """Whether a label's size matters, and not just whether noise changed its sign."""
+    return not fields.curve.metric.sign_only
+
+
+def _draw_fit(axes: Axes, results: Sequence[Fields], t: float) -> list[Any]:
+    """Draw the mean and spread of x among the examples with about the same label z."""
+    theories = 0
+    for fields in results:
+        for k in np.flatnonzero(fields.t == t).tolist() if fields.joint.size else ():
+            z, mean, sd = _fields_by_label(fields, k)
+            if is_simulated(fields.curve):
+                axes.errorbar(z, mean, sd, color=colour(0), marker="o", linestyle="", elinewidth=0.8)
+            else:
+                axes.plot(z, mean, color=colour(0), ls=dashes(theories))
+                axes.fill_between(z, mean - sd, mean + sd, color=colour(0), alpha=0.12, linewidth=0)
+                theories += 1
+    perfect: dict[str, Any] = {"color": "0.6", "linewidth": 0.7}
+    axes.axline((0, 0), slope=1, **perfect)
+    axes.set(xlabel="$z$", ylabel="$x$, mean ± sd")
+    return [key("$x = z$", **perfect)]
+
+
+def _fields_by_label(fields: Fields, k: int) -> tuple[Array, Array, Array]:
+    """For groups of nodes with nearby labels: the mean label, and the mean and deviation of x."""
+    mass, x = fields.joint[k] * np.diff(fields.edges[k]), fields.x[k]
+    weight, z = mass.sum(axis=1), fields.z
+    order = np.argsort(z)
+    low, high = np.interp(
+        [_UNSEEN_MASS, 1 - _UNSEEN_MASS] * weight.sum(keepdims=True), weight[order].cumsum(), z[order]
+    )
+    group = np.searchsorted(np.linspace(low, high, _LABEL_GROUPS + 1), z)
+    sums = np.array([np.bincount(group, part) for part in (weight, weight * z, mass @ x, mass @ x**2)])
+    label, mean, square = sums[1:, sums[0] > 2 * _UNSEEN_MASS] / sums[0, sums[0] > 2 * _UNSEEN_MASS]
+    return label, mean, np.sqrt(np.maximum(square - mean**2, 0))
 
 
 def _drawn_bins(fields: Fields, k: int) -> tuple[Array, dict[str, Array]]:
@@ -70,10 +117,10 @@ def _drawn_bins(fields: Fields, k: int) -> tuple[Array, dict[str, Array]]:
     """
     edges, widths = fields.edges[k], np.diff(fields.edges[k])
     densities = {side: getattr(fields, side)[k] for side in _SIDES}
+    total = densities["all"] = fields.plus[k] + fields.minus[k]
     narrow = np.flatnonzero(widths < 0.9 * widths.max())
     if not len(narrow) or narrow[0] == 0:
         return edges, densities
-    total = fields.plus[k] + fields.minus[k]
     beside = total[[narrow[0] - 1, narrow[-1] + 1]].mean()
     if np.average(total[narrow], weights=widths[narrow]) > _PILE_UP * beside:
         return edges, densities
@@ -89,7 +136,8 @@ def _frame(axes: Axes, shown: Sequence[tuple[Fields, int]]) -> None:
     ends, heights, peaks = [], [], {}
     for fields, k in shown:
         edges, densities = _drawn_bins(fields, k)
-        density = np.maximum(densities["plus"], densities["minus"])
+        higher = np.maximum(densities["plus"], densities["minus"])
+        density = densities["all"] if _is_regression(fields) else higher
         peaks[fields.curve.method] = density.max()
         mass = np.concatenate([[0], np.cumsum(density * np.diff(edges))])
         if mass[-1] > 0:

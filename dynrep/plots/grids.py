@@ -12,8 +12,11 @@ from matplotlib.lines import Line2D
 from dynrep.theory import Curve
 
 from .curves import draw_values, level_keys, spans_decades
-from .labels import Settings, quantity_symbol, symbol, text, title_and_labels
-from .style import caption, colour, dashes, hide, is_simulated, key, marker, panel_grid, panels
+from .labels import Settings, error_label, symbol, text, title_and_labels
+from .style import by_metric, caption, colour, dashes, hide, is_simulated, key, marker, panel_grid, panels
+
+Rest = tuple[tuple[str, Any], ...]
+"""The settings that are not on an axis, as (name, value)."""
 
 
 class Mark(NamedTuple):
@@ -29,24 +32,28 @@ class Mark(NamedTuple):
 
 
 def against_figure(points: Sequence[Mark], name: str) -> Figure:
-    """Eg against the setting `name`, with one line for each combination of the other settings."""
-    with panels() as (figure, (axes,)):
-        title, _ = title_and_labels([dict(rest) for rest in _grouped(points, [name])])
-        caption(figure, title, _draw_against(axes, points, name))
+    """Eg against the setting `name`, with a panel for each metric and a line for each case of the rest."""
+    cases, metrics = list(_grouped(points, [name])), by_metric(points, lambda point: point.curve)
+    keys: dict[object, Line2D] = {}
+    with panels(*panel_grid(len(metrics))) as (figure, axes):
+        for panel, members in zip(axes, metrics, strict=False):
+            keys |= {entry.get_label(): entry for entry in _draw_against(panel, members, name, cases)}
+        hide(axes[len(metrics) :])
+        caption(figure, title_and_labels([dict(rest) for rest in cases])[0], list(keys.values()))
     return figure
 
 
-def _draw_against(axes: Axes, points: Sequence[Mark], name: str) -> list[Line2D]:
-    """Draw Eg against the setting `name`, and return the entries for a legend."""
+def _draw_against(axes: Axes, points: Sequence[Mark], name: str, lines: list[Rest]) -> list[Line2D]:
+    """Draw Eg against the setting `name`, and return the entries for a legend of the figure's `lines`."""
     values = _values(points, name)
     numeric = all(map(_is_number, values))
     place = {value: value if numeric else index for index, value in enumerate(values)}
     groups = _grouped(points, [name])
     # Theory and simulation of the same case share a colour.
-    cases = list(dict.fromkeys(_without_method(rest) for rest in groups))
-    methods = list(dict.fromkeys(dict(rest).get("method") for rest in groups))
-    labels, keys = title_and_labels([dict(rest) for rest in groups])[1], []
-    for label, (rest, members) in zip(labels, groups.items(), strict=True):
+    cases = list(dict.fromkeys(_without_method(rest) for rest in lines))
+    methods = list(dict.fromkeys(dict(rest).get("method") for rest in lines))
+    labels, keys = title_and_labels([dict(rest) for rest in lines])[1], []
+    for rest, members in groups.items():
         members.sort(key=lambda point: place[point.settings[name]])
         case = cases.index(_without_method(rest))
         x = np.array([place[point.settings[name]] for point in members], dtype=float)
@@ -59,26 +66,33 @@ def _draw_against(axes: Axes, points: Sequence[Mark], name: str) -> list[Line2D]
         elif not as_markers:
             look["marker"] = "."
         draw_values(axes, x, y, bars if as_markers else None, **look)
-        keys.append(key(label, **look | ({"linestyle": ""} if as_markers else {})))
-    axes.set(xlabel=symbol(name), ylabel=quantity_symbol("Eg"))
+        keys.append(key(labels[lines.index(rest)], **look | ({"linestyle": ""} if as_markers else {})))
+    axes.set(xlabel=symbol(name), ylabel=error_label(points[0].curve.metric))
     if not numeric:
         axes.set_xticks(range(len(values)), map(text, values))
     elif spans_decades(np.array(values, dtype=float)):
         axes.set_xscale("log")
-    return (keys if len(keys) > 1 else []) + level_keys(name, np.array([*place.values()], dtype=float))
+    if spans_decades(np.array([point.Eg for point in points])):
+        axes.set_yscale("log")
+    return (keys if len(lines) > 1 else []) + level_keys(name, np.array([*place.values()], dtype=float))
 
 
 def heat_map_figure(points: Sequence[Mark], across: str, up: str) -> Figure:
-    """Eg over two settings, with one panel for each combination of the others."""
-    groups = _grouped(points, [across, up])
-    title, labels = title_and_labels([dict(rest) for rest in groups])
-    errors = [point.Eg for point in points]
-    with panels(*panel_grid(len(groups))) as (figure, axes):
-        for panel, label, members in zip(axes, labels, groups.values(), strict=False):
-            image = _draw_heat_map(panel, members, across, up, vmin=min(errors), vmax=max(errors))
-            panel.set_title(label)
-        hide(axes[len(groups) :])
-        figure.colorbar(image, ax=axes, label=quantity_symbol("Eg"))
+    """Eg over two settings, with a panel for each case of the rest and a colour bar for each metric."""
+    cases = list(_grouped(points, [across, up]))
+    title, labels = title_and_labels([dict(rest) for rest in cases])
+    metrics = by_metric(points, lambda point: point.curve)
+    grids = [_grouped(members, [across, up]) for members in metrics]
+    rows, columns = panel_grid(max(map(len, grids)))
+    panel_grid(sum(map(len, grids)))  # refuses too many
+    with panels(rows * len(metrics), columns) as (figure, axes):
+        for index, (members, groups) in enumerate(zip(metrics, grids, strict=True)):
+            own, errors = axes[index * rows * columns :][: rows * columns], [point.Eg for point in members]
+            for panel, (rest, cells) in zip(own, groups.items(), strict=False):
+                image = _draw_heat_map(panel, cells, across, up, vmin=min(errors), vmax=max(errors))
+                panel.set_title(labels[cases.index(rest)])
+            hide(own[len(groups) :])
+            figure.colorbar(image, ax=own, label=error_label(members[0].curve.metric))
         caption(figure, title)
     return figure
 
@@ -106,14 +120,14 @@ def _values(points: Sequence[Mark], name: str) -> list[Any]:
     return sorted(values) if all(map(_is_number, values)) else values
 
 
-def _grouped(points: Sequence[Mark], names: Sequence[str]) -> dict[tuple[Any, ...], list[Mark]]:
-    """The points that agree in all but the settings `names`, under those other settings."""
-    groups: dict[tuple[Any, ...], list[Mark]] = {}
+def _grouped(points: Sequence[Mark], names: Sequence[str]) -> dict[Rest, list[Mark]]:
+    """The points that agree in all but the settings `names` and the metric, under those other settings."""
+    groups: dict[Rest, list[Mark]] = {}
     for point in points:
-        rest = tuple(item for item in point.settings.items() if item[0] not in names)
+        rest = tuple(item for item in point.settings.items() if item[0] not in (*names, "metric"))
         groups.setdefault(rest, []).append(point)
     return groups
 
 
-def _without_method(rest: tuple[Any, ...]) -> tuple[Any, ...]:
+def _without_method(rest: Rest) -> Rest:
     return tuple(item for item in rest if item[0] != "method")

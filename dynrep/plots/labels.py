@@ -4,21 +4,38 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dynrep.theory import ONLINE_ONLY, REQUEST_SETTINGS, SCENARIO_SETTINGS, without_defaults
+from dynrep.theory import (
+    LET_PREFIX,
+    ONLINE_ONLY,
+    REQUEST_SETTINGS,
+    SCENARIO_SETTINGS,
+    Metric,
+    flat_settings,
+    without_defaults,
+)
 
 Settings = Mapping[str, Any]
 
 _SYMBOLS = {name: row.symbol for name, row in (SCENARIO_SETTINGS | REQUEST_SETTINGS).items()} | {"method": ""}
+_METRIC_TITLES = {"sign": "sign error", "square": "square error", "loss": "loss"}
 _LONGEST = 48
 
 
 def symbol(name: str) -> str:
-    return _SYMBOLS.get(name) or name
+    return _SYMBOLS.get(name) or name.removeprefix(LET_PREFIX)
 
 
 def quantity_symbol(name: str) -> str:
     """A name of two letters has the second as a subscript, as in $E_g$."""
     return f"${name[0]}_{name[1]}$" if len(name) == 2 else f"${name}$"
+
+
+def error_label(metric: Metric, quantities: Sequence[str] = ("Eg",)) -> str:
+    """For an axis of errors: which ones, and what they measure."""
+    symbols = ",  ".join(map(quantity_symbol, quantities))
+    if not set(quantities) & set(metric.outputs):
+        return symbols
+    return f"{symbols}  ({_METRIC_TITLES.get(metric.name) or text(metric.name)})"
 
 
 def text(value: Any) -> str:
@@ -30,7 +47,8 @@ def text(value: Any) -> str:
 
 
 def label(settings: Settings) -> str:
-    return ", ".join(_phrase(name, value) for name, value in settings.items() if value is not None)
+    flat = flat_settings(settings)
+    return ", ".join(_phrase(name, value) for name, value in flat.items() if value is not None)
 
 
 def _phrase(name: str, value: Any) -> str:
@@ -53,4 +71,4 @@ def title_and_labels(items: Sequence[Settings]) -> tuple[str, list[str]]:
 
 def _applicable(settings: Settings) -> Settings:
     unused = ONLINE_ONLY if settings.get("mode") == "batch" else ()
-    return {name: value for name, value in settings.items() if name not in unused}
+    return {name: value for name, value in flat_settings(settings).items() if name not in unused}

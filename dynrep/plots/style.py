@@ -2,10 +2,10 @@
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -23,6 +23,8 @@ _MARKERS = "os^Dv<>"
 _DASHES: tuple[Any, ...] = ("-", (0, (5, 2)), (0, (1, 1.3)), (0, (6, 1.5, 1, 1.5)), (0, (3, 1, 1, 1, 1, 1)))
 _AXIS_LABEL_INCHES = 0.45
 INK = "#333333"
+
+Item = TypeVar("Item")
 
 _STYLE: Any = {
     "font.size": 9,
@@ -110,6 +112,14 @@ def caption(figure: Figure, title: str, keys: Sequence[Any] = ()) -> None:
         legend = figure.legend(handles=keys, loc="outside right center", ncols=1 + len(keys) // 22)
         figure.set_figwidth(width + legend.get_window_extent().width / figure.dpi)
     figure.suptitle(title, x=(width + _AXIS_LABEL_INCHES) / 2 / figure.get_figwidth(), wrap=True)
+
+
+def by_metric(items: Iterable[Item], curve_of: Callable[[Item], Curve]) -> list[list[Item]]:
+    """The items in one group for each metric, since two metrics never share an axis."""
+    groups: dict[str, list[Item]] = {}
+    for item in items:
+        groups.setdefault(curve_of(item).metric.name, []).append(item)
+    return list(groups.values())
 
 
 def is_simulated(curve: Curve) -> bool:

@@ -38,9 +38,11 @@ class Limits:
             examples = scenario.alpha * request.n if np.isfinite(scenario.alpha) else 0
             at_most("runs", request.runs, self.runs)
             at_most("the training set in bytes, alpha·n²/8,", examples * request.n / 8, self.input_bytes)
-            visits = last * request.n * scenario.batch_size + examples
-            work = request.runs * request.n * visits
-            at_most("the work, runs·n²·(t·batch_size + alpha),", work, self.weight_updates)
+            visits, formula = last * request.n * scenario.batch_size, "t·batch_size"
+            if scenario.step is not None:
+                visits, formula = last / scenario.step * examples, "alpha·t/step"
+            work = request.runs * request.n * (visits + examples)
+            at_most(f"the work, runs·n²·({formula} + alpha),", work, self.weight_updates)
 
 
 def at_most(what: str, value: float, limit: float) -> None:

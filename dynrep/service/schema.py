@@ -11,7 +11,11 @@ from .jobs import KEYS
 Schema = dict[str, Any]
 
 _NUMBER = {"type": ["number", "string"]}  # text for "inf" and "1/2"
-_TYPES: dict[str, Schema] = {"number": _NUMBER, "array": {"type": "array", "items": _NUMBER}}
+_TYPES: dict[str, Schema] = {
+    "number": _NUMBER,
+    "array": {"type": "array", "items": _NUMBER},
+    "object": {"type": "object", "additionalProperties": _NUMBER},
+}
 _FIELDS_KEYS: dict[str, Schema] = {
     "bins": {"type": "integer", "description": "Bins of x."},
     "joint": {"type": "boolean", "description": "Whether to send P[x,y,z], which is large.", "default": True},
@@ -50,6 +54,8 @@ def _setting(name: str) -> Schema:
         return _FIELDS_KEYS[name]
     kind = SETTINGS[name].kind
     values = {"enum": list(kind.choices)} if kind.choices else _TYPES.get(kind.type, {"type": kind.type})
+    if name == "r0":
+        values = {"anyOf": [_NUMBER, _TYPES["array"]]}
     return {"description": SETTINGS[name].meaning} | values
 
 
@@ -57,7 +63,9 @@ def _result(kind: str) -> Schema:
     column = _list({"type": ["number", "string", "null"]})
     curve = _object(
         {"scenario": {"type": "object"}, "method": {"type": "string"}, "exact": {"type": "boolean"}}
-        | dict.fromkeys(("t", *VALUES), column)
+        | {"metric": {"type": "string"}}
+        | dict.fromkeys(("t", *VALUES, "Ev", "Ev_err", "b", "b_err"), column)
+        | {name: {"anyOf": [column, _list(_list(column))]} for name in ("R", "R_err")}
         | {"q": column | {"type": ["array", "null"]}, "notes": _list({"type": "string"})}
     )
     fields = _object({"curve": curve} | dict.fromkeys(("edges", "plus", "minus"), _list(column)))

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynrep.theory import ComputationError, Curve, InputError, check_names
+from dynrep.theory import ComputationError, Curve, InputError, check_names, flat_settings, scenario_columns
 
 from ..extras import import_extra
 from ..formats.results import data_frame
 from ..formats.rows import VALUES, Row, curve_rows
+from ..settings import standard_key
 from .study import Point, Study
 
 if TYPE_CHECKING:
@@ -57,7 +58,10 @@ class Sweep:
             rows += [row | point.accuracy | {"error": None} for row in reached]
             for t in point.request.times[len(reached) :].tolist():
                 blank = {"method": point.method, "exact": None, "t": t} | dict.fromkeys(VALUES)
-                rows.append(point.scenario.as_dict() | blank | point.accuracy | {"error": outcome.error})
+                blank |= {"Ev": None, "Ev_err": None}
+                rows.append(
+                    scenario_columns(point.scenario) | blank | point.accuracy | {"error": outcome.error}
+                )
         return rows
 
     def to_pandas(self) -> Any:
@@ -70,7 +74,7 @@ class Sweep:
         shape = [len(values) for values in axes.values()]
         times = np.unique(np.concatenate([point.request.times for point in self.study.points]))
         blank = np.full((len(self.outcomes), len(times)), np.nan)
-        grids = defaultdict(blank.copy, {name: blank.copy() for name in VALUES})
+        grids = defaultdict(blank.copy, {name: blank.copy() for name in (*VALUES, "Ev", "Ev_err")})
         for row, curve in enumerate(self.curves):
             columns = curve.columns if curve else {"t": times}
             places = np.searchsorted(times, columns.pop("t"))
@@ -91,7 +95,7 @@ class Sweep:
         points: list[plots.Mark] = []
         for point, outcome in self._pairs():
             if outcome.curve and ("t" in names or not outcome.error):
-                settings = point.scenario.as_dict() | {"method": point.method} | point.place
+                settings = flat_settings(point.scenario.as_dict()) | {"method": point.method} | point.place
                 times = outcome.curve.t.tolist()
                 instants = [
                     plots.Mark(settings | ({} if "t_max" in names else {"t": t}), outcome.curve, k)
@@ -111,8 +115,10 @@ class Sweep:
 def plot_axes(study: Study, against: str | Sequence[str]) -> list[str]:
     """The one or two axes that `against` names; by default the first axis of numbers, or else t."""
     listed = against.split(",") if isinstance(against, str) else against
-    names = list(dict.fromkeys(name.strip().replace("-", "_") for name in listed))
+    names = list(dict.fromkeys(standard_key(name, study.points[0].scenario.let) for name in listed))
     check_names(names, [*study.axes, "t"], "axis")
+    if "metric" in names:
+        raise InputError("metric: each metric gets its own panels, so it is no axis of a plot")
     if len(names) > 2:
         raise InputError(f"a plot takes one axis, or two for a heat map, got {len(names)}")
     numeric = [

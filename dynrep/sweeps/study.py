@@ -14,11 +14,21 @@ from typing import Any
 import numpy as np
 
 from dynrep.solvers import standard_name
-from dynrep.theory import InputError, Request, Scenario, check_names, compile_model, quote
+from dynrep.theory import (
+    LET_PREFIX,
+    InputError,
+    Request,
+    Scenario,
+    check_names,
+    compile_model,
+    flat_settings,
+    parse_number,
+    quote,
+)
 
 from ..engines import ENGINE_NAMES
 from ..formats.rows import FIRST_ACCURACY, FIRST_SCENARIO
-from ..settings import ACCURACY, SETTINGS, combinations, request_from, scenario_from
+from ..settings import ACCURACY, SETTINGS, combinations, request_from, scenario_from, standard_key
 
 _KEY_FORMAT = "0.1.0"
 """Part of the name of every saved point, so a change orphans them all."""
@@ -63,10 +73,8 @@ class Study:
     """The checked grid that `settings` describe. The keys are the names of the command line's options."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        named = {name.replace("-", "_"): _plain(value) for name, value in settings.items()}
-        if len(named) < len(settings):
-            raise InputError("a key is given twice, with - and with _")
-        check_names(named, SETTINGS)
+        named = _named(settings)
+        check_names((name for name in named if not name.startswith(LET_PREFIX)), SETTINGS)
         self._threads = Request(threads=named.pop("threads", None)).threads
         self.axes: dict[str, list[Any]] = {
             name: _axis(name, value)
@@ -77,6 +85,16 @@ class Study:
         # Finds a mistyped rule before the work, and compiles each rule once for all local workers.
         for scenario in {point.scenario.expressions: point.scenario for point in self.points}.values():
             compile_model(scenario)
+
+    @property
+    def notes(self) -> list[str]:
+        """How settings were read, where another reading is likely."""
+        if "r0" in self.axes and any(len(point.scenario.overlaps) > 1 for point in self.points):
+            values = self.axes["r0"]
+            if not any(isinstance(value, str) for value in values):
+                vector = f'r0 = "[{",".join(f"{value:g}" for value in values)}]"'
+                return [f"r0 is read as an axis of {len(values)} starts; for one start, write {vector}"]
+        return []
 
     @classmethod
     def read(cls, path: str | Path) -> "Study":
@@ -99,6 +117,21 @@ class Study:
         return Point(place, scenario, method, request_from({**settings, "threads": 1}))
 
 
+def _named(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings under their names in CSV, so that each constant of `let` can be an axis."""
+    named: dict[str, Any] = {}
+    for typed, given in settings.items():
+        parts = {typed: given}
+        if typed == "let":
+            table = given if isinstance(given, Mapping) else SETTINGS["let"].kind.read("let", given)
+            parts = flat_settings({"let": table})
+        for key, value in parts.items():
+            if (name := standard_key(key)) in named:
+                raise InputError(f"a key is given twice, in two spellings of {name}")
+            named[name] = _plain(value)
+    return named
+
+
 def _plain(value: Any) -> Any:
     """Lists and Python's own numbers, from any sequence or array: NumPy's, pandas' or xarray's."""
     if hasattr(value, "__array__"):
@@ -108,16 +141,17 @@ def _plain(value: Any) -> Any:
 
 def _axis(name: str, values: list[Any]) -> list[Any]:
     if not values or not all(isinstance(value, Hashable) for value in values):
-        raise InputError(f"{name}: expected one value or a flat list of them, got {quote(values)}")
+        advice = '; write a vector as text, as in "[0.1,0.2]"' * (name == "r0")
+        raise InputError(f"{name}: expected one value or a flat list of them, got {quote(values)}{advice}")
     return list(dict.fromkeys(_coordinate(name, value) for value in values))
 
 
 def _coordinate(name: str, value: Any) -> Any:
     """The value, with "1/2" or "inf" as a number so that the axis can be drawn."""
-    kind = SETTINGS[name].kind
-    if isinstance(value, str) and kind.type != "string":
+    kind = SETTINGS[name].kind if name in SETTINGS else None
+    if isinstance(value, str) and (kind is None or kind.type != "string"):
         with suppress(InputError):  # a schedule, or a mistake that the point's own check will name
-            return kind.read(name, value)
+            return (parse_number if kind is None or kind.type == "number" else kind.read)(name, value)
     return value
 
 

@@ -1,4 +1,4 @@
-"""What dynrep 0.1.0 wrote opens whole. Never rewrite its samples; only figure.json was cut, to two rows."""
+"""What old releases wrote opens whole. Never rewrite the samples; only figure.json was cut, to two rows."""
 
 import csv
 import dataclasses
@@ -15,10 +15,11 @@ from dynrep.sweeps import Study
 from dynrep.sweeps.study import _defaults
 
 SAMPLES = Path(__file__).with_name("samples")
-OLD = SAMPLES / "0.1.0"
+OLD, SIGN_ONLY = SAMPLES / "0.1.0", SAMPLES / "7ae506b"
 LOADED = [SAMPLES / name for name in ("curves", "end", "fields", "tunings")] + [
     OLD / name for name in ("adaptive", "replica", "two_time", "atoms")
 ]
+LOADED += [SIGN_ONLY / "regression", SIGN_ONLY / "steps"]
 
 
 def holds(new, old):
@@ -106,6 +107,14 @@ def test_a_sweeps_table_keeps_the_order_of_its_columns(cli):
     shutil.copytree(OLD / "finished", "out")
     cli("sweep -o out --threads 1", str(OLD / "study.toml"))
     assert extends(table("out/results.csv"), table(OLD / "finished/results.csv"))
+
+
+def test_a_rule_in_z_keeps_the_sign_error_that_it_was_stored_with(cli):
+    assert {curve.metric.name for curve in dynrep.load(SIGN_ONLY / "regression.json")} == {"sign"}
+    shutil.copytree(SIGN_ONLY / "finished", "out")
+    told = cli("sweep -o out --threads 1 --plot map.png", str(SIGN_ONLY / "study.toml")).stderr
+    assert "4 points, 4 from an earlier run" in told
+    assert extends(table("out/results.csv"), table(SIGN_ONLY / "finished/results.csv"))
 
 
 def test_a_new_field_tells_points_apart_once_it_is_set(new_fields):

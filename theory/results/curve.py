@@ -12,6 +12,7 @@ from ..model.metric import Metric
 from ..model.model import metric_of
 from ..model.scenario import Scenario
 from ..numerics.arrays import Array, Indices
+from .columns import flat_arrays, flat_settings
 from .estimate import Estimate
 
 OBSERVABLES = ("Q", "R", "Eg", "Et")
@@ -23,13 +24,14 @@ Q_LIMIT = 1e100
 
 
 class _Column:
-    """One of a curve's `columns`, as an attribute."""
+    """One of a curve's `values` or `errors`, as an attribute."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._group, self._key = "errors" if name.endswith("_err") else "values", name.removesuffix("_err")
 
     def __get__(self, curve: "Curve", owner: type) -> Array:
-        return cast(Array, getattr(curve, self._group)[self._key])
+        arrays = getattr(curve, self._group)
+        return cast(Array, arrays[self._key]) if self._key in arrays else np.full(len(curve.t), np.nan)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,7 +49,19 @@ class Curve(Estimate):
     """What a reader of the numbers should know, one line each."""
 
     Q, R, Eg, Et = _Column(), _Column(), _Column(), _Column()
+    """R is [time], or [time, 1, M] for a teacher with M > 1 fields."""
     Q_err, R_err, Eg_err, Et_err = _Column(), _Column(), _Column(), _Column()
+    Ev, Ev_err = _Column(), _Column()
+    """The error on fresh inputs against noisy labels. It is NaN in a curve that was stored without it."""
+
+    @property
+    def b(self) -> Array | None:
+        """The student's threshold, if it has one."""
+        return self.values.get("b")
+
+    @property
+    def b_err(self) -> Array | None:
+        return self.errors.get("b")
 
     @property
     def q(self) -> Array | None:
@@ -59,21 +73,32 @@ class Curve(Estimate):
         return metric_of(self.scenario)
 
     @property
+    def distinct_errors(self) -> tuple[str, ...]:
+        """The metric's outputs that are worth showing. Without noise in the labels, Ev only repeats Eg."""
+        scenario = self.scenario
+        noisy = scenario.output_noise or scenario.weight_noise or scenario.label_noise
+        return tuple(name for name in self.metric.outputs if name in self.values and (noisy or name != "Ev"))
+
+    @property
     def columns(self) -> dict[str, Array]:
-        """The arrays under their names in files and in their order: t, Q, …, Q_err, …, q, and any others."""
-        errors = {f"{name}_err": error for name, error in self.errors.items()}
+        """One number per time under each name in CSV: t, Q, …, Q_err, …, and any others, such as R_1_2."""
         first = [*OBSERVABLES, *(f"{name}_err" for name in OBSERVABLES)]
-        arrays = {**self.values, **errors}
+        arrays = flat_arrays(self.values) | flat_arrays(self.errors, "_err")
         return {"t": self.t} | {name: arrays[name] for name in first} | arrays
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The columns that tell one curve from another."""
+        return scenario_columns(self.scenario) | {"method": self.method, "exact": self.exact}
 
     def take(self, places: Indices) -> Self:
         return replace(super().take(places), t=self.t[places])
 
     def rows(self) -> list[dict[str, Any]]:
         """One record per time: the scenario, the method and the values, with None for what does not exist."""
-        fixed = self.scenario.as_dict() | {"method": self.method, "exact": self.exact}
-        columns = self.columns
-        columns.setdefault("q", self.t + np.nan)
+        fixed, columns = self.identity, self.columns
+        for name in "q", "Ev", "Ev_err":  # a table has them even where a method or an old file does not
+            columns.setdefault(name, self.t + np.nan)
         table = np.column_stack(list(columns.values()))
         return [
             fixed
@@ -89,13 +114,22 @@ class Curve(Estimate):
 
     def __repr__(self) -> str:
         heading = f"Curve by {self.method} ({'exact' if self.exact else 'approximate'}) for {self.scenario!r}"
-        columns, names = self.columns, ("t", *OBSERVABLES, *(f"{name}_err" for name in self.metric.outputs))
+        heading += f", with the metric {self.metric.name}"
+        shown = {name: values for name, values in self.values.items() if name != "q"}
+        errors = {name: self.errors[name] for name in self.metric.outputs if name in self.errors}
+        columns = {"t": self.t} | flat_arrays(shown) | flat_arrays(errors, "_err")
+        names = [name for name in columns if name not in shown or shown[name].ndim == 1]
         rows = [
-            "".join(f"{columns[name][i]:>12.{1 if '_' in name else 5}g}" for name in names)
+            "".join(f"{columns[name][i]:>12.{1 if name.endswith('_err') else 5}g}" for name in names)
             for i in range(len(self.t))
         ]
         rows = rows if len(rows) <= 25 else [*rows[:10], f"{'...':>12}", *rows[-10:]]
         return "\n".join([heading, "".join(f"{name:>12}" for name in names), *rows, *self.notes])
+
+
+def scenario_columns(scenario: Scenario) -> dict[str, Any]:
+    """The scenario's cells in a row of results. The metric is named even where it was left to its default."""
+    return flat_settings(scenario.as_dict()) | {"metric": metric_of(scenario).name}
 
 
 class Diverged(ComputationError):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..compiler.syntax import parse_count
 from ..errors import InputError
@@ -36,7 +37,7 @@ class Fields:
     edges: Array
     """[times, bins + 1]. The bins need not be equally wide."""
     plus: Array
-    """[times, bins]: P⁺(x), over the examples with sgn z = sgn y."""
+    """[times, bins]: P⁺(x), over the examples whose label z has the sign of the teacher's output y."""
     minus: Array
     """[times, bins]: P⁻(x), over the others."""
     atoms: tuple[Atom, ...]
@@ -70,17 +71,22 @@ class Fields:
             raise InputError(
                 f"times: the joint law would hold over {MAX_CELLS:,} numbers; ask for fewer times"
             )
-        edges = np.outer([_reach(snapshot, Q) for snapshot, Q in zip(snapshots, curve.Q, strict=True)], unit)
+        sizes = np.sqrt(curve.Q if curve.b is None else curve.Q + curve.b**2)
+        edges = np.outer(list(map(_reach, snapshots, sizes)), unit)
         joint = np.zeros((len(snapshots), len(nodes), len(unit) - 1))
         for snapshot, pair, row, density in zip(snapshots, pairs, edges, joint, strict=True):
             mass = np.maximum(np.diff(snapshot.below(row)), 0) * snapshot.weight[:, None]
             np.add.at(density, np.searchsorted(nodes, pair), mass / np.diff(row))
-        agree = nodes.real * nodes.imag > 0
+        agree = _agree(nodes.real, nodes.imag)
         atoms = tuple(
             atom for t, snapshot in zip(curve.t, snapshots, strict=True) for atom in _atoms(t, snapshot)
         )
         plus, minus = joint[:, agree].sum(axis=1), joint[:, ~agree].sum(axis=1)
         return cls(replace(curve, snapshots=()), edges, plus, minus, atoms, nodes.real, nodes.imag, joint)
+
+
+def _agree(y: Array, z: Array) -> NDArray[np.bool_]:
+    return np.equal(np.sign(y), np.sign(z))
 
 
 def _unfolded(half: Snapshot) -> Snapshot:
@@ -97,9 +103,9 @@ def _unfolded(half: Snapshot) -> Snapshot:
     return Snapshot(y, z, np.tile(half.weight, 2) / 2, False, below, atoms)
 
 
-def _reach(snapshot: Snapshot, Q: float) -> float:
-    """A round bound on |x| that holds nearly all of the mass."""
-    candidates = (Q**0.5 or 1.0) * 3.0 * 1.15 ** np.arange(40)
+def _reach(snapshot: Snapshot, size: float) -> float:
+    """A round bound on |x| that holds nearly all of the mass, where x is of about this `size`."""
+    candidates = (size or 1.0) * 3.0 * 1.15 ** np.arange(40)
     mass = snapshot.weight @ snapshot.below(np.concatenate([-candidates[::-1], candidates]))
     inside = mass[len(candidates) :] - mass[len(candidates) - 1 :: -1]
     return float(f"{candidates[np.argmax(inside >= inside[-1] - _MASS_LEFT_OUT)]:.2g}")
@@ -107,7 +113,7 @@ def _reach(snapshot: Snapshot, Q: float) -> float:
 
 def _atoms(t: float, snapshot: Snapshot) -> list[Atom]:
     totals: dict[float, Array] = defaultdict(lambda: np.zeros(2))
-    flipped = snapshot.y * snapshot.z <= 0
+    flipped = ~_agree(snapshot.y, snapshot.z)
     for places, mass in snapshot.atoms:
         for place, side, share in zip(places, flipped, mass * snapshot.weight, strict=True):
             totals[float(place) + 0.0][int(side)] += share

@@ -1,15 +1,16 @@
 """The distribution of the training fields at one time, in the form that every engine can give."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..numerics.arrays import Array
+from ..numerics.arrays import Array, Indices
 
 _CELL = 0.5
 _CELLS_PER_SIDE = 8
-"""Samples are gathered in square cells of (y, z), out to ±4. A cell's number fits in a byte."""
+"""Samples are gathered in square cells of (y, z), out to ±4 if y is of size 1. A cell's number is a byte."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Snapshot:
     """P[x, y, z] as nodes (y, z) with weights, and the law of x at each node."""
 
     y: Array
+    """The teacher's output without noise. For the default teacher, and for clusters, that is its field."""
     z: Array
     weight: Array
     mirrored: bool
@@ -32,7 +34,9 @@ class Snapshot:
     ) -> "Snapshot":
         """The nodes are the occupied cells of a grid in (y, z). Ties at 0 or a breakpoint are atoms."""
         x, side = np.asarray(x, float), 2 * _CELLS_PER_SIDE
-        cell = (_cell(y) * side + _cell(z)).astype(np.uint8)  # in bytes, NumPy sorts by radix
+        width = _cell_width(y)
+        (rows, y_nodes), (columns, z_nodes) = _gathered(y, width), _gathered(z, width)
+        cell = (rows * side + columns).astype(np.uint8)  # in bytes, NumPy sorts by radix
         counts = np.bincount(cell)
         (cells,), counts = np.nonzero(counts), counts[counts > 0]
         groups = [
@@ -51,9 +55,21 @@ class Snapshot:
         def below(edges: Array) -> Array:
             return np.asarray([group.searchsorted(edges) for group in groups] / counts[:, None])
 
-        y_centre, z_centre = (_CELL * (index - _CELLS_PER_SIDE + 0.5) for index in np.divmod(cells, side))
-        return cls(y_centre, z_centre, counts / counts.sum(), mirrored, below, atoms)
+        weight = counts / counts.sum()
+        return cls(y_nodes[cells // side], z_nodes[cells % side], weight, mirrored, below, atoms)
 
 
-def _cell(field: Array) -> Array:
-    return np.asarray(np.floor(field / _CELL).clip(-_CELLS_PER_SIDE, _CELLS_PER_SIDE - 1) + _CELLS_PER_SIDE)
+def _cell_width(y: Array) -> float:
+    """It follows the size of y in powers of 2, so that other samples of the same teacher share the cells."""
+    size = float(np.sqrt(np.mean(np.square(y, dtype=float)))) or 1.0
+    return _CELL * 2.0 ** round(math.log2(size))
+
+
+def _gathered(values: Array, width: float) -> tuple[Indices, Array]:
+    """Each value's cell, and each cell's node: its centre, or the one label that all its samples repeat."""
+    side = 2 * _CELLS_PER_SIDE
+    cell = (np.floor(values / width) + _CELLS_PER_SIDE).clip(0, side - 1).astype(np.intp)
+    one = np.zeros(side)
+    one[cell] = values
+    repeated = (np.bincount(cell, minlength=side) > 1) & (np.bincount(cell, values != one[cell], side) == 0)
+    return cell, np.where(repeated, one, width * (np.arange(side) - _CELLS_PER_SIDE + 0.5))

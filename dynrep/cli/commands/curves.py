@@ -1,12 +1,13 @@
 """`curve`, `simulate` and `compare`."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from dynrep.theory import SIMULATION, Curve, DynrepError, Request
+from dynrep.theory import SIMULATION, Curve, DynrepError, Request, Scenario
 
 from ... import engines
 from ...formats.summaries import curve_table, gap_table
@@ -14,10 +15,13 @@ from ...settings import SETTINGS
 from ..options import Work, read_work, settings
 from ..output import Output, result_options
 from ..process import progress_bar, tell
-from ..running import computed, share
+from ..running import computed, prefix, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_SMALL_BATCH = 0.01
+"""The largest batch, as a share of N, for which the simulator is close to the theory's limit."""
 
 
 @click.command()
@@ -31,7 +35,8 @@ def curve(**typed: Any) -> None:
     \b
     Examples:
       dynrep curve --rule perceptron --alpha 0.5,1,2 --output-noise 0.2
-      dynrep curve --loss "max(0, 1 - x*sign(z))" --alpha 2 --eta "1/(1+t)"
+      dynrep curve --rule logistic --alpha 2 --metric sign,loss
+      dynrep curve --loss "max(0, a - x*sign(z))" --let a=0.5,1 --alpha 2
       dynrep curve --rule linear --mode batch --gamma 0.01 --output-noise 0.2 \\
           --alpha 0.25,0.5,1,2,4 --times inf --plot peak.png
     """
@@ -69,11 +74,27 @@ def compare(**typed: Any) -> None:
     Examples:
       dynrep compare --rule perceptron --alpha 0.5,1,2 --eta 0.5 \\
           --output-noise 0.2 --method large-alpha --plot curves.png
-      dynrep compare --rule linear --alpha 2 --eta 0.5 --mode online,batch
+      dynrep compare --rule square --alpha 2 --eta 0.5 --label-noise 0.5
+      dynrep compare --rule square --mode batch --step 0.1 --momentum 0.8 \\
+          --batch-share 0.2 --alpha 2
     """
     work = read_work(typed)
     theories = [method for method in work.methods if method != SIMULATION] or ["auto"]
-    _deliver(replace(work, methods=[*theories, SIMULATION]), Output.read(typed), gap_table)
+    output = Output.read(typed)
+    for scenario in work.scenarios:
+        if scenario.batch_size > max(1, _SMALL_BATCH * work.request.n):
+            tell(f"Note: {prefix(scenario, work.scenarios)}{_large_batch_note(scenario, work.request.n)}")
+    _deliver(replace(work, methods=[*theories, SIMULATION]), output, gap_table)
+
+
+def _large_batch_note(scenario: Scenario, n: int) -> str:
+    size, advice = scenario.batch_size, "--batch-share, with a finite --alpha"
+    if math.isfinite(scenario.alpha):
+        advice = f"--mode batch --step {1 / n:.3g} --batch-share {min(size / (scenario.alpha * n), 1):.3g}"
+    return (
+        f"the theory takes a batch to be far smaller than N, and --batch-size {size} is not small beside "
+        f"N = {n}; for batches that grow with N, use {advice}"
+    )
 
 
 def _deliver(work: Work, output: Output, table: Callable[[Sequence[Curve]], str]) -> None:

@@ -28,8 +28,9 @@ _METHODS = "auto,simulation"
 def fields(bins: int, joint: bool, **typed: Any) -> None:
     """Show the distribution of the student's fields.
 
-    P+(x) is over the examples with a true label and P-(x) over those with a wrong one. The table is a
-    summary, with any mass that sits at one value of x; CSV and JSON give the densities.
+    P+(x) is over the examples with a true label and P-(x) over those with a wrong one. A regression
+    shows their sum, and x against the label z. The table is a summary, with any mass that sits at one value
+    of x; CSV and JSON give the densities.
 
     \b
     Examples:

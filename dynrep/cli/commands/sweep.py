@@ -72,6 +72,8 @@ def sweep(
         if Path(plot).parent.resolve() == folder.resolve():
             folder.mkdir(parents=True, exist_ok=True)
         Destination(PLOT_SUFFIXES).convert(plot, None, None)
+    for note in study.notes:
+        tell(f"Note: {note}")
     where = _on_cluster(scheduler) if scheduler else _on_local_cores(cores, len(study.points))
     with where as (executor, progress):
         result = sweeps.sweep(
