@@ -111,7 +111,7 @@ def record(model: Model, request: Request, run: int = 0) -> Run:
         start=task.start,
         t=curve.t,
         J=J,
-        **curve.values,
+        **{name: curve.values[name] for name in ("Q", "R", "Eg", "Et")},
         eta=curve.series["eta"] if model.update.adaptive else model.update.schedule(curve.t),
         notes=curve.notes,
     )

@@ -16,6 +16,7 @@ from dynrep.theory import (
     Request,
     Scenario,
     Times,
+    UnitModel,
     as_curve,
     check_schedule,
     compile_model,
@@ -35,7 +36,7 @@ def solve(
     times: Times = None,
     method: str = AUTO,
     *,
-    tol: float = Request.tol,
+    tol: float | None = None,
     seed: int = Request.seed,
     threads: int | None = None,
     two_time: bool = False,
@@ -43,7 +44,8 @@ def solve(
 ) -> Curve:
     """The learning curve for N → ∞, at `times` (by default 21 from 0 to 10; `inf` is where learning ends).
 
-    `auto` is the fastest exact method that applies. `tol` is the accuracy to aim at in Eg and Et.
+    `auto` is the fastest exact method that applies. `tol` is the accuracy to aim at in the errors: absolute
+    for the sign error (by default 0.001), and otherwise relative (0.01).
     `two_time` asks `dmft` for the correlation and response as well. Raises `NotCovered` if the method does
     not apply, and `Diverged` if the weights leave the range of floats.
     """
@@ -59,7 +61,7 @@ class Stage(NamedTuple):
 
     def run(self) -> Estimate:
         model, request = self.job.model, self.job.request
-        if isinstance(model, PerceptronModel) and resting.applies(model, request):
+        if isinstance(model, UnitModel) and resting.applies(model, request):
             return self.job.restore(resting.run(model, request))
         return self.job.restore(self.method.engine.run(model, request))
 
@@ -88,9 +90,9 @@ def plan(scenario: Scenario, method: str, request: Request) -> Plan:
         raise InputError(f"method: unknown method {quote(method)}{advice}")
     model = compile_model(scenario)
     check_schedule(model, request)
-    if not model.update.continuous:
-        feature = "the adaptive rate" if model.update.adaptive else "epochs of finite size"
-        raise NotCovered(f"no theory covers {feature}; {_USE_SIMULATOR}")
+    request = request.for_metric(model.metric)
+    if model.update.adaptive:
+        raise NotCovered(f"no theory covers the adaptive rate; {_USE_SIMULATOR}")
     finite = np.isfinite(request.times)
     jobs = [reduced(model, request.at(request.times[part])) for part in (finite, ~finite) if part.any()]
     return Plan(model, request, [Stage(_choose(name, job.model, job.request), job) for job in jobs])
@@ -114,7 +116,11 @@ def _choose(name: str, model: Model, request: Request) -> Method:
     if name != AUTO:
         raise NotCovered(f"{name} cannot do this job: {reasons[candidates[0]]}; {advice}")
     if at_end:
-        nearest = METHODS["stationary" if model.rule.hebbian_gain is None else "hebbian"]
+        nearest = METHODS[
+            "stationary"
+            if model.rule.hebbian_gain is None or not isinstance(model, PerceptronModel)
+            else "hebbian"
+        ]
         raise NotCovered(f"times: the state at t = inf is not known here: {reasons[nearest]}; {advice}")
     raise NotCovered(f"{candidates[-1].name} cannot do this job: {reasons[candidates[-1]]}; {advice}")
 
@@ -127,6 +133,8 @@ def _refusal(method: Method, model: Model, request: Request) -> str | None:
         return "it knows only t = inf"
     if request.two_time and not method.two_time:
         return "it has no two-time functions"
-    if not isinstance(model, PerceptronModel) and not method.general:
-        return "it knows only the perceptron with a sign teacher"
+    if not method.general:
+        extras = [*model.extras, *["step"] * (model.update.step is not None)]
+        if extras:
+            return f"it knows only the paper's perceptron, without {' or '.join(extras)}"
     return method.engine.refusal(model, request)

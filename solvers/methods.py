@@ -21,7 +21,7 @@ class Method:
     """Whether it knows t = ∞."""
     two_time: bool = False
     general: bool = False
-    """Whether its engine takes any `Model`. The others are only given a `PerceptronModel`."""
+    """Whether its engine judges any `Model`. The others get only a `PerceptronModel` without `step`."""
     interpreted: bool = False
     """Whether it runs mostly in Python, so that solves on several threads only get in each other's way."""
 
@@ -34,7 +34,7 @@ class Method:
 _TABLE = [
     Method("hebbian", "perceptron.hebbian", True, "closed forms for the Hebbian rule",
            end_state=True, interpreted=True),
-    Method("infinite", "infinite", True, "an infinite training set", interpreted=True),
+    Method("infinite", "infinite", True, "an infinite training set", general=True, interpreted=True),
     Method("stationary", "perceptron.stationary", True, "batch learning's end",
            finite_times=False, end_state=True),
     Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule", two_time=True),

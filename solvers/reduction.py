@@ -1,6 +1,7 @@
-"""Changes of clock that spare every engine a feature: mini-batches, and the schedule in batch mode."""
+"""Changes of clock that spare every engine a feature: momentum, mini-batches, and batch mode's schedule."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +19,30 @@ class Reduced(NamedTuple):
 
 
 def reduced(model: Model, request: Request) -> Reduced:
-    if model.update.is_gradient_flow and np.isfinite(request.times[0]):
+    if model.update.momentum and model.update.step is None:
+        model = _without_momentum(model)
+    if model.update.is_gradient_flow and not model.uses_time and np.isfinite(request.times[0]):
         return _at_unit_rate(model, request)
     return _without_mini_batches(model, request)
 
 
+def _without_momentum(model: Model) -> Model:
+    """Where steps vanish as N → ∞, momentum multiplies each force by 1/(1 − β), the noise included."""
+    update, factor = model.update, 1 / (1 - model.update.momentum)
+    schedule = replace(update.schedule, gain=factor * update.schedule.gain)
+    return model.with_update(schedule=schedule, temperature=factor * update.temperature, momentum=0.0)
+
+
 def _without_mini_batches(model: Model, request: Request) -> Reduced:
     """For N → ∞, b examples per update are single examples at rate η/b, read at time b·t."""
-    size = model.update.batch_size
+    size, feedback = model.update.batch_size, model.update.feedback
+    model = replace(model, student=replace(model.student, rule=model.rule.slowed(size)))
     return Reduced(
-        model.with_update(schedule=model.update.schedule.slowed(size), batch_size=1),
+        model.with_update(
+            schedule=model.update.schedule.slowed(size),
+            feedback=feedback and feedback.slowed(size),
+            batch_size=1,
+        ),
         request.at(size * request.times),
         lambda estimate: estimate.retimed(lambda time: time / size),
     )

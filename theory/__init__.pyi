@@ -1,5 +1,5 @@
 from .compiler.jit import fast_kernel, kernel, subroutine
-from .compiler.native import rate_at, rule_at, rule_over
+from .compiler.native import feedback_at, rate_at, rule_at, rule_over
 from .compiler.store import remembered
 from .compiler.syntax import parse_count, parse_number, quote, suggestion
 from .engine.parallel import Progress, in_parallel
@@ -7,10 +7,11 @@ from .engine.request import MAX_TIMES, REQUEST_SETTINGS, Request, Times, usable_
 from .engine.running import Engine, as_curve, check_schedule, require_covered, run_engine
 from .errors import ComputationError, DynrepError, InputError, NotCovered
 from .files import write_atomically, write_together
+from .model.compiling import compile_model, metric_of
 from .model.expressions import LOSSES, MAX_FIELDS, METRICS, RULES
 from .model.inputs import Inputs, Level
 from .model.metric import Metric, SignError
-from .model.model import Model, PerceptronModel, compile_model, hebbian_solution, laws
+from .model.model import Model, PerceptronModel, UnitModel, hebbian_solution, laws
 from .model.rule import Rule
 from .model.scenario import (
     BATCH_ONLY,
@@ -21,14 +22,18 @@ from .model.scenario import (
     Scenario,
     without_defaults,
 )
-from .model.schedule import Schedule
+from .model.schedule import Feedback, Schedule
 from .model.settings import FLAG, Kind, Setting, Slider, check_names, count, number
 from .model.student import Perceptron, Student
-from .model.teacher import Nodes, SignTeacher, Teacher
+from .model.teachers.base import FreshNodes, Probe, Teacher
+from .model.teachers.clusters import Clusters
+from .model.teachers.sign import Nodes, SignTeacher
+from .model.teachers.typed import TypedTeacher
 from .model.update import Order, Update
 from .numerics.arrays import Array, Indices
 from .numerics.lanes import LANES, Lanes, Rows, dot, empty_rows, filled, load, load_from, store, zero_rows
-from .numerics.quadrature import GOLDEN, gaussian_moments, normal_density, panels
+from .numerics.lines import Panels
+from .numerics.quadrature import GOLDEN, INSET, gaussian_moments, hermite, normal_density, panels
 from .numerics.simd import Buffer, Simd, Value, aligned, routine
 from .results.columns import LET_PREFIX, flat_settings
 from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged, scenario_columns
@@ -43,6 +48,7 @@ __all__ = [
     "BATCH_ONLY",
     "FLAG",
     "GOLDEN",
+    "INSET",
     "LANES",
     "LET_PREFIX",
     "LOSSES",
@@ -61,6 +67,7 @@ __all__ = [
     "Array",
     "Atom",
     "Buffer",
+    "Clusters",
     "ComputationError",
     "Curve",
     "Derivation",
@@ -68,7 +75,9 @@ __all__ = [
     "DynrepError",
     "Engine",
     "Estimate",
+    "Feedback",
     "Fields",
+    "FreshNodes",
     "Indices",
     "InputError",
     "Inputs",
@@ -80,8 +89,10 @@ __all__ = [
     "Nodes",
     "NotCovered",
     "Order",
+    "Panels",
     "Perceptron",
     "PerceptronModel",
+    "Probe",
     "Progress",
     "Request",
     "Rows",
@@ -98,6 +109,8 @@ __all__ = [
     "Teacher",
     "Times",
     "TwoTime",
+    "TypedTeacher",
+    "UnitModel",
     "Update",
     "Value",
     "aligned",
@@ -110,17 +123,20 @@ __all__ = [
     "dot",
     "empty_rows",
     "fast_kernel",
+    "feedback_at",
     "filled",
     "flat_settings",
     "gaussian_moments",
     "hebbian_expressions",
     "hebbian_solution",
+    "hermite",
     "in_parallel",
     "infinite_expressions",
     "kernel",
     "laws",
     "load",
     "load_from",
+    "metric_of",
     "normal_density",
     "number",
     "panels",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dynrep.theory import InputError, Request, Scenario, Times, parse_count, quote, suggestion
+from dynrep.theory import InputError, Request, Scenario, SignError, Times, parse_count, quote, suggestion
 
 from .cases import TIMES
 from .checks import SUITE, scenario_checks
@@ -48,7 +48,7 @@ def validate(
     default_runs = default_runs if scenario is None else SCENARIO_RUNS
     request = Request(
         TIMES if times is None else times,
-        tol=Request.tol if tol is None else tol,
+        tol=SignError.default_tol if tol is None else tol,
         n=parse_count("n", default_n if n is None else n, SMALLEST_N, 10**9),
         runs=parse_count("runs", default_runs if runs is None else runs, FEWEST_RUNS, 10**5),
         **how,

@@ -32,7 +32,7 @@ class Limits:
         last = float(request.times[np.isfinite(request.times)].max(initial=0))
         at_most("the number of times", len(request.times), self.field_times if request.fields else self.times)
         at_most("the last finite time", last, self.last_time)
-        if request.tol < self.tol:
+        if request.tol is not None and request.tol < self.tol:
             raise InputError(f"tol: expected at least {self.tol:g} in this service, got {request.tol:g}")
         if method == SIMULATION:
             examples = scenario.alpha * request.n if np.isfinite(scenario.alpha) else 0

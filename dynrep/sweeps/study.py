@@ -22,6 +22,7 @@ from dynrep.theory import (
     check_names,
     compile_model,
     flat_settings,
+    metric_of,
     parse_number,
     quote,
 )
@@ -46,7 +47,8 @@ class Point:
 
     @property
     def accuracy(self) -> dict[str, Any]:
-        return {name: getattr(self.request, name) for name in ACCURACY}
+        request = self.request.for_metric(metric_of(self.scenario))
+        return {name: getattr(request, name) for name in ACCURACY}
 
     @cached_property
     def key(self) -> str:

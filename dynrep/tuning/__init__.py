@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from dynrep.theory import InputError, NotCovered, Progress, Request, Scenario, check_names, parse_number
+from dynrep.theory import (
+    InputError,
+    NotCovered,
+    Progress,
+    Request,
+    Scenario,
+    check_names,
+    metric_of,
+    parse_number,
+)
 
 from ..settings import T_MAX, TUNING_BOUNDS
 from .result import Bounds, Tuning
@@ -29,7 +38,7 @@ def tune(
     uses the same seed, and so the same random numbers.
     """
     names = [name.strip() for name in (over.split(",") if isinstance(over, str) else over)]
-    request = Request([parse_number("t_max", t_max)], **accuracy)
+    request = Request([parse_number("t_max", t_max)], **accuracy).for_metric(metric_of(scenario))
     ranges = _checked_bounds(scenario, names, bounds or {}, float(request.times[0]))
     search = Search(scenario, method, request, ranges, progress)
     best = search.minimise()

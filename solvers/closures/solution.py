@@ -49,7 +49,7 @@ def solve_once(
     )
     start = _start(model, nodes, request.times, resolution.spacing)
     stepper = Rosenbrock(equation, start, model, request, resolution.step_error, budget)
-    solution = integrate(stepper, model.update.schedule, request.times, budget)
+    solution = integrate(stepper, model.time_breakpoints(float(request.times[-1])), request.times, budget)
     stepper.history.date_lost_root()
     return Level(resolution, nodes, stepper.history, *solution, funds - budget.left)
 

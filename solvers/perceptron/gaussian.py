@@ -11,7 +11,7 @@ from dynrep.theory import Array, Estimate, Nodes, PerceptronModel, Request
 
 from ..shared.budget import CALL, Budget, averaging_work
 from ..shared.coverage import closure_refusal
-from ..shared.lsoda import integrate_laws
+from ..shared.lsoda import integrate_laws, start_of
 from ..shared.order_parameters import Averages, Drift, OrderParameters, drift_of
 from ..shared.outputs import estimate_of, field_nodes, normal_snapshot
 from ..shared.refinement import refine_uniformly
@@ -51,17 +51,18 @@ def _at_level(
         nodes = dense if len(nodes.y) < len(dense.y) <= MAX_NODES else nodes
     blur = min(request.tol, 1e-3) * 4 * 0.3**level if model.update.batch and model.rule.jumps else 1e-9
     closure = _Closure(model, nodes, blur**2, panel_nodes=4 + 2 * level)
-    start = np.repeat([0.0, 1.0], len(nodes.y))
+    start = np.concatenate([start_of(model, request.times), np.repeat([0.0, 1.0], len(nodes.y))])
     work = CALL + len(nodes.y) * averaging_work(model.rule, closure.panel_nodes)
 
-    def rates(eta: float, parameters: OrderParameters, state: Array) -> tuple[Drift, Array]:
+    def rates(t: float, eta: float, state: Array) -> Array:
         budget.left -= work
-        return closure.rates(eta, parameters, state)
+        drift, further = closure.rates(eta, OrderParameters.of(state), state[2:])
+        return np.concatenate([[drift.log_norm, drift.tilt], further])
 
     step_error = max(min(request.tol, 1e-3) * 0.1 ** (level + 1), 1e-12)
     path = integrate_laws(model, request.times, rates, start, step_error, budget)
 
-    solution, length, cosine, sine_squared = path
+    solution, _, length, cosine, sine_squared = path
     Et, q, snapshots = np.full_like(length, 0.5), np.full_like(length, np.nan), []
     for i, state in enumerate(solution.outputs):
         m, v = closure.moments(state[2:])

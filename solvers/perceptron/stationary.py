@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import root
 
-from dynrep.theory import Array, ComputationError, Estimate, NotCovered, PerceptronModel, Request
+from dynrep.theory import Array, ComputationError, Estimate, NotCovered, PerceptronModel, Probe, Request
 
 from ..shared.averages import fresh_averages
 from ..shared.outputs import estimate_of, fresh_estimate
@@ -40,7 +40,9 @@ def run(model: PerceptronModel, request: Request) -> Estimate:
     model = replace(model, alpha=min(model.alpha, _LARGEST_ALPHA))
     if _zero_is_best(model):
         events = {"J = 0, which has no direction and counts as an error of ½": np.inf}
-        return fresh_estimate(model, np.zeros(1), np.zeros(1), np.zeros(1), request.fields, events=events)
+        return fresh_estimate(
+            model, np.zeros(1), np.zeros((1, 1)), np.zeros(1), request.fields, np.zeros(1), events=events
+        )
     gamma, unknowns, trend = _follow_decay(model)
     short_of_target, model = gamma > model.update.gamma, model.with_update(gamma=gamma)
 
@@ -105,7 +107,9 @@ def _decode(unknowns: Array) -> tuple[float, float, float]:
 def _targets(model: PerceptronModel, unknowns: Array, order: int) -> Array:
     """The unknowns again, each from its own equation."""
     R, Delta, nu = _decode(unknowns)
-    W, d, Z = fresh_averages(Settled(model.rule, nu), model, R, Delta, order)
+    settled = Settled(model.rule, nu)
+    probe = Probe(model.rule, settled.cuts, 0.0, np.array([R]), Delta, 0.0)
+    (W,), d, Z, *_ = fresh_averages(settled, model, R, Delta, 0.0, order, probe)
     stiffness = max(model.update.gamma - d / Delta, 1e-300)  # V = γQ says that this is 1/(αν)
     R += (W - model.update.gamma * R) / stiffness
     Delta = max(Z, 1e-300) / (model.alpha * stiffness**2)
@@ -133,7 +137,8 @@ def _observe(
     model: PerceptronModel, request: Request, R: float, Delta: float, nu: float, order: int
 ) -> Estimate:
     settled = Settled(model.rule, nu)
-    Et = fresh_averages(Wrong(settled), model, R, Delta, order)[2]
+    probe = Probe(model.rule, Wrong(settled).cuts, 0.0, np.array([R]), Delta, 0.0)
+    Et = fresh_averages(Wrong(settled), model, R, Delta, 0.0, order, probe).Z
     Eg = model.generalisation_error(np.array([R]), np.array([Delta]))
     snapshots = [settled_snapshot(model, settled, R, Delta)] if request.fields else []
     Q = np.array([R * R + Delta])

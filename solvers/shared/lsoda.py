@@ -10,25 +10,30 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # `auto` asks `infinite` first, and must not wait for SciPy's integrators
 
-from dynrep.theory import Array, ComputationError, PerceptronModel
+from dynrep.theory import INSET, Array, ComputationError, Probe, UnitModel
 
 from .budget import Budget
 from .ode import LOG_NORM_LIMIT, SUDDEN, Solution, Step, Stop, integrate
-from .order_parameters import MOST_SIGNAL, Drift, OrderParameters, is_collapsing
+from .order_parameters import MOST_SIGNAL, OrderParameters, is_collapsing
 
 _SIMILAR_LENGTHS = 8
 """The ratio of lengths within which a schedule's pieces share one run of the solver."""
 _START_LENGTH = 1e-12
 """Stands for J = 0, which has no direction. It is a share of what learning adds by the first time."""
 
-Rates = Callable[[float, OrderParameters, Array], tuple[Drift, Array]]
-"""(η, the order parameters, the further unknowns) → the rates of both."""
+_STEPS_IN_TIME = 50
+"""The fewest steps for a rule that uses t, whose changes a long step could pass over unseen."""
+
+Rates = Callable[[float, float, Array], Array]
+"""(t, the schedule's η, the state) → its rate. A state starts with the `OrderParameters`."""
 
 
 class Path(NamedTuple):
-    """J at the output times that were reached. Where J = 0, all three arrays are 0."""
+    """J at the output times that were reached. Where J = 0, the last three arrays are 0."""
 
     solution: Solution[Array]
+    states: Array
+    """[time, unknown]."""
     length: Array
     """√Q."""
     cosine: Array
@@ -43,26 +48,34 @@ class Path(NamedTuple):
         return {"details": {"steps": steps}, "events": stop.events, "diverged_at": stop.diverged_at}
 
 
+def start_of(model: UnitModel, times: Array) -> Array:
+    """ln √Q, and the tilt of each of the model's `free_directions` against all that follows it."""
+    student, tilts = model.student, []
+    rest = student.delta0**0.5
+    for overlap in (student.R0[0] @ model.free_directions)[::-1]:
+        tilts.append(math.asinh(overlap / rest if rest else MOST_SIGNAL * np.sign(overlap)))
+        rest = math.hypot(rest, overlap)
+    return np.array([math.log(student.q0**0.5 or _start_length(model, times)), *tilts[::-1]])
+
+
 def integrate_laws(
-    model: PerceptronModel, times: Array, rates: Rates, further: Array, tol: float, budget: Budget
+    model: UnitModel, times: Array, rates: Rates, start: Array, tol: float, budget: Budget
 ) -> Path:
-    """`further` is the start of the further unknowns. `rates` must charge its work to the `budget`."""
-    student = model.student
-    signal = student.r0 / student.delta0**0.5 if student.delta0 else MOST_SIGNAL * np.sign(student.r0)
-    start = [math.log(student.q0**0.5 or _start_length(model, times)), math.asinh(signal)]
-    stepper = _Lsoda(model, rates, np.concatenate([start, further]), float(times[-1]), tol)
-    solution = integrate(stepper, model.update.schedule, times, budget)
-    times = times[: len(solution.outputs)]
+    """`start` is `start_of`, then any further unknowns. `rates` must charge its work to the `budget`."""
+    end = float(times[-1])
+    solution = integrate(_Lsoda(model, rates, start, end, tol), model.time_breakpoints(end), times, budget)
+    times, states = times[: len(solution.outputs)], np.reshape(solution.outputs, (-1, len(start)))
     still_zero = (model.student.q0 == 0) & (model.update.schedule.integral(times) == 0)
     nonzero = ~still_zero & (times <= solution.stop.collapsed_at)
-    log_norm, tilt = np.reshape([state[:2] for state in solution.outputs], (-1, 2)).T
-    tilt = tilt.clip(-300, 300)
-    return Path(solution, nonzero * np.exp(log_norm), nonzero * np.tanh(tilt), nonzero / np.cosh(tilt) ** 2)
+    length, tilt = nonzero * np.exp(states[:, 0]), states[:, 1].clip(-300, 300)
+    return Path(solution, states, length, nonzero * np.tanh(tilt), nonzero / np.cosh(tilt) ** 2)
 
 
-def _start_length(model: PerceptronModel, times: Array) -> float:
-    nodes, clocks = model.nodes(8), model.update.schedule.integral(times)
-    added = clocks[np.argmax(clocks > 0)] * (nodes.weight @ np.abs(model.rule(0.0, nodes.z)))
+def _start_length(model: UnitModel, times: Array) -> float:
+    rule, clocks = model.rule.at(0.0, 0.0, 0.0), model.update.schedule.integral(times)
+    probe = Probe.of(rule, np.zeros(model.teacher.fields), 0.0, 0.0)
+    nodes = model.teacher.fresh_nodes(probe, model.teacher.orders[0])
+    added = clocks[np.argmax(clocks > 0)] * (nodes.weight @ np.abs(rule(model.student.b0, nodes.z)))
     return _START_LENGTH * float(np.clip(added or 1.0, 1e-30, 1.0))
 
 
@@ -72,9 +85,10 @@ class _Lsoda:
     Its clock starts anew with each stretch, and within a sudden change, so that steps can be very short.
     """
 
-    def __init__(self, model: PerceptronModel, rates: Rates, state: Array, end: float, tol: float) -> None:
+    def __init__(self, model: UnitModel, rates: Rates, state: Array, end: float, tol: float) -> None:
         self._model, self._rates, self._state, self._tol = model, rates, state, tol
         self._knots: list[float] = model.update.schedule.knots(end).tolist()
+        self._longest = end / _STEPS_IN_TIME if model.uses_time else np.inf
         self._solver: Any = None
         self._origin, self._collapse = 0.0, False
 
@@ -83,7 +97,7 @@ class _Lsoda:
         inner = self._knots[bisect_right(self._knots, start) : bisect_left(self._knots, stop)]
         constant = self._model.update.schedule.constant is not None
         for left, right, longest in _stretches([start, *inner, stop]):
-            yield from self._cross(left, right, np.inf if constant else longest)
+            yield from self._cross(left, right, min(np.inf if constant else longest, self._longest))
 
     def time_of_limit(self) -> float:
         times = np.linspace(self._solver.t_old, self._solver.t, 64)
@@ -102,7 +116,7 @@ class _Lsoda:
     def _cross(self, t: float, stop: float, longest: float) -> Iterator[Step]:
         eta, first, tol = self._model.update.schedule.within(t, stop), None, self._tol
         while t < stop:
-            derivative, self._origin, sudden = partial(_derivative, self._rates, eta, t), t, False
+            derivative, self._origin, sudden = partial(_derivative, self._rates, eta, t, stop), t, False
             # From Δ = 0 a rate that starts at 0 shows no slope, from which LSODA would guess a huge step.
             if not first and OrderParameters.of(self._state).spread < 1e-6:
                 first = 1 / max(1e30 / (stop - t), np.abs(derivative(0.0, self._state)).max() / tol)
@@ -139,8 +153,9 @@ def _stretches(knots: list[float]) -> Iterator[tuple[float, float, float]]:
 
 
 def _derivative(
-    rates: Rates, eta: Callable[[float], float], origin: float, elapsed: float, state: Array
+    rates: Rates, eta: Callable[[float], float], origin: float, stop: float, elapsed: float, state: Array
 ) -> Array:
+    t = origin + elapsed
+    inside = min(max(t, origin * (1 + INSET)), stop * (1 - INSET))  # the rule may jump at either end
     with np.errstate(all="ignore"):  # a rule that overflows ends the solution as diverged
-        drift, further = rates(eta(origin + elapsed), OrderParameters.of(state), state[2:])
-    return np.concatenate([[drift.log_norm, drift.tilt], further])
+        return rates(inside, eta(t), state)

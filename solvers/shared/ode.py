@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from dynrep.theory import Q_LIMIT, Array, Schedule
+from dynrep.theory import Q_LIMIT, Array
 
 from .budget import Budget
 
@@ -69,11 +69,11 @@ class Solution(NamedTuple, Generic[Output]):
     stop: Stop
 
 
-def integrate(stepper: Stepper[Output], schedule: Schedule, times: Array, budget: Budget) -> Solution[Output]:
-    """The stepper must charge its work to the `budget`."""
+def integrate(stepper: Stepper[Output], breakpoints: Array, times: Array, budget: Budget) -> Solution[Output]:
+    """The laws may jump at the `breakpoints`. The stepper must charge its work to the `budget`."""
     outputs: list[Output] = []
     count, end, progress = 0, float(times[-1]), next(budget.reports)
-    corners = [0.0, *schedule.breakpoints(end).tolist(), end]
+    corners = [0.0, *breakpoints.tolist(), end]
     for step in (step for piece in pairwise(corners) for step in stepper.steps(*piece)):
         count += step.elapsed > 0
         stop = _divergence(stepper, step) or stepper.early_stop()

@@ -1,9 +1,10 @@
 """The order parameters, in variables that stay in range while Q crosses hundreds of decades."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from dynrep.theory import Array, PerceptronModel, laws
+from dynrep.theory import Array, UnitModel, laws
 
 # A rule that lets √Δ fall this far is linear in x by then, so G/√Δ no longer depends on the scale.
 _LEAST_SPREAD = 1e-100
@@ -21,7 +22,7 @@ class OrderParameters(NamedTuple):
     """asinh(R/√Δ)."""
 
     @classmethod
-    def of(cls, state: Array) -> "OrderParameters":
+    def of(cls, state: Array | Sequence[float]) -> "OrderParameters":
         # A trial step may overshoot wildly. It must be rejected, not overflow.
         return cls(min(float(state[0]), 300.0), min(max(float(state[1]), -30.0), 30.0))
 
@@ -58,7 +59,7 @@ class Drift(NamedTuple):
     """ηκ = η⟨(u − φ)G⟩/√Δ."""
 
 
-def is_collapsing(model: PerceptronModel, growth: float, turn: float) -> bool:
+def is_collapsing(model: UnitModel, growth: float, turn: float) -> bool:
     """Whether J heads straight for 0, given the changes of ln√Q and |tilt|.
 
     A J that will miss 0 turns away from the teacher's axis, unless only `MOST_SIGNAL` put it off that axis.
@@ -66,15 +67,25 @@ def is_collapsing(model: PerceptronModel, growth: float, turn: float) -> bool:
     return growth < 0 and (turn >= _MISS * growth or model.student.delta0 == 0)
 
 
-def drift_of(model: PerceptronModel, parameters: OrderParameters, averages: Averages, eta: float) -> Drift:
-    """The macroscopic laws (11), in units of √Δ. Δ obeys the law of Q, with ⟨(x − Ry)G⟩ for V."""
+def drift_of(
+    model: UnitModel,
+    parameters: OrderParameters,
+    averages: Averages,
+    eta: float,
+    nearness: float | None = None,
+) -> Drift:
+    """The macroscopic laws (11), in units of √Δ. Δ obeys the law of Q, with ⟨(x − Ry)G⟩ for V.
+
+    √Δ stops falling as `nearness` passes 1. By default that is the signal over `MOST_SIGNAL`.
+    """
     law, signal = laws(model.update.batch), parameters.signal
     if model.stays_orthogonal:  # R = 0 may be unstable, and rounding must not leave it
         averages = averages._replace(yg=0.0)
     # Decay shrinks R and √Δ alike. Leaving it out of their ratio spares a cancellation.
     delta_rate, overlap_rate = law(1.0, signal, averages.ug, averages.yg, averages.gg, eta, 0.0)
     log_spread = delta_rate / 2 - eta * model.update.gamma
-    held_back = max(-log_spread, 0.0) * (1 - 1 / (1 + (signal / MOST_SIGNAL) ** 8))
+    nearness = signal / MOST_SIGNAL if nearness is None else min(nearness, 1e30)
+    held_back = max(-log_spread, 0.0) * (1 - 1 / (1 + nearness**8))
     log_spread += held_back
     signal_rate = overlap_rate - signal * (delta_rate / 2 + held_back)
     tilt_rate = signal_rate / math.cosh(parameters.tilt)

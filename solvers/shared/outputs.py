@@ -1,12 +1,27 @@
-"""A perceptron's results: its observables as an `Estimate`, and snapshots of fields with a known law."""
+"""A unit's results: its observables as an `Estimate`, and snapshots of fields with a known law."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
-from dynrep.theory import Array, Estimate, Nodes, PerceptronModel, Snapshot
+from dynrep.theory import (
+    Array,
+    Estimate,
+    Metric,
+    Nodes,
+    Panels,
+    PerceptronModel,
+    Probe,
+    Snapshot,
+    UnitModel,
+    hermite,
+)
+
+_MOST_ORDER, _FEWEST_NODES = 100, 3
+"""Of a snapshot's nodes in one panel: with one integral, and for a further one over the noise."""
 
 
 def estimate_of(Q: Array, R: Array, Eg: Array, Et: Array, q: Array | None = None, **rest: Any) -> Estimate:
@@ -16,24 +31,73 @@ def estimate_of(Q: Array, R: Array, Eg: Array, Et: Array, q: Array | None = None
     return Estimate(values if q is None else values | {"q": q}, errors, **rest)
 
 
-def scales(estimate: Estimate) -> dict[str, Array]:
+def scales(estimate: Estimate, metric: Metric | None = None) -> dict[str, Array]:
     """The size against which each value's error is measured."""
-    Q = np.maximum(estimate.values["Q"], 1e-300)
-    return {name: np.ones_like(Q) for name in estimate.errors} | {"Q": Q, "R": np.sqrt(Q)}
+    values, Q = estimate.values, np.maximum(estimate.values["Q"], 1e-300)
+    sizes = {"Q": Q, "R": np.sqrt(Q).reshape(-1, *[1] * (values["R"].ndim - 1)) + 0 * values["R"]}
+    if "b" in values:
+        sizes["b"] = np.sqrt(Q) + np.abs(values["b"])
+    if metric is not None:
+        sizes |= {name: metric.scale(values[name]) for name in metric.outputs if name in values}
+    return {name: sizes.get(name, np.ones_like(Q)) for name in estimate.errors}
 
 
 def fresh_estimate(
-    model: PerceptronModel, length: Array, cosine: Array, sine_squared: Array, fields: bool, **rest: Any
+    model: UnitModel,
+    length: Array,
+    cosine: Array,
+    sine_squared: Array,
+    fields: bool,
+    b: Array,
+    level: int = 1,
+    **rest: Any,
 ) -> Estimate:
-    """For fields that are normal about Ry, as on fresh examples. The errors survive an underflow of √Q."""
-    R, Delta = length * cosine, length**2 * sine_squared
+    """For fields that are normal about R·y + b, as on fresh examples. `cosine` is [time, M]."""
+    R, Delta = length[:, None] * cosine, length**2 * sine_squared
     if fields:
-        nodes = field_nodes(model, R, Delta)
-        rest["snapshots"] = [
-            normal_snapshot(nodes, r * nodes.y, sd) for r, sd in zip(R, Delta**0.5, strict=True)
-        ]
-    Eg, Et = model.generalisation_error(cosine, sine_squared), model.fresh_error(cosine, sine_squared)
-    return estimate_of(length**2, R, Eg, Et, **rest)
+        rest["snapshots"] = _fresh_snapshots(model, R, Delta, b)
+    state = R, Delta, b
+    if model.metric.scale_free:  # the errors then survive an underflow of √Q
+        unit = np.hypot(length, b)
+        share = np.divide(length, unit, out=np.ones_like(b), where=unit > 0)
+        state = share[:, None] * cosine, share**2 * sine_squared, b / np.where(unit > 0, unit, 1.0)
+    Eg = model.generalisation_error(*state, level)
+    Ev = Eg if model.teacher == model.teacher.clean else model.fresh_error(*state, level)
+    values = {"Q": length**2, "R": R[:, 0] if model.teacher.fields == 1 else R[:, None], "Eg": Eg, "Et": Ev}
+    values |= {"Ev": Ev} | ({"b": b} if model.student.has_threshold else {})
+    return Estimate(values, {name: np.zeros_like(value) for name, value in values.items()}, **rest)
+
+
+def _fresh_snapshots(model: UnitModel, R: Array, Delta: Array, b: Array) -> list[Snapshot]:
+    if isinstance(model, PerceptronModel):
+        nodes = field_nodes(model, R[:, 0], Delta)
+        return [normal_snapshot(nodes, r * nodes.y, sd) for r, sd in zip(R[:, 0], Delta**0.5, strict=True)]
+    snapshots = []
+    for overlaps, variance, threshold in zip(R, Delta, b, strict=True):
+        y, z, weight = fresh_points(model, overlaps, variance, threshold)
+        nodes = Nodes(model.teacher.output(y), z, weight, mirrored=False)
+        snapshots.append(normal_snapshot(nodes, overlaps @ y + threshold, variance**0.5))
+    return snapshots
+
+
+def fresh_points(model: UnitModel, R: Array, Delta: float, b: float) -> tuple[Array, Array, Array]:
+    """y[M, node], z and weights, so close that the laws of x at neighbouring nodes overlap if they can."""
+    teacher, rule = model.teacher, model.rule.at(0.0, float(Delta + R @ R), R[0])
+    sharpness = float(np.linalg.norm(R) / np.sqrt(Delta + 1e-300))
+    dense = int(np.clip(2 * sharpness, teacher.orders[0], _MOST_ORDER))
+    one_integral = teacher.fields == 1 and not (model.scenario.weight_noise or model.scenario.label_noise)
+    probe = Probe.of(replace(rule, sign_only=model.sign_only, smooth_in_z=False), R, Delta, b)
+    y, variance, z, weight, _ = teacher.fresh_nodes(probe, dense if one_integral else teacher.orders[0])
+    if variance and teacher.fields == 1:  # with a cut at y = 0, where the clean label changes sign
+        parts = Panels.between(len(z), np.arange(len(z)), -y[0] / variance**0.5)
+        u, chance = parts.nodes(dense if one_integral else _FEWEST_NODES)
+        node, u, chance = np.repeat(parts.line, u.shape[1]), u.ravel(), chance.ravel()
+        return y[:, node] + variance**0.5 * u, z[node], weight[node] * chance
+    for axis in np.eye(teacher.fields) if variance else ():
+        u, chance = hermite(_FEWEST_NODES)
+        y = (y[..., None] + variance**0.5 * np.outer(axis, u)[:, None]).reshape(len(y), -1)
+        z, weight = np.repeat(z, len(u)), np.outer(weight, chance).ravel()
+    return y, z, weight
 
 
 def field_nodes(model: PerceptronModel, R: Array, Delta: Array) -> Nodes:

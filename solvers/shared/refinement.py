@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from dynrep.theory import Estimate, Metric
+from dynrep.theory import Array, Estimate, Metric
 
 from .budget import OutOfWork
 from .outputs import scales
@@ -47,12 +47,22 @@ def refine_uniformly(
     earlier: dict[str, float] = {}
 
     def compare(coarse: Estimate, fine: Estimate) -> tuple[Estimate, bool]:
-        scale, errors, trusted = scales(fine), {}, bool(earlier) or not erratic
+        scale, errors, trusted = scales(fine, metric), {}, bool(earlier) or not erratic
         both = slice(min(fine.count, coarse.count))  # one may have diverged sooner
         for name, size in scale.items():
-            gap = np.max(np.abs(fine.values[name][both] - coarse.values[name][both]) / size[both], initial=0)
+            gaps = np.abs(fine.values[name][both] - coarse.values[name][both])
+            gap = np.max(gaps / size[both], initial=0)
             errors[name] = size * (max(gap, erratic * earlier.get(name, 0.0) / 2) + _ROUNDING)
             earlier[name] = gap
+            if metric.relative and name in metric.outputs and len(gaps) == fine.count > 1:
+                errors[name] = np.minimum(errors[name], _relative_bound(fine.values[name], gaps))
         return fine.widened(errors), trusted and metric.tolerance_reached(fine.values, errors) <= tol
 
     return refine(levels, compare)
+
+
+def _relative_bound(values: Array, gaps: Array) -> Array:
+    """For a logarithmic axis: each value times the largest relative gap up to the next time."""
+    size = np.maximum(np.abs(values), gaps) + 1e-300
+    so_far = np.maximum.accumulate(gaps / size)
+    return np.asarray(size * (np.append(so_far[1:], so_far[-1]) + _ROUNDING))

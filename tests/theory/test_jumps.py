@@ -63,7 +63,9 @@ def test_a_common_limit_is_the_value_and_a_jump_keeps_what_was_typed(settings, x
     rule = rule_of(**settings)
     np.testing.assert_allclose(rule(x, [1, -1]), values, atol=1e-15)
     np.testing.assert_allclose(
-        [scalar_callback(rule.formula.source).ctypes(x, z) for z in (1, -1)], values, atol=1e-15
+        [scalar_callback(rule.formula.native_source).ctypes(x, z, 0, 0, 0) for z in (1, -1)],
+        values,
+        atol=1e-15,
     )
 
 

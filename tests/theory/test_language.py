@@ -102,7 +102,7 @@ def test_schedules_may_step_and_restart(text):
     expected = [eval(text, vars(math) | {"t": time}) for time in times]
     np.testing.assert_allclose(formula(np.array(times), 0.0), expected, rtol=1e-13)
     np.testing.assert_allclose(
-        [scalar_callback(formula.source).ctypes(s, 0) for s in times], expected, rtol=1e-13
+        [scalar_callback(formula.native_source).ctypes(s, 0, 0, 0, 0) for s in times], expected, rtol=1e-13
     )
 
 

@@ -62,6 +62,8 @@ def test_named_rules_have_their_textbook_values():
         "perceptron": label * wrong,
         "adatron": label * np.abs(X) * wrong,
         "linear": label - X,
+        "hinge": label * (X * label <= 1),
+        "square": Z - X,
         "logistic": label * (1 - np.tanh(X * label / 2)) / 2,
     }
     for name in RULES:
@@ -137,10 +139,10 @@ def test_the_loss_of_a_rule_is_minus_its_integral():
         ({"text": "sign(z"}, "character 5"),
         ({"text": ""}, "empty"),
         *(
-            ({"text": f"{name}*x"}, f"unknown symbol '{name}'.*x and z")
+            ({"text": f"{name}*x"}, f"unknown symbol '{name}'.*x, z, t, Q and R")
             for name in ("gamma", "lambda", "E", "N")
         ),
-        ({"text": "y - x"}, "unknown symbol 'y'.*x and z"),
+        ({"text": "y - x"}, "unknown symbol 'y'.*x, z, t, Q and R"),
         ({"text": "x(1 - z)"}, r"product needs \*"),
         ({"text": "0,5*x"}, "comma"),
         ({"text": "x # z"}, "unexpected '#'"),
@@ -161,7 +163,6 @@ def test_the_loss_of_a_rule_is_minus_its_integral():
         ({"text": "9^9^9^(9*theta(z))"}, "too large a power"),
         ({"text": "sgn(z)^(1/3)"}, "not finite and real"),
         ({"loss": "Heaviside(-x*z)"}, "zero almost everywhere"),
-        ({"loss": "perceptron"}, "names a rule"),
         ({"text": "x", "loss": "x"}, "got both"),
         ({}, "got neither"),
     ],

@@ -58,7 +58,7 @@ def assert_accurate(got, expected, fields):
 def everywhere(rule, fields, label):
     """G by NumPy and by Numba."""
     return rule(fields, label), np.array(
-        [scalar_callback(rule.formula.source).ctypes(a, label) for a in fields]
+        [scalar_callback(rule.formula.native_source).ctypes(a, label, 0, 0, 0) for a in fields]
     )
 
 

@@ -43,11 +43,11 @@ def test_samples_follow_the_law(teacher):
     count, rng = 2**16, np.random.default_rng(0)
     uniforms, y = qmc.Sobol(3, rng=rng).random(count).T + 2.0**-32, rng.standard_normal(count)
     five_errors = 5 * 2**0.5 * teacher.spread**2 / count**0.5  # z² varies most, by √2·spread²
-    for sample in (
+    for fields, z in (
         teacher.sample(uniforms[: teacher.uniform_count(False)], False),
         teacher.sample(uniforms[: teacher.uniform_count(True)], True),
-        (y, teacher.label(y, rng)),
+        (y[None], teacher.label(y[None], rng)),
     ):
-        moments = even_moments(*sample, np.full(count, 1 / count))
+        moments = even_moments(fields[0], z, np.full(count, 1 / count))
         np.testing.assert_allclose(moments, expected_moments(teacher), atol=five_errors)
     assert (teacher.sample(uniforms, True)[1] > 0).all()

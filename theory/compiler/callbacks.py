@@ -69,21 +69,21 @@ _VOCABULARY = {name: _OWN.get(name) or getattr(math, name) for name in GENERATED
 
 @cache  # the code must outlive every kernel that holds its address
 def scalar_callback(source: str) -> Any:
-    """double f(double, double)."""
-    signature = types.float64(types.float64, types.float64)
+    """double f(double x, double z, double t, double Q, double R)."""
+    signature = types.float64(*[types.float64] * 5)
     return compile_callback(define(source, _VOCABULARY), signature, __name__)
 
 
 @cache
 def vector_callback(source: str) -> Any:
-    """void f(double *x, double *z, double *out, intp count)."""
+    """void f(double *x, double *z, double *out, intp count, double t, double Q, double R)."""
     scalar = register_jitable(error_model="numpy", forceinline=True)(define(source, _VOCABULARY))
 
-    def over_arrays(x: Any, z: Any, out: Any, count: int) -> None:
+    def over_arrays(x: Any, z: Any, out: Any, count: int, t: float, Q: float, R: float) -> None:
         for index in range(count):
-            out[index] = scalar(x[index], z[index])
+            out[index] = scalar(x[index], z[index], t, Q, R)
 
     over_arrays.__qualname__ = f"{scalar.__qualname__}_over_arrays"
     pointer = types.CPointer(types.float64)
-    signature = types.void(pointer, pointer, pointer, types.intp)
+    signature = types.void(pointer, pointer, pointer, types.intp, *[types.float64] * 3)
     return compile_callback(over_arrays, signature, __name__)

@@ -5,7 +5,7 @@ import importlib
 import pkgutil
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -26,10 +26,32 @@ class Formula:
     """A Python function that SymPy's printer wrote. Calling it evaluates it with NumPy."""
 
     source: str
+    stateful: bool = False
+    """Whether t, Q and R follow its other arguments."""
+    state: tuple[np.float64, ...] = ()
+    """Their values for NumPy's calls, from `at`. Machine code always takes them from its caller."""
+
+    def at(self, t: float, Q: float, R: float) -> "Formula":
+        return Formula(self.source, True, tuple(np.array([t, Q, R], float))) if self.stateful else self
+
+    def unbound(self) -> "Formula":
+        """Without a state, so that a caller who forgets `at` gets an error."""
+        return replace(self, state=())
+
+    def slowed(self, factor: float) -> "Formula":
+        """With t/factor in place of t."""
+        if not self.stateful:
+            return self
+        return replace(self, source=self.source.replace("):\n", f"):\n    t = t/{float(factor)!r}\n", 1))
+
+    @property
+    def native_source(self) -> str:
+        """All machine code takes a state, so that one kernel serves every rule."""
+        return self.source if self.stateful else self.source.replace("):", ", _t, _Q, _R):", 1)
 
     def __call__(self, *arguments: Any) -> Any:
         with np.errstate(all="ignore"):  # a branch that is not taken may hold anything
-            return _with_numpy(self.source)(*arguments)
+            return _with_numpy(self.source)(*arguments, *self.state)
 
     def over(self, x: ArrayLike, z: ArrayLike) -> Array:
         """A function of two arguments, as a new array of their common shape."""
@@ -43,14 +65,14 @@ class Formula:
         """A function of two arguments as machine code, for `rule_at`."""
         from .callbacks import scalar_callback  # Numba loads only if it is needed
 
-        return int(scalar_callback(self.source).address)
+        return int(scalar_callback(self.native_source).address)
 
     @property
     def vector_address(self) -> int:
         """The same for `rule_over`."""
         from .callbacks import vector_callback
 
-        return int(vector_callback(self.source).address)
+        return int(vector_callback(self.native_source).address)
 
 
 @lru_cache(MEMORY_CACHE_SIZE * 8)

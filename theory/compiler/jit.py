@@ -43,6 +43,11 @@ def subroutine(function: Function) -> Function:
     return _dispatcher(function, fastmath=_FAST_MATH, no_cpython_wrapper=True, _nrt=False)
 
 
+def inlined(function: Function) -> Function:
+    """A function whose body is copied into each kernel that calls it."""
+    return cast(Function, numba.njit(function, inline="always"))
+
+
 def compile_callback(function: Callable[..., Any], signature: Any, module: str) -> Any:
     """Compile generated code to a C function. Kernels take its `.address`, so they serve every rule.
 

@@ -3,15 +3,15 @@
 Both arrive as plain addresses of generated C functions, so a kernel is compiled once for all rules.
 """
 
-from collections.abc import Callable
-from typing import Any, cast
+import math
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 from ..numerics.arrays import Array
-from .jit import kernel
+from .jit import inlined, kernel
 
 
 def _call(builder: Any, address: Any, returns: Any, arguments: list[Any]) -> Any:
@@ -19,31 +19,66 @@ def _call(builder: Any, address: Any, returns: Any, arguments: list[Any]) -> Any
     return builder.call(builder.inttoptr(address, pointer), arguments)
 
 
-def _rule_at(typing: Any, address: Any, x: Any, z: Any) -> Any:
+def _state(context: Any, builder: Any, kind: Any, state: Any) -> list[Any]:
+    """t, Q and R, or NaN for each if the caller gave none."""
+    if not isinstance(kind, types.Array):
+        return [ir.Constant(ir.DoubleType(), math.nan)] * 3
+    data = context.make_array(kind)(context, builder, state).data
+    return [builder.load(builder.gep(data, [ir.Constant(ir.IntType(32), index)])) for index in range(3)]
+
+
+def _contiguous(*kinds: Any) -> bool:
+    return all(
+        kind.dtype == types.float64 and kind.layout == "C" for kind in kinds if isinstance(kind, types.Array)
+    )
+
+
+def _rule_at(typing: Any, address: Any, x: Any, z: Any, state: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
-        return _call(builder, args[0], ir.DoubleType(), args[1:])
+        return _call(
+            builder, args[0], ir.DoubleType(), [*args[1:3], *_state(context, builder, state, args[3])]
+        )
 
-    return types.float64(types.intp, types.float64, types.float64), codegen
+    return (
+        (types.float64(types.intp, types.float64, types.float64, state), codegen)
+        if _contiguous(state)
+        else None
+    )
 
 
-def _rule_over(typing: Any, address: Any, x: Any, z: Any, out: Any) -> Any:
+def _rule_over(typing: Any, address: Any, x: Any, z: Any, out: Any, state: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
-        kinds = zip((x, z, out), args[1:], strict=True)
+        kinds = zip((x, z, out), args[1:4], strict=True)
         arrays = [context.make_array(kind)(context, builder, argument) for kind, argument in kinds]
-        _call(builder, args[0], ir.VoidType(), [*(array.data for array in arrays), arrays[1].nitems])
+        data = [*(array.data for array in arrays), arrays[1].nitems]
+        _call(builder, args[0], ir.VoidType(), [*data, *_state(context, builder, state, args[4])])
         return context.get_dummy_value()
 
-    contiguous = all(kind.dtype == types.float64 and kind.layout == "C" for kind in (x, z, out))
-    return (types.void(types.intp, x, z, out), codegen) if contiguous else None
+    return (types.void(types.intp, x, z, out, state), codegen) if _contiguous(x, z, out, state) else None
 
 
-rule_at = cast(Callable[[int, float, float], float], intrinsic(_rule_at))
-"""In a kernel, `rule_at(rule.scalar_address, x, z)` is G(x, z)."""
+_call_at, _call_over = intrinsic(_rule_at), intrinsic(_rule_over)
 
-rule_over = cast(Callable[[int, Array, Array, Array], None], intrinsic(_rule_over))
-"""In a kernel, `rule_over(rule.vector_address, x, z, out)` fills `out` with G, by vector instructions.
 
-For several units, x and `out` have a row for each."""
+@inlined
+def rule_at(address: int, x: float, z: float, state: Array | None = None) -> float:
+    """In a kernel, G(x, z), given `rule.scalar_address`. A stateful rule needs the array (t, Q, R)."""
+    return _call_at(address, x, z, state)  # type: ignore[no-any-return]
+
+
+@inlined
+def rule_over(address: int, x: Array, z: Array, out: Array, state: Array | None = None) -> None:
+    """In a kernel, fill `out` with G by vector instructions, given `rule.vector_address`.
+
+    For several units, x and `out` have a row for each.
+    """
+    _call_over(address, x, z, out, state)
+
+
+@kernel
+def feedback_at(address: int, state: Array) -> float:
+    """The rate's factor at the state (t, Q, R), given `Update.feedback_address`."""
+    return rule_at(address, 0.0, 0.0, state) if address else 1.0
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..compiler.syntax import parse_number
 from ..errors import InputError
+from ..model.metric import Metric
 from ..model.scenario import LARGEST
 from ..model.settings import check_values, count, number, setting, settings_of
 from ..numerics.arrays import Array
@@ -25,7 +26,12 @@ Times = Iterable[float | str] | float | str | None
 class Accuracy:
     """The settings of a request that every interface offers."""
 
-    tol: float = setting(1e-3, number(1e-10, 0.1), "The numerical error allowed to a theory, in Eg and Et.")
+    tol: float = setting(
+        None,
+        number(1e-10, 0.1),
+        "The numerical error allowed to a theory: absolute for the sign error (by default 0.001), "
+        "and otherwise relative (by default 0.01).",
+    )
     n: int = setting(10_000, count(2, 10**9), "Weights in a simulation.", "N")
     runs: int = setting(8, count(1, 10**6), "Simulations to average.")
     seed: int = setting(0, count(0, 2**64 - 1), "Fixes every random number.")
@@ -67,6 +73,12 @@ class Request(Accuracy):
         """The same request at other times, which are already sorted and checked."""
         other = copy(self)
         vars(other).update(times=times)
+        return other
+
+    def for_metric(self, metric: Metric) -> "Request":
+        """With the metric's default `tol`, if none was given. Engines get only such requests."""
+        other = copy(self)
+        vars(other).update(tol=self.tol or metric.default_tol)
         return other
 
 

@@ -6,10 +6,11 @@ from typing import Protocol
 import numpy as np
 
 from ..errors import ComputationError, NotCovered
-from ..model.model import Model
+from ..model.expressions import VARIABLES
+from ..model.model import Model, PerceptronModel
 from ..numerics.arrays import Array
 from ..results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged
-from ..results.estimate import Estimate
+from ..results.estimate import Arrays, Estimate
 from .request import Request
 
 
@@ -25,13 +26,14 @@ class Engine(Protocol):
 
 def run_engine(engine: Engine, name: str, exact: bool, model: Model, request: Request) -> Curve:
     """Run a job, or raise `NotCovered`. A curve that diverges is raised inside `Diverged`."""
+    request = request.for_metric(model.metric)
     require_covered(engine, name, model, request)
     return as_curve(engine.run(model, request), name, exact, model, request)
 
 
 def require_covered(engine: Engine, name: str, model: Model, request: Request) -> None:
     check_schedule(model, request)
-    reason = engine.refusal(model, request)
+    reason = engine.refusal(model, request.for_metric(model.metric))
     if reason is not None:
         raise NotCovered(f"{name} cannot do this job: {reason}")
 
@@ -44,7 +46,8 @@ def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: 
     estimate = _within_range(estimate, request.times)
     times = request.times[: estimate.count]
     for observable in OBSERVABLES:
-        failed = ~np.isfinite(estimate.values[observable])
+        values = estimate.values[observable]
+        failed = ~np.isfinite(values).all(axis=tuple(range(1, np.ndim(values))))
         if failed.any():
             raise ComputationError(
                 f"{name} lost {observable} at t = {times[failed][0]:g}; try another method"
@@ -56,7 +59,11 @@ def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: 
     ]
     reached = model.metric.tolerance_reached(estimate.values, estimate.errors)
     if name != SIMULATION and reached > request.tol:
-        notes.append(f"tol = {request.tol:g} is out of reach of {name} here; it reached {reached:.2g}")
+        tol = f"{'the relative ' * model.metric.relative}tol = {request.tol:g}"
+        notes.append(f"{tol} is out of reach of {name} here; it reached {reached:.2g}")
+    notes += _scenario_notes(model, keeps_symmetry=name != SIMULATION and request.times[0] < np.inf)
+    if "Ev" not in estimate.values:
+        estimate = _with_fresh_error(estimate, model)
     curve = Curve(
         scenario=model.scenario,
         method=name,
@@ -74,6 +81,51 @@ def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: 
     if estimate.diverged_at is not None:
         raise Diverged(estimate.diverged_at, curve)
     return curve
+
+
+def _scenario_notes(model: Model, keeps_symmetry: bool) -> list[str]:
+    scenario, notes = model.scenario, []
+    if scenario.let and (unused := scenario.let.keys() - set().union(*map(scenario.symbols, VARIABLES))):
+        notes.append(f"no expression uses {', '.join(sorted(unused))}, which --let names")
+    # Labels that are pure noise leave nothing to learn at any N.
+    if (
+        keeps_symmetry
+        and scenario.output_noise != 0.5
+        and model.projector.trace() < model.teacher.fields - 0.5
+    ):
+        kept = "R = 0" if model.stays_orthogonal else "its symmetry among the teacher's fields"
+        notes.append(
+            f"this start is symmetric, and N = inf keeps {kept} for ever; if that is unstable, "
+            "a finite N will leave it at t ~ ln N; break the symmetry with --r0"
+        )
+    return notes
+
+
+def _with_fresh_error(estimate: Estimate, model: Model) -> Estimate:
+    """With Ev, which follows from the order parameters."""
+    values, errors = estimate.values, estimate.errors
+    if model.teacher == model.teacher.clean:
+        Ev, error = values["Eg"], errors["Eg"]
+    elif isinstance(model, PerceptronModel):  # Eg holds the angle even where Q underflows
+        angle = np.pi * values["Eg"]
+        Ev = model.fresh_error(np.cos(angle), np.sin(angle) ** 2)
+        error = abs(1 - 2 * model.teacher.output_noise) * errors["Eg"]
+    else:
+        Ev = _fresh_error(model, values)
+        # Each order parameter is moved by its error in turn, which bounds their joint effect to first order.
+        moves = [("Q", errors["Q"])] + [("b", errors[name]) for name in errors.keys() & {"b"}]
+        moves += [
+            ("R", errors["R"] * (axis if len(axis) > 1 else 1)) for axis in np.eye(model.teacher.fields)
+        ]
+        error = np.sum(
+            [np.abs(_fresh_error(model, {**values, n: values[n] + d}) - Ev) for n, d in moves], axis=0
+        )
+    return replace(estimate, values={**values, "Ev": Ev}, errors={**errors, "Ev": error})
+
+
+def _fresh_error(model: Model, values: Arrays) -> Array:
+    R = np.reshape(values["R"], (-1, model.teacher.fields))
+    return model.fresh_error(R, np.maximum(values["Q"] - (R**2).sum(axis=1), 0), values.get("b", 0.0))
 
 
 def _within_range(estimate: Estimate, times: Array) -> Estimate:

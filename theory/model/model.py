@@ -5,19 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compiler.generated import Formula, derived
-from ..errors import NotCovered
 from ..numerics.arrays import Array
 from .inputs import Inputs
 from .metric import Metric, SignError
 from .rule import Rule
-from .scenario import Scenario, without_defaults
-from .schedule import Schedule
+from .scenario import Scenario
 from .student import Perceptron, Student
-from .teacher import Nodes, SignTeacher, Teacher
-from .update import Order, Update
+from .symmetry import kept_symmetries
+from .teachers.base import Teacher
+from .teachers.sign import Nodes, SignTeacher
+from .update import Update
+
+_LEVEL = 1
+"""The level of the teacher's quadrature at which the errors are averaged, unless a solver refines it."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Model(ABC):
     metric: Metric
     inputs: Inputs
     update: Update
+    extras: tuple[str, ...] = ()
+    """What it has that a `PerceptronModel` has not, as a message would name it."""
 
     @property
     def rule(self) -> Rule:
@@ -52,77 +58,106 @@ class Model(ABC):
     @property
     def decay_only_rescales(self) -> bool:
         """Whether all that the decay does is to multiply J by exp(−γ∫η dt), which leaves the errors alone."""
-        return self.student.homogeneous and self.metric.scale_free and self.update.continuous
+        update = self.update
+        plain = update.continuous and not (update.temperature or update.spherical or update.feedback)
+        return self.student.homogeneous and self.metric.scale_free and plain
+
+    @property
+    def uses_time(self) -> bool:
+        """Whether the rule or the rate's feedback depends on t."""
+        return any("t" in part.uses for part in (self.rule, self.update.feedback) if part)
+
+    def time_breakpoints(self, end: float) -> Array:
+        """The times in (0, end) at which the rate or the rule, or the slope of either, jumps."""
+        own = [
+            t for part in (self.rule, self.update.feedback) if part for t in part.time_breakpoints if t < end
+        ]
+        return np.union1d(self.update.schedule.breakpoints(end), own)
 
     @cached_property
     def symmetric_in_R(self) -> bool:
         """Whether the dynamics is symmetric under R → −R, through B → −B or J → −J, whatever the start."""
         teacher, student = self.teacher, self.student
-        return teacher.even or (teacher.odd and student.has_symmetry(1, -1)) or student.has_symmetry(-1, 1)
+        if any("R" in part.uses for part in (self.rule, self.update.feedback) if part):
+            return False
+        mirror = not student.has_threshold and student.has_symmetry(-1, 1)
+        return teacher.even or (teacher.odd and student.has_symmetry(1, -1)) or mirror
+
+    @cached_property
+    def _symmetries(self) -> list[tuple[Array, int]]:
+        return list(kept_symmetries(self.teacher, self.student))
+
+    @cached_property
+    def projector(self) -> Array:
+        """[M, M]: onto the overlaps R that the symmetries of the start allow. They hold for ever."""
+        return np.asarray(np.mean([matrix for matrix, _ in self._symmetries], axis=0))
+
+    @cached_property
+    def free_directions(self) -> Array:
+        """[M, k]: an orthonormal basis of those overlaps, or one column of zeros if there is none."""
+        # The projector's columns are 0, or else parallel or orthogonal to each other.
+        first = [c for n, c in enumerate(self.projector.T) if c[n] and not c[:n].any()]
+        return np.transpose([c / np.linalg.norm(c) for c in first] or [np.zeros(self.teacher.fields)])
 
     @cached_property
     def stays_orthogonal(self) -> bool:
-        """Whether that symmetry keeps R = 0 for ever."""
-        return not self.student.R0.any() and self.symmetric_in_R
+        """Whether a symmetry keeps R = 0 for ever."""
+        return not self.projector.any()
+
+    @cached_property
+    def threshold_stays_zero(self) -> bool:
+        """Whether b = 0 for ever, for want of a threshold or by a symmetry."""
+        return not self.student.has_threshold or any(sign < 0 for _, sign in self._symmetries)
 
     @abstractmethod
-    def generalisation_error(self, R: ArrayLike, Delta: ArrayLike) -> Array:
+    def generalisation_error(
+        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int = _LEVEL
+    ) -> Array:
         """Eg: the mean error on fresh inputs, against clean labels."""
 
     @abstractmethod
-    def fresh_error(self, R: ArrayLike, Delta: ArrayLike) -> Array:
-        """The mean error on fresh inputs, against noisy labels."""
+    def fresh_error(self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int = _LEVEL) -> Array:
+        """Ev: the mean error on fresh inputs, against noisy labels."""
 
 
 @dataclass(frozen=True)
-class PerceptronModel(Model):
-    """The paper's model: one unit, a sign teacher, the sign error and isotropic inputs."""
+class UnitModel(Model):
+    """One unit, with any task and optimiser.
+
+    In its errors R has a last axis of M. For M = 1 that axis is there only if R has more axes than Δ.
+    """
+
+    student: Perceptron
+
+    def generalisation_error(
+        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int = _LEVEL
+    ) -> Array:
+        return self._mean_error(self.teacher.clean, R, Delta, b, level)
+
+    def fresh_error(self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int = _LEVEL) -> Array:
+        return self._mean_error(self.teacher, R, Delta, b, level)
+
+    def _mean_error(
+        self, teacher: Teacher, R: ArrayLike, Delta: ArrayLike, b: ArrayLike, level: int
+    ) -> Array:
+        R, Delta, b = (np.asarray(part, float) for part in (R, Delta, b))
+        if teacher.fields == 1 and not (R.ndim > Delta.ndim and R.shape[-1] == 1):
+            R = R[..., None]
+        _, Delta, b = np.broadcast_arrays(R[..., 0], Delta, b)
+        R = np.broadcast_to(R, (*Delta.shape, teacher.fields))
+        return self.metric.average(teacher, R, Delta, b, teacher.orders[level])
+
+
+@dataclass(frozen=True)
+class PerceptronModel(UnitModel):
+    """The paper's model: a sign teacher and the sign error, and a rule and a rate that ignore the state."""
 
     teacher: SignTeacher
-    student: Perceptron
     metric: SignError
-
-    def generalisation_error(self, R: ArrayLike, Delta: ArrayLike) -> Array:
-        return self.metric.generalisation_error(R, Delta)
-
-    def fresh_error(self, R: ArrayLike, Delta: ArrayLike) -> Array:
-        return self.metric.fresh_error(self.teacher, R, Delta)
 
     def nodes(self, count: int, width: float = 1.0) -> Nodes:
         """The teacher's quadrature nodes, without those that a symmetry makes needless."""
         return self.teacher.nodes(count, self.rule, width, mirrored=self.mirrored, sign_only=self.sign_only)
-
-
-def metric_of(scenario: Scenario) -> SignError:
-    """The metric alone, which a result can ask for without analysing the rule."""
-    return SignError()
-
-
-def compile_model(scenario: Scenario) -> Model:
-    new = "teacher label_noise clusters metric b0 bias_eta batch_share momentum temperature spherical"
-    for name in without_defaults({name: getattr(scenario, name) for name in new.split()}):
-        raise NotCovered(f"{name}: no method covers this setting")
-    if scenario.rule == "square":
-        raise NotCovered("rule: no method covers the square error")
-    eta = scenario.text("eta")
-    rule = derived("analysis", "analyse_rule", scenario.text("rule"), scenario.text("loss"))
-    update = Update(
-        schedule=derived("analysis", "analyse_schedule", eta) if isinstance(eta, str) else Schedule(eta),
-        gamma=scenario.gamma,
-        order="batch" if scenario.mode == "batch" else cast(Order, scenario.order),
-        batch_size=scenario.batch_size,
-        step=scenario.step,
-        adaptive=scenario.adaptive,
-    )
-    return PerceptronModel(
-        scenario=scenario,
-        alpha=scenario.alpha,
-        teacher=SignTeacher(scenario.output_noise, scenario.weight_noise),
-        student=Perceptron(rule, scenario.q0, scenario.overlaps[0]),
-        metric=metric_of(scenario),
-        inputs=Inputs(),
-        update=update,
-    )
 
 
 def laws(batch: bool) -> Formula:

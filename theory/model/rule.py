@@ -1,7 +1,9 @@
 """A learning rule as the engines see it: generated code, and what is known of its shape."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +13,18 @@ from ..numerics.arrays import Array
 from ..numerics.quadrature import gaussian_moments, panels
 
 # A smooth rule bends within a few units of x = 0, however wide the fields' distribution is.
-_BENDS = np.array([-32.0, -12.0, -5.0, -2.0, -0.7, 0.0, 0.7, 2.0, 5.0, 12.0, 32.0])
+BENDS = np.array([-32.0, -12.0, -5.0, -2.0, -0.7, 0.0, 0.7, 2.0, 5.0, 12.0, 32.0])
+
+PROBES = np.sinh(np.linspace(-4.1, 4.3, 120))
+"""Fields at which symmetries are tested. They avoid round numbers, where a tie may break one."""
 
 _NEAR, _FAR = 2.0**-40, 2.0**-30
 """Relative distances from a breakpoint: past the rounding of its position, and too short for G to curve."""
 _SMALLEST_JUMP = 1e-9
 """Relative to 1 + |G|. A smaller change may be rounding."""
+
+State = tuple[float, float, float]
+"""(t, Q, R)."""
 
 
 class Limits(NamedTuple):
@@ -34,29 +42,81 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
+    """A function of x and z: the force G, or a metric's error. A `stateful` one is used through `at`."""
+
     expression: str
     """G(x, z), printed so that it parses back to itself."""
     formula: Formula
-    loss_formula: Formula | None
     breakpoint_formula: Formula
-    averages_formula: Formula | None
+    loss_formula: Formula | None = None
+    averages_formula: Formula | None = None
     """The Gaussian averages in closed form, for a piecewise polynomial."""
-    z_breakpoints: tuple[float, ...]
+    z_breakpoints: tuple[float, ...] = ()
     """The values of |z|, other than 0, at which G is not smooth for all x."""
-    odd: bool
+    z_breakpoint_formula: Formula | None = None
+    """The same, if they depend on the state."""
+    time_breakpoints: tuple[float, ...] = ()
+    uses: frozenset[str] = frozenset()
+    """Which of t, Q and R it depends on."""
+    odd: bool = False
     """G(−x, −z) = −G(x, z), so the examples with z < 0 mirror those with z > 0."""
-    sign_only: bool
+    sign_only: bool = False
     """G depends on z only through its sign."""
-    hebbian_gain: float | None
+    smooth_in_z: bool = False
+    fixed_cuts: bool = False
+    """The breakpoints in x are the same for every z."""
+    nonnegative: bool = False
+    hebbian_gain: float | None = None
     """c, if G = c·sgn z."""
-    degree: int | None
-    """d, if G(cx, z) = cᵈ G(x, z) for all c > 0."""
+    degree: int | None = None
+    """d, if G(cx, z) = cᵈ G(x, z) for all c > 0, and G uses neither Q nor R."""
     monotone: bool = False
     """G never rises with x: its loss is convex."""
     jumps: bool = False
     """G is discontinuous in x."""
     jumps_at_zero: bool = False
     """G jumps at x = 0 for some z. Its force then stays finite as J → 0, and can take J there."""
+
+    @classmethod
+    def smooth(cls) -> "Rule":
+        """G = 0, which stands for any polynomial of low degree when nodes are placed."""
+        zero, none = Formula("def formula(x, z):\n    return 0"), Formula("def formula(z):\n    return ()")
+        averages = Formula("def formula(m, s, z):\n    return (0, 0, 0)")
+        return cls("0", zero, none, averages_formula=averages, smooth_in_z=True, fixed_cuts=True)
+
+    @property
+    def stateful(self) -> bool:
+        return bool(self.uses)
+
+    def at(self, t: float, Q: float, R: float) -> "Rule":
+        """The rule at one state, as a function of x and z alone. Nothing is compiled."""
+        if not self.uses:
+            return self
+        changes = self._changed_formulas(lambda formula: formula.at(t, Q, R))
+        if self.z_breakpoint_formula is not None:
+            points = np.unique(np.array(changes["z_breakpoint_formula"](0.0), float))
+            changes["z_breakpoints"] = tuple(points[(points > 0) & (points < np.inf)].tolist())
+        return replace(self, uses=frozenset(), **changes)
+
+    def unbound(self) -> "Rule":
+        return replace(self, **self._changed_formulas(Formula.unbound))
+
+    def slowed(self, factor: float) -> "Rule":
+        """With t/factor in place of t."""
+        if "t" not in self.uses or factor == 1:
+            return self
+        changes = self._changed_formulas(lambda formula: formula.slowed(factor))
+        return replace(self, time_breakpoints=tuple(factor * t for t in self.time_breakpoints), **changes)
+
+    def probe_states(self) -> list[State]:
+        """States, of very different sizes and on every piece in t, at which to test what holds at all."""
+        times = [1.3, 0.017, 1100.0, *(1.001 * t for t in self.time_breakpoints)]
+        axes = {"t": times, "Q": [1.7, 0.0011, 930.0], "R": [0.46, -0.31, 0.97, 0.013]}
+        chosen = [values if name in self.uses else values[:1] for name, values in axes.items()]
+        return [(t, Q, cosine * Q**0.5) for t, Q, cosine in product(*chosen)]
+
+    def _changed_formulas(self, change: Callable[[Formula], Formula]) -> dict[str, Any]:
+        return {name: change(value) for name, value in vars(self).items() if isinstance(value, Formula)}
 
     def __call__(self, x: ArrayLike, z: ArrayLike) -> Array:
         return self.formula.over(x, z)
@@ -100,7 +160,20 @@ class Rule:
         points = self.breakpoints(z)
         if self.averages_formula is not None:
             return points
-        return np.concatenate([points, np.broadcast_to(_BENDS, (*points.shape[:-1], len(_BENDS)))], axis=-1)
+        return np.concatenate([points, np.broadcast_to(BENDS, (*points.shape[:-1], len(BENDS)))], axis=-1)
+
+    @property
+    def cut_widths(self) -> Array | float:
+        """The distance over which G changes at each of its `cuts`."""
+        if self.averages_formula is not None:
+            return 0.0
+        return np.concatenate([np.zeros(len(self.breakpoint_formula(1.0))), (1 + np.abs(BENDS)) / 2])
+
+    @property
+    def z_levels(self) -> Array:
+        """The labels at which G may not be smooth in z."""
+        points = np.array(self.z_breakpoints)
+        return np.zeros(0) if self.smooth_in_z else np.concatenate([-points, [0.0], points])
 
     def gaussian_averages(
         self, mean: Array, sd: Array, z: Array, order: int = 8

@@ -36,7 +36,7 @@ _NOT_NEGATIVE = number(0, LARGEST)
 _FINITE = number(-LARGEST, LARGEST, "a finite number")
 
 
-def _read_rate(name: str, value: object, constants: Collection[str] = ()) -> Any:
+def read_rate(name: str, value: object, constants: Collection[str] = ()) -> Any:
     if isinstance(value, str) and value.strip().lower().lstrip("+-") not in ("inf", "nan"):
         constant = constant_value(parse(name, value, (*VARIABLES[name], *constants)))
         return " ".join(value.split()) if constant is None else _NOT_NEGATIVE.read(name, constant)
@@ -113,7 +113,7 @@ class Scenario:
     r0: float | str = setting(
         0.0,
         Kind("number", _read_overlaps),
-        "R at the start: a number, or one for each field of the teacher, as in [0.1,0.2].",
+        "R at the start: a number, or one for each teacher field, as in [0.1,0.2].",
         "R₀",
     )
     step: float | None = setting(
@@ -164,7 +164,7 @@ class Scenario:
         vars(self).update(
             rule=rule,
             loss=loss,
-            eta=_read_rate("eta", self.eta, let),
+            eta=read_rate("eta", self.eta, let),
             teacher=checked_text("teacher", self.teacher, let),
             metric=None if self.metric is None else checked_text("metric", self.metric, let, METRICS),
         )
@@ -180,9 +180,7 @@ class Scenario:
     def _check_start(self) -> None:
         overlaps, fields = self.overlaps, field_count(self.teacher)
         if len(overlaps) != fields:
-            raise InputError(
-                f"r0: expected one overlap for each field of the teacher ({fields}), got {self.r0}"
-            )
+            raise InputError(f"r0: expected one overlap for each teacher field ({fields}), got {self.r0}")
         if sum(r * r for r in overlaps) > self.q0 * (1 + 1e-15):  # so that r0 = 0.1, q0 = 0.01 passes
             shown = self.r0 if isinstance(self.r0, str) else f"{self.r0:g}"
             raise InputError(f"r0: expected r0² ≤ q0 = {self.q0:g}, got r0 = {shown}")
@@ -193,9 +191,7 @@ class Scenario:
         if self.clusters is not None and self.teacher != "y":
             raise InputError("clusters: they take the place of a teacher; give one or the other")
         if self.clusters is not None and self.weight_noise:
-            raise InputError(
-                "weight_noise: clusters have no teacher's weights; use label_noise or output_noise"
-            )
+            raise InputError("weight_noise: clusters have no teacher; use label_noise or output_noise")
         if self.batch_share < 1 and self.step is None:
             raise InputError("batch_share: it needs steps of finite size; give step as well")
         for name in ("rule", "loss", "eta") if len(self.overlaps) > 1 else ():

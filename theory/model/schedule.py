@@ -101,3 +101,31 @@ class Schedule:
         if found.fault and end >= found.until * (1 + slack):
             raise InputError(f"eta: {quote(self.text)} {found.complaint}")
         return found
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """The factor of a rate that depends on Q or R."""
+
+    formula: Formula
+    text: str
+    uses: frozenset[str]
+    time_breakpoints: tuple[float, ...]
+
+    def __call__(self, t: float, Q: float, R: float) -> float:
+        value = self.unchecked(t, Q, R)
+        if not 0 <= value < math.inf:
+            fault = "negative" if value < 0 else "not finite"
+            raise InputError(f"eta: {quote(self.text)} is {fault} at Q = {Q:.4g}, R = {R:.4g}")
+        return value
+
+    def unchecked(self, t: float, Q: float, R: float) -> float:
+        """For a solver's trial steps, which may leave the states that learning reaches."""
+        return float(self.formula.at(t, Q, R)(0.0, 0.0))
+
+    def slowed(self, factor: float) -> "Feedback":
+        """With t/factor in place of t."""
+        if "t" not in self.uses or factor == 1:
+            return self
+        times = tuple(factor * t for t in self.time_breakpoints)
+        return replace(self, formula=self.formula.slowed(factor), time_breakpoints=times)

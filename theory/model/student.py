@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from ..numerics.arrays import Array
-from .rule import Rule
+from .rule import PROBES, Rule
 
-_PROBES = np.sinh(np.linspace(-4.1, 4.3, 120))
-"""Fields at which a rule's symmetries are tested. They avoid round numbers, where a tie may break one."""
 _ROUNDING = 1e-15
 
 
@@ -49,8 +48,8 @@ class Student(ABC):
         """Whether scaling J by c > 0 scales the output and the forces by c."""
 
     @abstractmethod
-    def has_symmetry(self, x_sign: int, z_sign: int) -> bool:
-        """Whether x_sign·J learns from the labels z_sign·z just as J does from z."""
+    def has_symmetry(self, x_sign: int, z_sign: int, R: float | None = None) -> bool:
+        """Whether x_sign·J learns from the labels z_sign·z just as J does from z, at this R or at any."""
 
 
 @dataclass(frozen=True)
@@ -59,16 +58,19 @@ class Perceptron(Student):
 
     q0: float
     r0: float
+    """The overlap with the teacher's first field."""
+    further_r0: tuple[float, ...] = ()
+    """Those with its other fields."""
 
     @property
     def delta0(self) -> float:
         """Δ₀ = Q₀ − R₀², which is exactly 0 for a start on the teacher."""
-        gap = self.q0 - self.r0**2
+        gap = self.q0 - sum(r**2 for r in (self.r0, *self.further_r0))
         return gap if gap > _ROUNDING * self.q0 else 0.0
 
     @property
     def R0(self) -> Array:
-        return np.array([[self.r0]])
+        return np.array([[self.r0, *self.further_r0]])
 
     @property
     def Delta0(self) -> Array:
@@ -76,13 +78,24 @@ class Perceptron(Student):
 
     @property
     def odd(self) -> bool:
-        return self.rule.odd
+        return self.rule.odd and not self.has_threshold
 
     @property
     def homogeneous(self) -> bool:
-        return self.rule.degree == 1
+        return self.rule.degree == 1 and not self.has_threshold
 
-    def has_symmetry(self, x_sign: int, z_sign: int) -> bool:
-        x, z = _PROBES[:, None], _PROBES
-        image = x_sign * self.rule(x_sign * x, z_sign * z)
-        return np.allclose(self.rule(x, z), image, rtol=100 * _ROUNDING, atol=0, equal_nan=True)
+    def has_symmetry(self, x_sign: int, z_sign: int, R: float | None = None) -> bool:
+        return x_sign == z_sign == 1 or _has_symmetry(
+            self.rule, x_sign, z_sign, R if self.rule.stateful else None
+        )
+
+
+@lru_cache(64)
+def _has_symmetry(rule: Rule, x_sign: int, z_sign: int, R: float | None) -> bool:
+    x, z = PROBES[:, None], PROBES
+    for t, Q, overlap in rule.probe_states():
+        G = rule.at(t, Q, overlap if R is None else R)
+        image = x_sign * G(x_sign * x, z_sign * z)
+        if not np.allclose(G(x, z), image, rtol=100 * _ROUNDING, atol=0, equal_nan=True):
+            return False
+    return True

@@ -30,6 +30,20 @@ def panels(cuts: Array, order: int) -> tuple[Array, Array]:
     return (cuts[..., :-1, None] + widths * nodes).reshape(shape), (widths * weights).reshape(shape)
 
 
+@cache
+def hermite(count: int) -> tuple[Array, Array]:
+    """Gauss's nodes and weights for a standard normal variable."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(count)
+    return nodes, weights / weights.sum()
+
+
+@cache
+def scattered(dimensions: int) -> Array:
+    """[dimensions, 4096] points out to ±6, densest near 0, with no symmetry and no round coordinate."""
+    steps = np.sqrt([2.0, 3.0, 5.0, 7.0, 11.0])[:dimensions]
+    return np.asarray(np.sinh(5 * (np.outer(steps, np.arange(1, 4097)) % 1 - 0.5)))
+
+
 def normal_density(u: Array) -> Array:
     return np.exp(-0.5 * u * u) / (2 * np.pi) ** 0.5  # type: ignore[no-any-return]
 
@@ -39,7 +53,9 @@ def gaussian_moments(
 ) -> tuple[Array, Array, Array]:
     """E[G], E[uG] and E[G²] for G = function(mean + sd·u, z), which is smooth between the `cuts` in x."""
     mean, sd, z = (array[..., None] for array in np.broadcast_arrays(mean, sd, z))
-    own = np.clip((cuts - mean) / sd, _NORMAL_CUTS[0], _NORMAL_CUTS[-1])
+    own = (cuts - mean) / sd
+    inside = np.abs(own) < _NORMAL_CUTS[-1]
+    own = np.sort(np.where(inside, own, _NORMAL_CUTS[-1]))[..., : inside.sum(axis=-1).max(initial=0)]
     fixed = np.broadcast_to(_NORMAL_CUTS, (*own.shape[:-1], len(_NORMAL_CUTS)))
     u, weight = panels(np.sort(np.concatenate([fixed, own], axis=-1)), order)
     weight *= normal_density(u)

@@ -8,8 +8,8 @@ from typing import Any, Self, cast
 import numpy as np
 
 from ..errors import ComputationError
+from ..model.compiling import metric_of
 from ..model.metric import Metric
-from ..model.model import metric_of
 from ..model.scenario import Scenario
 from ..numerics.arrays import Array, Indices
 from .columns import flat_arrays, flat_settings

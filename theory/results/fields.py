@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..compiler.syntax import parse_count
 from ..errors import InputError
-from ..model.model import compile_model
+from ..model.compiling import compile_model
 from ..numerics.arrays import Array
 from .curve import Curve
 from .snapshot import Snapshot

@@ -10,9 +10,9 @@ from ..compiler.generated import Formula
 from .labels import by_label
 from .pieces import Piece, cut_into_pieces
 from .printing import as_formula
-from .reading import x, z
 from .roots import coefficients, degree_bound
 from .switches import Expr, sgn
+from .variables import x, z
 
 MAX_DEGREE = 4
 MAX_PIECES = 6
@@ -43,14 +43,16 @@ def conditional_averages(pieces: list[Piece]) -> list[Expr]:
 
 def closed_averages(sides: list[Expr]) -> Formula | None:
     """The generated function (m, s, z) → (E[G], E[uG], E[G²]), if the rule is a piecewise polynomial."""
-    positive, negative = map(polynomial_pieces, sides)
-    if positive is None or negative is None:
+    pieces = [found for found in map(polynomial_pieces, sides) if found is not None]
+    if len(pieces) < len(sides):
         return None
-    averages = conditional_averages(positive)
-    if sides[0] + sides[1].xreplace({x: -x}) == 0:  # one side serves both, at half the cost
+    if (
+        len(sides) == 2 and sides[0] + sides[1].xreplace({x: -x}) == 0
+    ):  # one side serves both, at half the cost
+        averages = conditional_averages(pieces[0])
         first, tilted, second = (by_label(a, a).xreplace({mean: sgn(z) * mean}) for a in averages)
         return as_formula([mean, sd, z], [sgn(z) * first, tilted, second])
-    return as_formula([mean, sd, z], list(map(by_label, averages, conditional_averages(negative))))
+    return as_formula([mean, sd, z], list(map(by_label, *map(conditional_averages, pieces))))
 
 
 def _moment(power: int, low: Expr, high: Expr) -> Expr:

@@ -8,6 +8,8 @@ from itertools import count
 import numpy as np
 import sympy as sp
 
+from ..errors import InputError
+from .roots import MAX_ROOTS, Unlocatable
 from .switches import Expr, absolute, where
 
 MAX_CALLS = 12_000_000
@@ -42,6 +44,26 @@ def work_budget(limit: int = MAX_CALLS) -> Iterator[None]:
         yield
     finally:
         sys.setprofile(outer)
+
+
+@contextmanager
+def as_input_error(subject: str, variable: str) -> Iterator[None]:
+    """Report an expression that defeats the analysis as bad input."""
+    try:
+        with work_budget(), np.errstate(all="ignore"):
+            yield
+    except InputError:
+        raise
+    except OverBudget:
+        raise InputError(f"{subject} is too intricate to analyse; write it more simply") from None
+    except Unlocatable:
+        raise InputError(
+            f"{subject} switches branch at more than {MAX_ROOTS} points, or at points without a formula; "
+            f"write its conditions as linear or quadratic in {variable}"
+        ) from None
+    except (ArithmeticError, NotImplementedError, RecursionError, TypeError, ValueError) as error:
+        # SymPy has no error of its own for a part that turns out complex, undefined or enormous.
+        raise InputError(f"{subject} cannot be analysed; is every part of it finite and real?") from error
 
 
 def has_huge_power(expression: Expr) -> bool:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import sympy as sp
 
 from .labels import size
-from .reading import x
 from .roots import MAX_ROOTS, Unlocatable, roots, switch_arguments
 from .switches import SWITCHES, Expr, absolute, on_side, theta, where
+from .variables import TYPICAL, time, x
 
 
 class Piece(NamedTuple):
@@ -31,13 +31,26 @@ def breakpoints(side: Expr) -> list[Expr]:
     return [where(present, root, sp.oo) for root, present in points.items() if present != 0]
 
 
+def time_breakpoints(expressions: list[Expr]) -> tuple[float, ...]:
+    """The times at which any of them switches branch, whatever the other variables are."""
+    arguments = {argument for expression in expressions for argument in switch_arguments(expression, time)}
+    found = {
+        root for argument in arguments if argument.free_symbols == {time} for root in roots(argument, time)
+    }
+    return tuple(sorted({float(root) for root in found if root > 0}))
+
+
 def cut_into_pieces(side: Expr) -> list[Piece] | None:
     """The pieces from left to right, or None if they are not the same pieces for every |z|."""
-    points, typical = breakpoints(side), {size: sp.S.One}
+    points, typical = breakpoints(side), {size: sp.S.One} | TYPICAL
     if not all(point.xreplace(typical).is_real and not point.has(where) for point in points):
         return None
     points.sort(key=lambda point: float(point.xreplace(typical)))
     if not all((high - low).is_positive for low, high in pairwise(points)):
+        return None
+    if any(
+        argument.has(*TYPICAL) and not _crosses_simply(argument) for argument in switch_arguments(side, x)
+    ):
         return None
     pieces = [
         Piece(low, high, _branch_at(side, typical | {x: _between(low, high).xreplace(typical)}))
@@ -64,6 +77,12 @@ def vanishes_piecewise(expression: Expr) -> bool:
     except Unlocatable:
         return False
     return pieces is not None and all(vanishes(piece.branch) for piece in pieces)
+
+
+def _crosses_simply(argument: Expr) -> bool:
+    """Whether a switch changes in the same direction at every state."""
+    slope = argument.diff(x)
+    return bool(slope.is_positive or slope.is_negative)
 
 
 def _between(low: Expr, high: Expr) -> Expr:

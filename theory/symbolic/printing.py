@@ -7,6 +7,7 @@ from sympy.printing.str import StrPrinter
 
 from ..compiler.generated import Formula
 from .switches import Expr, where
+from .variables import STATE, TYPICAL
 
 _kept_branch = sp.Function("where")
 """`where` itself would become a product once a part that may be undefined is hidden behind a name."""
@@ -56,4 +57,9 @@ def as_source(name: str, arguments: Sequence[Expr], result: Expr | Sequence[Expr
 
 
 def as_formula(arguments: Sequence[Expr], result: Expr | Sequence[Expr]) -> Formula:
-    return Formula(as_source("formula", arguments, result))
+    """If the result has t, Q or R beyond the `arguments`, the formula is bound to a typical state."""
+    parts = result if isinstance(result, Sequence) else [result]
+    if not any(sp.S(part).has(*set(STATE) - set(arguments)) for part in parts):
+        return Formula(as_source("formula", arguments, result))
+    stateful = Formula(as_source("formula", [*arguments, *STATE], result), stateful=True)
+    return stateful.at(*map(float, TYPICAL.values()))

@@ -14,8 +14,7 @@ from ..errors import InputError
 from ..model.expressions import RULES
 from .budget import has_huge_power
 from .switches import Expr, absolute, exact, floor, in_real_terms, sgn, theta, where
-
-x, z, t = sp.symbols("x z t", real=True)
+from .variables import STATE, t, x, z
 
 MAX_SIZE = 600
 """Nodes in an expression. `max` repeats its arguments, so each level of nesting can double the size."""
@@ -131,8 +130,8 @@ def _call(name: str, arguments: list[Expr]) -> Expr:
 def read_rule(rule: str | None, loss: str | None) -> tuple[Expr, Expr | None]:
     """G(x, z), and the loss if one was typed."""
     if rule is not None:
-        return read("rule", RULES.get(rule, rule), (x, z)), None
-    expression = read("loss", str(loss), (x, z))
+        return read("rule", RULES.get(rule, rule), (x, z, *STATE)), None
+    expression = read("loss", str(loss), (x, z, *STATE))
     gradient = -_gradient(expression)
     if gradient == 0:
         raise InputError(

@@ -227,7 +227,7 @@ def more_data(lab: Lab) -> Evidence:
     for method in "large-alpha", "dmft":
         for scenarios in FIGURE_2.values():
             for few, many in pairwise(lab.solve(scenario, method, times) for scenario in scenarios):
-                for name, (lower, higher) in zip(Metric.outputs, [(many, few), (few, many)], strict=True):
+                for name, (lower, higher) in zip(Metric.outputs[:2], [(many, few), (few, many)], strict=True):
                     yield Comparison(
                         f"{subject(higher)}, against α = {lower.scenario.alpha:g}",
                         name,

@@ -63,4 +63,6 @@ def _against_simulation(scenario: Scenario, method: str, lab: Lab) -> Evidence:
     simulations = Simulations.run(lab, scenario, theory.t)
     if theory.exact:
         return simulations.compare(theory)
-    return (replace(one, relation="measured") for one in simulations.compare(theory, theory.metric.outputs))
+    return (
+        replace(one, relation="measured") for one in simulations.compare(theory, theory.metric.outputs[:2])
+    )

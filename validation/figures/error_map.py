@@ -37,10 +37,10 @@ def error_map(
         rows += [_row(exact, method, job) for method in APPROXIMATIONS]
         request.progress(done / len(scenarios))
 
-    shape = len(Metric.outputs), len(APPROXIMATIONS)
+    shape = len(Metric.outputs[:2]), len(APPROXIMATIONS)
     with panels(*shape, size=(2.45, 2.9), sharex=True, sharey=True) as (figure, axes):
         for panel, (name, method) in zip(
-            axes, itertools.product(Metric.outputs, APPROXIMATIONS), strict=True
+            axes, itertools.product(Metric.outputs[:2], APPROXIMATIONS), strict=True
         ):
             cells = [[row[f"{name}_gap"], row[f"{name}_gap_err"]] for row in rows if row["method"] == method]
             _draw_cells(panel, np.array(cells, float).reshape(len(lines), len(alphas), 2))
@@ -59,11 +59,11 @@ def error_map(
 def _row(exact: Curve, method: str, request: Request) -> dict[str, Any]:
     """The widest gaps, each with its time and its numerical error. They are None if the method fails."""
     row = {"kind": "gap", **exact.scenario.as_dict(), "method": method, "exact_method": exact.method}
-    row |= dict.fromkeys(f"{name}_gap{part}" for name in Metric.outputs for part in ("", "_err", "_t"))
+    row |= dict.fromkeys(f"{name}_gap{part}" for name in Metric.outputs[:2] for part in ("", "_err", "_t"))
     curve, error = engines.attempt(exact.scenario, method, request)
     if error or not curve:
         return row | {"error": str(error)}
-    for name in Metric.outputs:
+    for name in Metric.outputs[:2]:
         gap, error_bound = curve.values[name] - exact.values[name], curve.errors[name] + exact.errors[name]
         widest = np.argmax(np.abs(gap))
         for part, column in ("", gap), ("_err", error_bound), ("_t", curve.t):

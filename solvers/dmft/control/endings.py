@@ -54,7 +54,7 @@ def complete(ensemble: Ensemble, summary: Summary, times: Array) -> Curves:
         if stop is Stop.UNDERFLOWED:
             after[names.index("log_Q")] = -np.inf
         else:
-            doubt = max(added[names.index(name)].max() for name in plan.model.metric.outputs)
+            doubt = max(added[names.index(name)].max() for name in plan.model.metric.outputs[:2])
             place = plan.grid.nearest[len(reached) - 1]
     value, error = np.hstack([value, after]), np.hstack([error, unsure])
     places = np.append(places, np.full(len(later), place))

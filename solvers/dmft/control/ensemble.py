@@ -140,7 +140,7 @@ def _shortened(job: Job, watched: int) -> Job:
 
 def _controlled(plan: Plan, summary: Summary) -> tuple[Array, Array]:
     """The sampling errors and the biases that count toward the tolerance."""
-    rows = [summary.names.index(name) for name in plan.model.metric.outputs]
+    rows = [summary.names.index(name) for name in plan.model.metric.outputs[:2]]
     return summary.sampling[rows], summary.biases[:, rows]
 
 

@@ -18,7 +18,7 @@ def estimate_of(model: PerceptronModel, ensemble: Ensemble, curves: Curves) -> E
     size = np.exp(value["log_Q"] / 2 - shrinkage)
     size_err = size * np.expm1(np.minimum(error["log_Q"], 100) / 2)
     cosine = np.clip(value["cosine"], -1, 1)
-    student, means = model.student, model.metric.outputs
+    student, means = model.student, model.metric.outputs[:2]
     values = {"Q": size**2, "R": size * cosine} | {name: model.metric.clip(value[name]) for name in means}
     errors = {"Q": size_err * (2 * size + size_err), "R": np.abs(cosine) * size_err + size * error["cosine"]}
     errors |= {name: error[name] for name in means}

@@ -68,7 +68,7 @@ class Population:
         )
 
     def _plain(self, points: Array) -> Examples:
-        y, z = self._model.teacher.sample(np.delete(points, 1, axis=0), self._model.mirrored)
+        (y,), z = self._model.teacher.sample(np.delete(points, 1, axis=0), self._model.mirrored)
         return Examples(y, z, ndtri(points[1]), np.ones(len(y)))
 
     def _power(self, examples: Examples, state: tuple[float, float]) -> Array:

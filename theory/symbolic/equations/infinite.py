@@ -7,9 +7,10 @@ import sympy as sp
 from ..averages import mean, polynomial_pieces, sd
 from ..labels import LABELS, size, with_label
 from ..pieces import Piece
-from ..reading import read_rule, x
+from ..reading import read_rule
 from ..roots import degree_bound
 from ..switches import Expr
+from ..variables import x
 from .macroscopic import Q, R
 
 flip, Sigma = sp.symbols("lambda Sigma", nonnegative=True)

@@ -6,8 +6,8 @@ import sympy as sp
 
 from ...compiler.generated import Formula
 from ..printing import as_formula
-from ..reading import t, x
 from ..switches import Expr
+from ..variables import t, x
 
 Q, Q0, Delta, Delta0, Z, eta, gamma, alpha = sp.symbols(
     "Q Q_0 Delta Delta_0 Z eta gamma alpha", positive=True

@@ -7,13 +7,14 @@ from sympy.printing.latex import LatexPrinter
 
 from ...compiler.functions import GENERATED
 from ...results.derivation import Derivation, Equation, Section
-from ..analysis import analyse_rule
+from ..analysis.rules import analyse_rule
 from ..averages import conditional_averages, mean, polynomial_pieces, sd
 from ..labels import LABELS, size, with_label
 from ..pieces import breakpoints
 from ..printing import as_source, as_text
-from ..reading import read_rule, t, z
+from ..reading import read_rule
 from ..switches import Expr, absolute
+from ..variables import t, z
 from . import infinite
 from . import macroscopic as laws
 from .infinite import Sigma, flip, phi, sigma

@@ -9,9 +9,9 @@ from ...numerics.arrays import Array
 from ..labels import LABELS, by_label, size, with_label
 from ..pieces import breakpoints, vanishes
 from ..printing import as_formula
-from ..reading import x, z
 from ..roots import poles, switch_arguments
 from ..switches import Expr, absolute, sgn, theta, where
+from ..variables import STATE, x, z
 from .rewriting import stable, without_regions
 from .scaled import has_exponentials
 from .singularities import bridged
@@ -35,7 +35,12 @@ def code_of(expression: Expr, is_loss: bool = False) -> Expr:
         code = (1 if is_loss else label) * _accurate(sides[0]).xreplace({x: label * x, size: absolute(z)})
     else:
         code = by_label(*map(_accurate, sides))
-    return expression if sides == typed and _agree(expression, code, typed) else code
+    # Agreement at one state says nothing of the others.
+    return (
+        expression
+        if sides == typed and not expression.has(*STATE) and _agree(expression, code, typed)
+        else code
+    )
 
 
 def is_odd(sides: list[Expr]) -> bool:
@@ -55,7 +60,8 @@ def _mirrors(sides: list[Expr], parity: int) -> bool:
 def _accurate(side: Expr) -> Expr:
     """The side, rewritten against overflow and bridged over each 0/0."""
     code = stable(side)
-    if not switch_arguments(side, x) and not switch_arguments(side, size):  # the regions share one function
+    switches = switch_arguments(side, x) or switch_arguments(side, size)
+    if not switches and not side.has(*STATE):  # the regions share one function
         cheaper = (
             one for one in without_regions(code) if _close(_values(one, _FIELDS), _values(code, _FIELDS))
         )
@@ -90,7 +96,7 @@ def _is_erratic(code: Expr, point: Expr) -> bool:
 def _continued(side: Expr) -> Expr:
     """The side, with its limit as its value at each breakpoint where both limits are the same."""
     points = breakpoints(side)
-    if not points:
+    if not points or side.has(*STATE):
         return side
     at = np.hstack([_values(point, 0.0) for point in points])
     above, below = (_one_sided(side, direction) for direction in (1, -1))

@@ -9,9 +9,9 @@ import sympy as sp
 from numpy.polynomial import Chebyshev, Polynomial
 
 from ..labels import size
-from ..reading import x
 from ..roots import degree_bound, pole_arguments
 from ..switches import Expr, absolute, theta, where
+from ..variables import STATE, x
 
 _WIDTHS = (2.0**-3, 2.0**-6, 2.0**-9, 2.0**-12, 0.0)
 """Of a bridge. The widest that fits is best, as rounding grows toward the point. 0 serves x·log|x|."""
@@ -51,11 +51,11 @@ def _fitted(part: Expr, width: float) -> Expr:
     """With polynomials for the largest parts that have a denominator and are free of |z|."""
     if not pole_arguments(part, _offset):
         return part
-    if not part.has(size):
+    if not part.has(size, *STATE):
         function = sp.lambdify(_offset, part, [_SWITCHES, "mpmath"], docstring_limit=0)
         return where(theta(_offset), *(_polynomial(function, sign, width) for sign in (1, -1)))
     if part.is_Add or part.is_Mul:
-        free, rest = part.as_independent(size, as_Add=part.is_Add)
+        free, rest = part.as_independent(size, *STATE, as_Add=part.is_Add)
         return part.func(*(_fitted(piece, width) for piece in (free, *part.func.make_args(rest))))
     if part.is_Pow and part.exp.is_negative and part.base.xreplace({_offset: 0}) == 0:
         raise _NoFit

@@ -34,7 +34,7 @@ def draw_blocks(
     starts, offsets = net.points(_LANE_LEVELS)[:, :count], net.offsets(_LANE_LEVELS)
     teacher = _TEACHER[: model.teacher.uniform_count(model.mirrored)]
     bits = (starts[teacher, :, None] ^ offsets[teacher, None, :]).reshape(len(teacher), -1)
-    y, z = model.teacher.sample(uniforms(bits), model.mirrored)
+    (y,), z = model.teacher.sample(uniforms(bits), model.mirrored)
 
     # One allocation for the bulk of a run's memory lets the allocator reuse it, with no fresh pages.
     innovations, kicks = empty_rows(2, total)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..errors import InputError
-from ..model.rule import Rule
-from ..numerics.arrays import Array
-from ..numerics.quadrature import gaussian_moments
+from ...errors import InputError
+from ...model.rule import Rule, State
+from ...numerics.arrays import Array
+from ...numerics.quadrature import gaussian_moments
 
 _X = np.sinh(np.linspace(-1, 1, 1201) * np.arcsinh(1000.0))
 _Z = np.outer([1.0, -1.0], [1.0, 0.011, 0.13, 0.37, 0.71, 1.43, 2.09, 3.1, 4.7, 8.3]).ravel()
@@ -15,7 +15,25 @@ _USUAL_FIELD = 20.0
 """Past this field, a rule such as exp(−x) may overflow: learning has then diverged."""
 
 
-def require_finite(
+def finite_states(rule: Rule, singular: Rule, z_poles: Sequence[float], subject: str) -> list[State]:
+    """The rule's probe states at which it is finite. It may be meant for only some, but needs one.
+
+    The breakpoints of `singular` are the rule's poles.
+    """
+    states, refusals = [], []
+    for state in rule.probe_states():
+        try:
+            _require_finite(rule.at(*state), singular.at(*state).breakpoints, z_poles, subject)
+        except InputError as refusal:
+            refusals.append(refusal)
+        else:
+            states.append(state)
+    if not states:
+        raise refusals[0]
+    return states
+
+
+def _require_finite(
     rule: Rule, poles: Callable[[Array], Array], z_poles: Sequence[float], subject: str
 ) -> None:
     """Refuse a rule that is undefined, infinite or unbounded near some point."""
@@ -34,8 +52,8 @@ def require_finite(
     x = np.linspace(-3.1, 2.9, 7)[:, None]
     z_suspects = np.outer([1, -1], [0.0, *z_poles]).ravel()
     for near, far in (1e-13, 1e-7), (-1e-13, -1e-7):
-        refuse(_blows_up(rule(suspects + near, z), rule(suspects + far, z)), suspects, z, "near")
-        refuse(_blows_up(rule(x, z_suspects + near), rule(x, z_suspects + far)), x, z_suspects, "near")
+        refuse(blows_up(rule(suspects + near, z), rule(suspects + far, z)), suspects, z, "near")
+        refuse(blows_up(rule(x, z_suspects + near), rule(x, z_suspects + far)), x, z_suspects, "near")
 
 
 def is_monotone(rule: Rule) -> bool:
@@ -66,5 +84,5 @@ def _finite(points: Array) -> Array:
     return np.where(np.isfinite(points), points, 0.123)
 
 
-def _blows_up(near: Array, far: Array) -> np.ndarray:
+def blows_up(near: Array, far: Array) -> np.ndarray:
     return ~np.isfinite(near) | (np.abs(near) > 1.5 * np.abs(far) + 1)

@@ -1,15 +1,15 @@
-"""The noisy teacher: the joint law of the clean field y and the field z that labels an example."""
+"""The paper's teacher, whose label is its own noisy field."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import scipy  # its submodules load on first use
 
-from ..numerics.arrays import Array
-from ..numerics.quadrature import normal_density, panels
-from .rule import Rule
+from ...numerics.arrays import Array
+from ...numerics.quadrature import normal_density, panels
+from ..rule import Rule
+from .base import FreshNodes, Probe, Teacher
 
 _REACH = 5.8
 """Nodes stop here, which leaves out 7e-9 of the mass of y."""
@@ -17,6 +17,9 @@ _NEVER = 12.0
 """Standard deviations beyond which lies 1e-32 of the mass."""
 _NEGLIGIBLE = 1e-14
 """A node is dropped if it has less than this share of the mass on which the rule may act."""
+_FRESH_CUTS = np.array([0.0, 0.8, 1.8, 3.2, 5.0, 7.5])
+_SEARCH = np.linspace(1e-9, _FRESH_CUTS[-1], 16)
+_LEVELS = np.array([-6.0, -3.0, -1.0, 1.0, 3.0, 6.0])[:, None, None]
 
 
 class Nodes(NamedTuple):
@@ -28,46 +31,15 @@ class Nodes(NamedTuple):
     mirrored: bool
 
 
-class Teacher(ABC):
-    """The law of the M fields y = B·ξ, which are standard normal, and of the label z."""
-
-    @property
-    @abstractmethod
-    def odd(self) -> bool:
-        """Whether (−y, −z) has the law of (y, z)."""
-
-    @property
-    @abstractmethod
-    def even(self) -> bool:
-        """Whether (−y, z) has the law of (y, z)."""
-
-    @abstractmethod
-    def label(self, y: Array, rng: "np.random.Generator") -> Array:
-        """Draw z for each y. The type is quoted because NumPy's random module is slow to load."""
-
-    @abstractmethod
-    def uniform_count(self, mirrored: bool) -> int:
-        """The number of uniforms that `sample` takes for one example."""
-
-    @abstractmethod
-    def sample(self, uniforms: Array, mirrored: bool) -> tuple[Array, Array]:
-        """(y, z) from rows of uniforms in (0, 1), the most important first. `mirrored` keeps z > 0."""
-
-
 @dataclass(frozen=True)
 class SignTeacher(Teacher):
-    """z = ±(y + Σn), with y and n standard normal, and the sign flipped with probability λ."""
+    """z = ±(y + Σn), with y and n standard normal, and the sign flipped with probability λ.
+
+    Noise that is added to this label is the same as noise on the weights, so Σ holds both.
+    """
 
     output_noise: float
     weight_noise: float
-
-    @property
-    def odd(self) -> bool:
-        return True
-
-    @property
-    def even(self) -> bool:
-        return self.output_noise == 0.5
 
     @property
     def spread(self) -> float:
@@ -80,8 +52,8 @@ class SignTeacher(Teacher):
         return (1 - 2 * self.output_noise) * (2 / np.pi) ** 0.5 / self.spread  # type: ignore[no-any-return]
 
     def label(self, y: Array, rng: "np.random.Generator") -> Array:
-        noisy = y + self.weight_noise * rng.standard_normal(y.shape)
-        return np.where(rng.random(y.shape) < self.output_noise, -noisy, noisy)
+        noisy = y.ravel() + self.weight_noise * rng.standard_normal(y.size)
+        return np.where(rng.random(y.size) < self.output_noise, -noisy, noisy)
 
     def uniform_count(self, mirrored: bool) -> int:
         return 1 + (self.output_noise > 0 and not mirrored) + (self.weight_noise > 0)
@@ -98,7 +70,26 @@ class SignTeacher(Teacher):
             field = ndtri(first)
             z = np.where(next(rows) < flip, -field, field) if flip else field
         y = (field + self.weight_noise * ndtri(next(rows))) / self.spread if self.weight_noise else field
-        return y, self.spread * np.where(z == 0, np.finfo(np.float32).tiny, z)
+        return y[None], self.spread * np.where(z == 0, np.finfo(np.float32).tiny, z)
+
+    def fresh_nodes(self, probe: Probe, order: int, mirrored: bool = False) -> FreshNodes:
+        """Given the noisy field, x and y are jointly Gaussian, so one integral is left to quadrature."""
+        rule, R, (slope, y_sd) = probe.rule, float(probe.R[0]), self.given_field()
+        sd = max((probe.Delta + (R * y_sd) ** 2) ** 0.5, 1e-14 * abs(R), 1e-150)
+        cuts, parts = _FRESH_CUTS, []
+        if last := self.last_breakpoint(rule):  # the tail beyond it is resolved like a whole Gaussian
+            cuts = np.union1d(cuts, np.hypot(last, cuts[[0, 2, 3, 4, 5]]))
+        breaks = np.minimum(np.divide(rule.z_breakpoints, self.spread), cuts[-1])
+        for side in (1.0,) if mirrored else (1.0, -1.0):
+            for flip, chance in (1.0, 1 - self.output_noise), (-1.0, self.output_noise):
+                if chance:
+                    to_z = side * flip * self.spread
+                    gaps = (side * slope * R * _SEARCH[:, None] + probe.b - probe.cuts(to_z * _SEARCH)) / sd
+                    size, weight = panels(np.unique(np.concatenate([cuts, breaks, _crossings(gaps)])), order)
+                    parts.append([side * size, to_z * size, chance * weight])
+        field, z, weight = np.concatenate(parts, axis=1)
+        weight *= normal_density(field) * (2 if mirrored else 1)
+        return FreshNodes(slope * field[None], y_sd**2, z, weight, mirrored)
 
     def nodes(self, count: int, rule: Rule, width: float, *, mirrored: bool, sign_only: bool) -> Nodes:
         """About `count` nodes per half line and label, which resolve structure of size `width` at y = 0."""
@@ -171,3 +162,14 @@ def _half_line(count: int, width: float, breakpoints: tuple[float, ...]) -> tupl
     nodes, weights = panels(cuts, _per_panel(count, cuts))
     y = scale * np.sinh(nodes)
     return y, weights * np.cosh(nodes) * normal_density(y)
+
+
+def _crossings(gaps: Array) -> Array:
+    """Where the mean field passes a cut of the probe. `gaps` is their distance, in standard deviations."""
+    gaps = np.clip(gaps, -1e150, 1e150) - _LEVELS
+    level, point, cut = np.nonzero(gaps[:, :-1] * gaps[:, 1:] < 0)
+    before, after = gaps[level, point, cut], gaps[level, point + 1, cut]
+    per_sd = (_SEARCH[1] - _SEARCH[0]) / np.abs(after - before)
+    # The integrand is smooth on that scale, so crossings that are closer than it can share a cut.
+    crossings: Array = per_sd * np.round(_SEARCH[point] / per_sd + np.abs(before))
+    return crossings.clip(max=_FRESH_CUTS[-1])

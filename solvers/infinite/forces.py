@@ -1,0 +1,18 @@
+"""The mean forces at α = ∞, with the symmetries of the start kept exactly."""
+
+from dynrep.theory import Array, UnitModel
+
+from ..shared.averages import FreshAverages, fresh_averages
+from ..shared.budget import CALL, Budget, averaging_work
+
+
+def mean_forces(
+    model: UnitModel, budget: Budget, level: int, t: float, R: Array, Delta: float, b: float
+) -> FreshAverages:
+    """R and the result's W are along the model's `free_directions`."""
+    directions, order = model.free_directions, model.teacher.orders[level]
+    overlaps = directions @ R
+    rule = model.rule.at(t, float(Delta + R @ R), overlaps[0])
+    W, d, Z, G, nodes = fresh_averages(rule, model, overlaps, Delta, b, order)
+    budget.left -= 3 * CALL + nodes * averaging_work(rule, order)
+    return FreshAverages(W @ directions, d, Z, 0.0 if model.threshold_stays_zero else G, nodes)

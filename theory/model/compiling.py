@@ -1,0 +1,112 @@
+"""From a scenario to its model: which kind each part is."""
+
+import math
+from typing import cast
+
+import numpy as np
+
+from ..compiler.generated import derived
+from ..compiler.syntax import quote
+from ..errors import InputError
+from .expressions import LOSSES
+from .inputs import Inputs
+from .metric import Metric, SignError, SquareError
+from .model import Model, PerceptronModel, UnitModel
+from .rule import PROBES, Rule
+from .scenario import SCENARIO_SETTINGS, Scenario, read_rate
+from .schedule import Feedback, Schedule
+from .student import Perceptron
+from .teachers.base import Teacher
+from .teachers.clusters import Clusters
+from .teachers.sign import SignTeacher
+from .teachers.typed import TypedTeacher
+from .update import Order, Update
+
+_BEYOND_THE_PAPER = ("teacher", "label_noise", "clusters", "b0", "bias_eta", "temperature", "spherical")
+
+
+def compile_model(scenario: Scenario) -> Model:
+    teacher = _teacher(scenario)
+    rule, metric = _rule(scenario, teacher), metric_of(scenario)
+    first, *further = scenario.overlaps
+    student = Perceptron(rule, scenario.q0, first, tuple(further), b0=scenario.b0, bias_eta=scenario.bias_eta)
+    schedule, feedback = _rate(scenario)
+    update = Update(
+        schedule=schedule,
+        gamma=scenario.gamma,
+        order="batch" if scenario.mode == "batch" else cast(Order, scenario.order),
+        batch_size=scenario.batch_size,
+        step=scenario.step,
+        adaptive=scenario.adaptive,
+        batch_share=scenario.batch_share,
+        momentum=scenario.momentum,
+        temperature=scenario.temperature,
+        spherical=scenario.spherical,
+        feedback=feedback,
+    )
+    _check_start(scenario, rule, feedback)
+    extras = [
+        name for name in _BEYOND_THE_PAPER if getattr(scenario, name) != SCENARIO_SETTINGS[name].default
+    ]
+    extras += [f"the metric {quote(metric.name)}"] * (not isinstance(metric, SignError))
+    extras += ["t, Q or R in the rule"] * rule.stateful + ["Q or R in the rate"] * (feedback is not None)
+    kind: type[UnitModel] = UnitModel if extras else PerceptronModel
+    return kind(scenario, scenario.alpha, teacher, student, metric, Inputs(), update, tuple(extras))
+
+
+def metric_of(scenario: Scenario) -> Metric:
+    """The metric alone. For the paper's tasks it is found without analysing the rule."""
+    name = scenario.metric or _default_metric(scenario)
+    if name == "sign":
+        return SignError()
+    zeros = _teacher(scenario).has_zero_labels
+    if name == "loss" and scenario.rule is not None and scenario.rule not in LOSSES:
+        return Metric.of(name, derived("analysis.rules", "analyse_loss", scenario.text("rule"), zeros))
+    named = name if name != "loss" else scenario.rule
+    if named in LOSSES:
+        function = derived("analysis.rules", "analyse_metric", LOSSES[named], zeros)
+        return (SquareError if named == "square" else Metric).of(name, function, named != "hebbian")
+    text = scenario.text("loss" if name == "loss" else "metric")
+    return Metric.of(name, derived("analysis.rules", "analyse_metric", text, zeros))
+
+
+def _default_metric(scenario: Scenario) -> str:
+    if scenario.rule == "square":
+        return "square"
+    other_labels = scenario.teacher != "y" or scenario.label_noise
+    return "square" if other_labels and not _rule(scenario, _teacher(scenario)).sign_only else "sign"
+
+
+def _teacher(scenario: Scenario) -> Teacher:
+    flips, weight_noise, label_noise = scenario.output_noise, scenario.weight_noise, scenario.label_noise
+    if scenario.clusters is not None:
+        return Clusters(scenario.clusters, flips, label_noise)
+    if scenario.teacher in ("y", "y1"):
+        return SignTeacher(flips, math.hypot(weight_noise, label_noise))
+    function = derived("analysis.teachers", "analyse_teacher", scenario.text("teacher"))
+    return TypedTeacher(function, flips, weight_noise, label_noise)
+
+
+def _rule(scenario: Scenario, teacher: Teacher) -> Rule:
+    texts, zeros = map(scenario.text, ("rule", "loss")), teacher.has_zero_labels and not scenario.label_noise
+    return cast(Rule, derived("analysis.rules", "analyse_rule", *texts, zeros))
+
+
+def _rate(scenario: Scenario) -> tuple[Schedule, Feedback | None]:
+    eta = read_rate("eta", scenario.text("eta")) if scenario.let else scenario.eta
+    return derived("analysis.rates", "analyse_rate", eta) if isinstance(eta, str) else (Schedule(eta), None)
+
+
+def _check_start(scenario: Scenario, rule: Rule, feedback: Feedback | None) -> None:
+    """Refuse a rule or a rate that has no value at the first state."""
+    state = 0.0, scenario.q0, scenario.overlaps[0]
+    if feedback is not None:
+        feedback(*state)
+    if rule.stateful:
+        usual = PROBES[np.abs(PROBES) < 4]
+        if not np.isfinite(rule.at(*state)(scenario.b0 + scenario.q0**0.5 * usual[:, None], usual)).all():
+            option = "rule" if scenario.loss is None else "loss"
+            raise InputError(
+                f"{option}: {quote(getattr(scenario, option))} is not finite at the start, "
+                f"where t = 0, Q = {state[1]:g} and R = {state[2]:g}"
+            )

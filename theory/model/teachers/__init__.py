@@ -1,0 +1,1 @@
+"""The laws of an example's fields y and label z."""

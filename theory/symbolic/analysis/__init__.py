@@ -1,0 +1,1 @@
+"""From each typed expression to the generated code and the facts that the engines use."""
