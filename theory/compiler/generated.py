@@ -4,7 +4,7 @@ import hashlib
 import importlib
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -82,7 +82,7 @@ def _with_numpy(source: str) -> Callable[..., Any]:
 
 
 @lru_cache(MEMORY_CACHE_SIZE)
-def derived(module: str, function: str, *arguments: str | bool | None) -> Any:
+def derived(module: str, function: str, *arguments: Hashable) -> Any:
     """What a function of the `symbolic` package returns, from the disk if it has run before."""
 
     def compute() -> Any:

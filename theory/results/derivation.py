@@ -1,12 +1,14 @@
 """What SymPy derives for a rule, ready to be shown as text, LaTeX, Python or JSON."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any, cast
 
 from ..compiler.generated import derived
 from ..compiler.syntax import quote
-from ..errors import InputError
-from ..model.expressions import checked_rule
+from ..errors import InputError, NotCovered
+from ..model.scenario import SCENARIO_SETTINGS, Scenario
+from ..model.settings import check_names
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Derivation:
     sections: tuple[Section, ...]
     preamble: str
     """The imports and definitions that the sections' Python needs."""
+    example: str = ""
+    """What the Python module does when it is run."""
 
     def render(self, format: str = "text") -> str:
         """As "text", as a whole "latex" document, or as a "python" module."""
@@ -68,12 +72,23 @@ class Derivation:
 
     def _python(self) -> str:
         blocks = [f"# {section.title}\n{section.python}" for section in self.sections]
-        return "\n\n".join([self.preamble, *blocks, _MAIN])
+        return "\n\n".join([self.preamble, *blocks, self.example])
 
 
-def derive(rule: str | None = None, *, loss: str | None = None) -> Derivation:
-    """The macroscopic laws, the equations at α = ∞ and any closed forms, for a rule or a loss."""
-    return cast(Derivation, derived("equations.report", "derivation", *checked_rule(rule, loss, ())))
+def derive(rule: str | None = None, *, loss: str | None = None, **settings: Any) -> Derivation:
+    """The macroscopic laws, the equations at α = ∞ and any closed forms, for a rule or a loss.
+
+    `settings` are those of a `Scenario`. They decide the equations' form, and numbers stay symbols.
+    """
+    check_names(settings, SCENARIO_SETTINGS, "setting")
+    defaults: dict[str, Any] = {
+        "alpha": math.inf,
+        "mode": "online" if settings.get("step") is None else "batch",
+    }
+    scenario = Scenario(rule=rule, loss=loss, **(defaults | settings))
+    if scenario.adaptive:
+        raise NotCovered("adaptive: no equations cover the adaptive rate")
+    return cast(Derivation, derived("equations.report", "derivation", scenario))
 
 
 def _in_words(value: object) -> str:
@@ -85,10 +100,3 @@ def _in_words(value: object) -> str:
 # Shrinks an equation that is wider than the page.
 _FIT = r"""\newcommand{\fit}[1]{%
   \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{$\displaystyle #1$}}"""
-
-_MAIN = """if __name__ == "__main__":
-    Q, R = 1.0, 0.5
-    V, W, Z = infinite_averages(Q, R, lam=0.2, Sigma=0.0)
-    print("At alpha = inf, Q = 1, R = 0.5, lambda = 0.2, eta = 1 and gamma = 0:")
-    print("(dQ/dt, dR/dt) =", *online_laws(Q, R, V, W, Z, eta=1.0, gamma=0.0))
-"""

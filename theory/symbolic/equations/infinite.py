@@ -10,8 +10,7 @@ from ..pieces import Piece
 from ..reading import read_rule
 from ..roots import degree_bound
 from ..switches import Expr
-from ..variables import x
-from .macroscopic import Q, R
+from ..variables import Q, R, x
 
 flip, Sigma = sp.symbols("lambda Sigma", nonnegative=True)
 phi, sigma = sp.symbols("phi sigma", positive=True)

@@ -1,4 +1,4 @@
-"""The macroscopic laws, derived from the update rule, and their solution for Hebbian learning."""
+"""The paper's macroscopic laws, and their solution for Hebbian learning."""
 
 from functools import cache
 
@@ -7,29 +7,17 @@ import sympy as sp
 from ...compiler.generated import Formula
 from ..printing import as_formula
 from ..switches import Expr
-from ..variables import t, x
+from ..variables import Q, R, t
+from .updates import Delta, Form, V, W, Z, eta, flow_laws, gamma
 
-Q, Q0, Delta, Delta0, Z, eta, gamma, alpha = sp.symbols(
-    "Q Q_0 Delta Delta_0 Z eta gamma alpha", positive=True
-)
-R, R0, V, W, G, y, d = sp.symbols("R R_0 V W G y d", real=True)
+Q0, Delta0, alpha = sp.symbols("Q_0 Delta_0 alpha", positive=True)
+R0, d = sp.symbols("R_0 d", real=True)
 epsilon, a = sp.symbols("epsilon a", positive=True)
 
 
-@cache
-def order_parameter_laws(batch: bool) -> tuple[Expr, Expr]:
-    """dQ/dt and dR/dt, the paper's (11), from one step J → J + (η/N)(ξG − γJ) of length 1/N."""
-    N = sp.Symbol("N", positive=True)
-    student, teacher, example = sp.eye(3).columnspace()
-    overlaps = sp.Matrix([[Q, R, x], [R, 1, y], [x, y, N]])
-    updated = student + eta / N * (example * G - gamma * student)
-
-    def rate(after: Expr, before: Expr) -> Expr:
-        leading = sp.expand(N * (after - before)).coeff(N, 0)  # the other terms vanish as N → ∞
-        law = leading.subs({x * G: V, y * G: W, G**2: Z})  # the average over the example
-        return sp.collect(eta * law.coeff(eta, 1) if batch else law, eta, sp.factor)
-
-    return rate(updated.dot(overlaps * updated), Q), rate(updated.dot(overlaps * teacher), R)
+def order_parameter_laws(batch: bool) -> list[Expr]:
+    """dQ/dt and dR/dt, the paper's (11)."""
+    return list(flow_laws(batch, Form()).values())
 
 
 def variance_law(batch: bool) -> Expr:

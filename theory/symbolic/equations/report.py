@@ -1,27 +1,28 @@
-"""The derivations for one rule, collected and printed."""
-
-from collections.abc import Sequence
+"""The derivations for one scenario, collected and printed."""
 
 import sympy as sp
-from sympy.printing.latex import LatexPrinter
 
 from ...compiler.functions import GENERATED
-from ...results.derivation import Derivation, Equation, Section
-from ..analysis.rules import analyse_rule
+from ...model.compiling import compile_model
+from ...model.metric import SignError
+from ...model.model import Model
+from ...model.scenario import Scenario
+from ...model.teachers.sign import SignTeacher
+from ...results.derivation import Derivation, Section
 from ..averages import conditional_averages, mean, polynomial_pieces, sd
 from ..labels import LABELS, size, with_label
 from ..pieces import breakpoints
 from ..printing import as_source, as_text
 from ..reading import read_rule
 from ..switches import Expr, absolute
-from ..variables import t, z
-from . import infinite
+from ..variables import STATE, Q, R, t, z
+from . import general, infinite
 from . import macroscopic as laws
 from .infinite import Sigma, flip, phi, sigma
-from .macroscopic import Q0, R0, Delta, Delta0, Q, R, V, W, Z, a, alpha, epsilon, eta, gamma
-
-Line = tuple[str, str, Expr]
-"""An equation's left side as text and as LaTeX, and its right side."""
+from .macroscopic import Q0, R0, Delta0, a, alpha, epsilon
+from .sections import named, python_name, section, source, text
+from .tasks import Task, task_of
+from .updates import Delta, Form, V, W, Z, eta, gamma
 
 _IMPORTS = "\n".join(
     "from {} import {}".format(*path.rsplit(".", 1)) + ("" if path.endswith(f".{name}") else f" as {name}")
@@ -45,21 +46,27 @@ _BY_QUADRATURE = """def infinite_averages(Q, R, lam, Sigma):
 """
 
 
-def derivation(rule: str | None, loss: str | None) -> Derivation:
-    analysed, (G, _) = analyse_rule(rule, loss), read_rule(rule, loss)
+def derivation(scenario: Scenario) -> Derivation:
+    model, (G, _) = compile_model(scenario), read_rule(scenario.text("rule"), scenario.text("loss"))
+    analysed, update = model.rule, model.update
+    features = model.student.has_threshold, update.momentum > 0, update.temperature > 0, update.spherical
+    form = Form(model.teacher.fields, *features)
     code = analysed.formula.source.replace("def formula", "def G")
     if "where(" in code or "exp(" in code:
         code = f'@errstate(all="ignore")  # a part may overflow where it has no effect\n{code}'
-    sections = [
-        _section("rule", "The learning rule", [("G(x, z)", "G(x, z)", G)], code),
-        *map(_laws, (False, True)),
-        _infinite(G),
-    ]
+    sections = [section("rule", "The learning rule", [("G(x, z)", "G(x, z)", G)], code)]
+    if isinstance(scenario.eta, str):
+        sections.append(general.rate_section(scenario.text("eta")))
+    sections += [general.laws_section(batch, form) for batch in (False, True)]
+    if update.step is not None:
+        sections.append(general.step_section(form))
+    task = task_of(scenario, form)
+    sections += _at_infinite_alpha(model, G, task, form)
     for label in LABELS if analysed.averages_formula is not None else ():
         sections.append(_conditional(G, label))
-    if analysed.hebbian_gain is not None:
+    if analysed.hebbian_gain is not None and not (model.extras or update.momentum or update.step):
         sections += [_hebbian(with_label(G, 1), batch) for batch in (False, True)]
-    points = [[_text(point) for point in breakpoints(with_label(G, label))] for label in LABELS]
+    points = [[text(point) for point in breakpoints(with_label(G, label))] for label in LABELS]
     properties = {
         "breakpoints_for_positive_z": points[0],
         "breakpoints_for_negative_z": points[1],
@@ -68,17 +75,29 @@ def derivation(rule: str | None, loss: str | None) -> Derivation:
         "needs_only_the_sign_of_z": analysed.sign_only,
         "convex_loss": analysed.monotone,
     }
-    return Derivation(analysed.expression, properties, tuple(sections), _PREAMBLE)
+    return Derivation(
+        analysed.expression,
+        properties,
+        tuple(sections),
+        _PREAMBLE,
+        general.example(general.average_arguments(G, task, form), form),
+    )
 
 
-def _laws(batch: bool) -> Section:
-    rates = laws.order_parameter_laws(batch)
-    lines = [
-        (f"d{name}/dt", rf"\frac{{d{name}}}{{dt}}", rate) for name, rate in zip("QR", rates, strict=True)
+def _at_infinite_alpha(model: Model, G: Expr, task: Task, form: Form) -> list[Section]:
+    scenario, sign_error = model.scenario, isinstance(model.metric, SignError)
+    papers = isinstance(model.teacher, SignTeacher) and not (
+        scenario.label_noise or form.threshold or G.has(*STATE)
+    )
+    if papers and sign_error:
+        return [_infinite(G)]
+    averages, closed = general.averages_section(G, task, form)
+    errors = general.errors_section(model, task, form)
+    return [
+        general.task_section(model, task),
+        _infinite(G) if papers and not closed else averages,
+        *filter(None, [errors]),
     ]
-    key, mode = ("batch_laws", "Batch") if batch else ("online_laws", "On-line")
-    title = f"{mode} laws, where V, W and Z are the training set's means of xG, yG and G squared"
-    return _section(key, title, lines, as_source(key, [Q, R, V, W, Z, eta, gamma], rates))
 
 
 def _infinite(G: Expr) -> Section:
@@ -92,11 +111,11 @@ def _infinite(G: Expr) -> Section:
     shorthand = shorthand | {sigma: infinite.SPREAD}
     written_out = [average.subs(list(shorthand.items())) for average in averages]
     if closed is not None:
-        python = _source(key, arguments, written_out)
+        python = source(key, arguments, written_out)
     else:
-        integrands = _source("integrands", [*arguments, infinite.u, infinite.f], written_out)
+        integrands = source("integrands", [*arguments, infinite.u, infinite.f], written_out)
         python = f"{integrands}\n\n{_BY_QUADRATURE}"
-    return _section(key, title, _named(dict(zip((V, W, Z), averages, strict=True)) | shorthand), python)
+    return section(key, title, named(dict(zip((V, W, Z), averages, strict=True)) | shorthand), python)
 
 
 def _conditional(G: Expr, label: int) -> Section:
@@ -108,7 +127,12 @@ def _conditional(G: Expr, label: int) -> Section:
     lines = [(*side, average) for side, average in zip(sides, averages, strict=True)]
     sign = "positive" if label > 0 else "negative"
     title = f"Gaussian averages for {sign} z, where x = m + su and u is standard normal"
-    return _section(f"averages_{sign}", title, lines, as_source(f"averages_{sign}", [mean, sd, z], averages))
+    return section(
+        f"averages_{sign}",
+        title,
+        lines,
+        as_source(f"averages_{sign}", [mean, sd, z, *STATE * G.has(*STATE)], averages),
+    )
 
 
 def _hebbian(gain: Expr, batch: bool) -> Section:
@@ -119,43 +143,10 @@ def _hebbian(gain: Expr, batch: bool) -> Section:
     shorthand = {a: (1 - epsilon) / gamma, epsilon: sp.exp(-eta * gamma * t), W: gain * signal}
     key, mode = ("hebbian_batch", "batch mode") if batch else ("hebbian_online", "on-line in random order")
     python = (
-        _source(f"{key}_in_a", [Q0, R0, alpha, eta, gamma, W, epsilon, a], list(results.values()))
+        source(f"{key}_in_a", [Q0, R0, alpha, eta, gamma, W, epsilon, a], list(results.values()))
         + f"\n\ndef {key}(t, Q_0, R_0, alpha, eta, gamma, lam, Sigma):\n"
-        + f"    W = {as_text(shorthand[W].xreplace(_KEYWORD_FREE))}\n"
+        + f"    W = {python_name(shorthand[W])}\n"
         + f"    epsilon, a = {as_text(shorthand[epsilon])}, eta*t*exprel(-eta*gamma*t)\n"
         + f"    return {key}_in_a(Q_0, R_0, alpha, eta, gamma, W, epsilon, a)\n"
     )
-    return _section(key, f"The exact solution, {mode}", _named(results | shorthand), python)
-
-
-def _named(values: dict[Expr, Expr]) -> list[Line]:
-    return [(str(symbol), sp.latex(symbol), value) for symbol, value in values.items()]
-
-
-def _section(key: str, title: str, lines: list[Line], python: str) -> Section:
-    equations = (
-        Equation(name, _text(value), f"{left} = {_Latex().doprint(value)}") for name, left, value in lines
-    )
-    return Section(key, title, tuple(equations), python)
-
-
-def _text(expression: Expr) -> str:
-    return as_text(expression.xreplace({size: absolute(z)}))
-
-
-_KEYWORD_FREE = {flip: sp.Symbol("lam")}  # Python reserves lambda
-
-
-def _source(name: str, arguments: Sequence[Expr], results: Sequence[Expr]) -> str:
-    arguments, results = ([part.xreplace(_KEYWORD_FREE) for part in parts] for parts in (arguments, results))
-    return as_source(name, arguments, results)
-
-
-class _Latex(LatexPrinter):  # type: ignore[misc]
-    def _print_absolute(self, call: Expr, exp: str | None = None) -> str:
-        return rf"\left|{self._print(call.args[0])}\right|" + (f"^{{{exp}}}" if exp else "")
-
-    def _print_where(self, call: Expr, exp: str | None = None) -> str:
-        condition, chosen, otherwise = map(self._print, call.args)
-        cases = rf"{chosen} & \text{{if }} {condition} = 1 \\ {otherwise} & \text{{otherwise}}"
-        return rf"\left(\begin{{cases}} {cases} \end{{cases}}\right)" + (f"^{{{exp}}}" if exp else "")
+    return section(key, f"The exact solution, {mode}", named(results | shorthand), python)

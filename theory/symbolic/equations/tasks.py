@@ -1,0 +1,81 @@
+"""Means over fresh examples for any task, written in independent standard normals."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import sympy as sp
+
+from ...model.scenario import Scenario
+from ..analysis.teachers import read_teacher
+from ..budget import OverBudget, work_budget
+from ..roots import degree_bound
+from ..switches import Expr
+from ..variables import Q, R, x, z
+from .infinite import Sigma, flip, u
+from .updates import Form, b
+
+label_noise = sp.Symbol("sigma_z", nonnegative=True)
+distance = sp.Symbol("m", nonnegative=True)
+_MAX_DEGREE = 12
+"""Of a polynomial whose mean is written out."""
+
+
+class Task(NamedTuple):
+    fields: list[Expr]
+    """y, as an expression in the normals."""
+    output: Expr
+    """x."""
+    label: Expr
+    """z before its sign is flipped."""
+    normals: list[Expr]
+    cluster: Expr | None
+    """c, which is ±1 with equal chance."""
+    parameters: list[Expr]
+
+    @property
+    def noiseless(self) -> dict[Expr, int]:
+        return dict.fromkeys((flip, Sigma, label_noise), 0)
+
+    def integrand(self, expression: Expr) -> Expr:
+        """An expression in x, z and the normals, averaged over the flip and the cluster."""
+        kept, flipped = (expression.xreplace({x: self.output, z: sign * self.label}) for sign in (1, -1))
+        total = (1 - flip) * kept + flip * flipped
+        return (
+            total
+            if self.cluster is None
+            else sum(total.xreplace({self.cluster: sp.S(c)}) for c in (1, -1)) / 2
+        )
+
+    def closed_mean(self, expression: Expr) -> Expr | None:
+        """By Wick's theorem, if the integrand is a polynomial in the normals."""
+        integrand = self.integrand(expression)
+        if max(degree_bound(integrand, normal) for normal in self.normals) <= _MAX_DEGREE:
+            with suppress(OverBudget), work_budget():
+                total = sp.S.Zero
+                for term in sp.Add.make_args(sp.expand(integrand)):
+                    factor, powers = term.as_independent(*self.normals, as_Add=False)
+                    total += factor * sp.prod(_moment(sp.degree(powers, normal)) for normal in self.normals)
+                return sp.expand(total)
+        return None
+
+
+def task_of(scenario: Scenario, form: Form) -> Task:
+    """A noise that the scenario lacks is left out, but for λ and Σ, which the paper's equations have."""
+    ys, ns = (form.per_field(sp.Symbol(name, real=True)) for name in "yn")
+    cluster = None if scenario.clusters is None else sp.Symbol("c", real=True)
+    if cluster is None:
+        teacher, typed = read_teacher(scenario.text("teacher"))
+        label = teacher.xreplace({one: y + Sigma * n for one, y, n in zip(typed, ys, ns, strict=True)})
+        fields, normals, parameters = ys, [u, *ys, *ns], [flip, Sigma]
+    else:
+        label, fields, normals, parameters = cluster, [cluster * distance + ns[0]], [u, *ns], [flip, distance]
+    if scenario.label_noise:
+        normals.append(sp.Symbol("n_z", real=True))
+        label, parameters = label + label_noise * normals[-1], [*parameters, label_noise]
+    Rs = form.per_field(R)
+    output = sum(r * y for r, y in zip(Rs, fields, strict=True)) + sp.sqrt(Q - sum(r**2 for r in Rs)) * u
+    return Task(fields, output + b * int(form.threshold), label, normals, cluster, parameters)
+
+
+def _moment(power: Expr) -> Expr:
+    return sp.S.Zero if power % 2 else sp.factorial2(power - 1)
