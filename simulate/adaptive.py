@@ -25,15 +25,14 @@ def least_gain(epochs: int) -> float:
     return 1 / math.sqrt(1 + epochs)
 
 
-def agreeing_share(task: Task, J: Array, x: Array) -> float | None:
+def agreeing_share(task: Task, J: Array, b: float, x: Array, G: Array) -> float | None:
     """The share of the updates ξG − γJ with G ≠ 0 that project positively on the sum of all the others."""
     examples, gamma = task.examples, task.model.update.gamma
-    G = task.model.rule(x, examples.z)
     if not G.any():
         return None
     total = len(examples) * (examples.mean_input(G) - gamma * J)
     on_total = G * examples.fields(total) - gamma * inner(J, total)
-    on_itself = G * G * examples.n - 2 * gamma * G * x + gamma**2 * inner(J, J)
+    on_itself = G * G * examples.squared_lengths() - 2 * gamma * G * (x - b) + gamma**2 * inner(J, J)
     return float(np.mean((on_total > on_itself)[G != 0]))
 
 
@@ -66,9 +65,10 @@ class Adaptive:
         self._learner.gain = self.gain
 
     def _assess(self) -> tuple[float, float | None]:
-        student = self.student()
+        task, student = self._task, self.student()
         J = student.scale * student.weights.astype(np.float64)
-        x = student.scale * fields_for(self._task, student)
+        x = student.scale * fields_for(task, student)
         with np.errstate(all="ignore"):  # a loss may overflow before Q does
-            loss = training_loss(self._task.model, x, self._task.examples.z, inner(J, J))
-            return float(loss), agreeing_share(self._task, J, x)
+            rule, z = task.rule_at(self._epochs * self._epoch, J), task.examples.z
+            loss = training_loss(rule, task.model.update.gamma, x, z, inner(J, J))
+            return float(loss), agreeing_share(task, J, student.scale * student.bias, x, rule(x, z))

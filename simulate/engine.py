@@ -5,38 +5,35 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dynrep.theory import (
-    OBSERVABLES,
-    Array,
-    Estimate,
-    Model,
-    PerceptronModel,
-    Progress,
-    Request,
-    Snapshot,
-    in_parallel,
-)
+from dynrep.theory import Array, Estimate, Model, Progress, Request, Snapshot, UnitModel, in_parallel
 
 from .data import Task, draw_task, example_count
 from .learner import Learner, OutOfRange
 from .learners import learner_for
 from .limits import refusal_by_size, threads_that_fit
-from .observe import fields_for, readings
+from .observe import fields_for, readings, value_shapes
 
 
 @dataclass
 class Outcome:
-    values: list[dict[str, float]] = field(default_factory=list)
+    values: list[dict[str, Array | float]] = field(default_factory=list)
     gains: list[float] = field(default_factory=list)
     """On the rate. Both lists have an entry for each time reached."""
     fields: list[tuple[Array, Array, Array]] = field(default_factory=list)
+    """x, the teacher's output and z."""
     events: dict[str, float] = field(default_factory=dict)
     diverged_at: float = math.inf
 
+    def overlaps(self, index: int) -> tuple[float, float]:
+        """Q and R at an output time, as a rule or a rate takes them."""
+        return float(self.values[index]["Q"]), float(np.ravel(self.values[index]["R"])[0])
+
 
 def refusal(model: Model, request: Request) -> str | None:
-    if not isinstance(model, PerceptronModel):
-        return "it knows only the perceptron with a sign teacher"
+    if not isinstance(model, UnitModel):
+        return "it knows only a student with one unit"
+    if request.n <= model.teacher.fields:
+        return f"N must exceed the teacher's {model.teacher.fields} fields, to leave room for the start"
     if math.isinf(request.times[-1]):
         return "a simulation cannot reach t = inf"
     if request.two_time:
@@ -60,19 +57,21 @@ def run(model: Model, request: Request) -> Estimate:
 def summarise(model: Model, request: Request, outcomes: list[Outcome]) -> Estimate:
     reached = min(len(outcome.values) for outcome in outcomes)
     samples = {
-        name: np.array([[values[name] for values in outcome.values[:reached]] for outcome in outcomes])
-        for name in OBSERVABLES
+        name: np.reshape(
+            [[values[name] for values in outcome.values[:reached]] for outcome in outcomes],
+            (len(outcomes), reached, *shape),
+        )
+        for name, shape in value_shapes(model).items()
     }
-    gain = np.mean([outcome.gains[:reached] for outcome in outcomes], axis=0)
-    rates = gain * model.update.schedule(request.times[:reached])
+    times = request.times[:reached]
     diverged_at = min(outcome.diverged_at for outcome in outcomes)
     return Estimate(
         values={name: runs.mean(axis=0) for name, runs in samples.items()},
         errors={name: _standard_errors(runs) for name, runs in samples.items()},
-        series={"eta": rates} if model.update.adaptive else {},
+        series={"eta": mean_rates(model, times, outcomes)} if model.update.adaptive else {},
         details={} if math.isinf(model.alpha) else {"examples": example_count(model, request.n)},
         events=_earliest_events(outcomes),
-        snapshots=[_snapshot(model, outcomes, index) for index in range(reached if request.fields else 0)],
+        snapshots=[_snapshot(model, outcomes, *moment) for moment in enumerate(times) if request.fields],
         diverged_at=diverged_at if math.isfinite(diverged_at) else None,
     )
 
@@ -82,6 +81,7 @@ def follow(
 ) -> Outcome:
     """Take one run through the output times. `J`, if given, receives the weights at each."""
     outcome = Outcome(events=learner.events)
+    output = task.model.teacher.output(task.examples.y) if request.fields else np.empty(0)
     duration = float(request.times[-1]) or 1.0
     try:
         for reading in readings(task, learner, request.times, lambda t: report(min(1.0, t / duration))):
@@ -91,10 +91,20 @@ def follow(
             outcome.gains.append(reading.gain)
             if request.fields:
                 x = reading.student.size * fields_for(task, reading.student)
-                outcome.fields.append((x, task.examples.y, task.examples.z))
+                outcome.fields.append((x, output, task.examples.z))
     except OutOfRange as stop:
         outcome.diverged_at = stop.time
     return outcome
+
+
+def mean_rates(model: Model, times: Array, outcomes: list[Outcome]) -> Array:
+    """η at these first output times, with the adaptive gain and with each run's own Q and R."""
+    gains = np.array([outcome.gains[: len(times)] for outcome in outcomes])
+    if feedback := model.update.feedback:
+        for row, outcome in zip(gains, outcomes, strict=True):
+            row *= [feedback(t, *outcome.overlaps(index)) for index, t in enumerate(times)]
+    rates: Array = gains.mean(axis=0) * model.update.schedule(times)
+    return rates
 
 
 def _standard_errors(values: Array) -> Array:
@@ -113,7 +123,8 @@ def _earliest_events(outcomes: list[Outcome]) -> dict[str, float]:
     return events
 
 
-def _snapshot(model: Model, outcomes: list[Outcome], index: int) -> Snapshot:
+def _snapshot(model: Model, outcomes: list[Outcome], index: int, t: float) -> Snapshot:
     """The examples of all the runs together."""
     x, y, z = np.concatenate([outcome.fields[index] for outcome in outcomes], axis=1)
-    return Snapshot.from_samples(x, y, z, breakpoints=model.rule.breakpoints(z))
+    rule = model.rule.at(t, *np.mean([outcome.overlaps(index) for outcome in outcomes], axis=0))
+    return Snapshot.from_samples(x, y, z, breakpoints=rule.breakpoints(z))

@@ -34,15 +34,16 @@ class OutOfRange(Exception):
 
 @dataclass(frozen=True)
 class StudentState:
-    """The weights at one moment: J = weights × scale × 2^hidden."""
+    """The student at one moment: J = weights × scale × 2^hidden, and b is `bias` in the same unit."""
 
     weights: NDArray[Any]
     scale: float = 1.0
     hidden: int = 0
     fields: Array | None = None
-    """weights·ξ for each example, if the learner has them anyway."""
+    """weights·ξ + bias for each example, if the learner has them anyway."""
     above: Array | None = None
-    """For each field of exactly 0, the share of the time for which it counts as positive. None means ½."""
+    """For a field that is stuck, the share of the time for which it counts as above its place. Else ½."""
+    bias: float = 0.0
 
     @property
     def size(self) -> float:
@@ -52,6 +53,10 @@ class StudentState:
     @property
     def J(self) -> Array:
         return self.size * self.weights.astype(np.float64)
+
+    @property
+    def b(self) -> float:
+        return self.size * self.bias
 
 
 class Learner(Protocol):
@@ -64,6 +69,11 @@ class Learner(Protocol):
 
     def student(self) -> StudentState:
         """A copy of the present state."""
+
+
+def margin(points: Array) -> Array:
+    """A distance from each breakpoint that is past the rounding of its position."""
+    return 1e-10 * np.abs(points) + 1e-200
 
 
 def lift(fields: Array, unit: float, factor: float) -> Array:

@@ -3,25 +3,38 @@
 from dynrep.theory import Model
 
 from .adaptive import Adaptive
-from .batch.learner import Descent
+from .batch.descent import Descent
+from .batch.langevin import Langevin
 from .batch.sliding_flow import SlidingFlow
 from .batch.smooth_flow import SmoothFlow
-from .data import Task, example_count
+from .data import Task, example_count, uses_state
 from .learner import Learner
-from .online.learner import Online
+from .online.general import GeneralOnline
 from .online.orders import Stream, stream_for
+from .online.plain import PlainOnline
 
 
 def learner_for(task: Task, stream: Stream | None = None) -> Learner:
-    model = task.model
+    model, update = task.model, task.model.update
     learner: Learner
-    if not model.update.batch:
-        learner = Online(task, stream or stream_for(task))
-    elif model.update.step is not None:
-        learner = Descent(task, model.update.step)
+    if not update.batch:
+        learner = (PlainOnline if is_plain(model) else GeneralOnline)(task, stream or stream_for(task))
+    elif update.step is not None:
+        learner = Descent(task, update.step)
+    elif update.temperature:
+        learner = Langevin(task)
+    elif model.rule.jumps or uses_state(model) or update.spherical:
+        learner = SlidingFlow(task)
     else:
-        learner = SlidingFlow(task) if model.rule.jumps else SmoothFlow(task)
-    return Adaptive(task, learner, epoch_length(model, len(task.start))) if model.update.adaptive else learner
+        learner = SmoothFlow(task)
+    return Adaptive(task, learner, epoch_length(model, len(task.start))) if update.adaptive else learner
+
+
+def is_plain(model: Model) -> bool:
+    """Whether an update is J += η(t)(ξG(J·ξ, z) − γJ), with inputs of ±1."""
+    update = model.update
+    options = update.momentum, update.temperature, update.spherical, model.student.has_threshold
+    return not (any(options) or model.teacher.mean or uses_state(model))
 
 
 def epoch_length(model: Model, n: int) -> float:

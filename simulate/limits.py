@@ -4,9 +4,9 @@ import math
 
 from dynrep.theory import Model, Request
 
-from .batch.learner import MAX_FLOW_STEPS
+from .batch.flow import MAX_FLOW_STEPS
 from .data import example_count
-from .learners import epoch_length
+from .learners import epoch_length, is_plain
 from .memory import free_memory
 from .packed.bits import padded
 
@@ -17,6 +17,7 @@ MAX_UPDATE_OPERATIONS = 2e10
 
 _EXAMPLE_OVERHEAD = 2e3  # the fixed cost of an example, in weights
 _PASS_OVERHEAD = 1e7  # and of a pass over the training set, which is driven from Python
+_GENERAL_COST = 5  # of an on-line example in `online.general`, relative to `online.plain`
 _VECTORS = 16  # of float64, over the weights and over the examples; twice as many in batch mode
 _FIELD_BYTES = 64  # for each example, run and time, while the snapshots are built
 
@@ -72,10 +73,13 @@ def _work(model: Model, request: Request) -> tuple[float, float]:
     per_pass = _examples(model, n) * per_example + _PASS_OVERHEAD
     passes = len(request.times) + (3 * t / epoch_length(model, n) if update.adaptive else 0)
     if not update.batch:
-        return t * n, t * n * update.batch_size * per_example + passes * per_pass
+        cost = 1 if is_plain(model) else _GENERAL_COST
+        return t * n, t * n * update.batch_size * cost * per_example + passes * per_pass
     # An explicit step of the flow is about as long as its fastest relaxation, for a rule of slope 1.
     fastest = (1 + math.sqrt(n / _examples(model, n))) ** 2 + update.gamma
-    steps = t / update.step if update.step is not None else float(update.schedule.integral(t)) * fastest / 2.5
+    fastest += model.teacher.mean**2 + model.student.bias_eta
+    tau = float(update.schedule.integral(t)) / (1 - update.momentum)
+    steps = t / update.step if update.step is not None else tau * fastest / 2.5
     return steps, (2 * steps + passes) * per_pass
 
 

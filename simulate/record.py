@@ -1,7 +1,9 @@
 """`measure`, a learning curve from simulation, and `single_run`, one of its runs in full."""
 
 import math
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,11 +27,12 @@ from dynrep.theory import (
 )
 
 from . import engine
+from .batch.descent import draw_batch
+from .batch.learner import whole_epochs
 from .data import Examples, Task, draw_task, example_count
 from .learners import learner_for
 from .limits import refusal_by_size
 from .online.orders import stream_for
-from .packed.bits import unpack
 
 
 def measure(
@@ -41,7 +44,7 @@ def measure(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Curve:
-    """Simulate `runs` perceptrons of `n` weights, and return the means of Q, R, Eg and Et at `times`.
+    """Simulate `runs` perceptrons of `n` weights, and return the means of Q, R, Eg, Et and Ev at `times`.
 
     The errors are standard errors of the mean. Each run has its own teacher, start and training set, all
     fixed by `seed`. `threads` defaults to all cores, and does not change the result.
@@ -55,14 +58,14 @@ class Run:
     """Everything about one run. At α = ∞ the examples are those that were presented, each once."""
 
     scenario: Scenario
-    inputs: NDArray[np.int8]
-    """[examples, N], each ±1."""
+    inputs: NDArray[Any]
+    """[examples, N]: each ±1, as int8. For clusters, float64 with the cluster's centre added."""
     teacher: Array
-    """[N]: the unit vector B*."""
+    """[N]: the unit vector B*. For a teacher of M > 1 fields, [M, N]."""
     y: Array
-    """[examples]: the teacher's fields."""
+    """[examples]: the teacher's fields, or [M, examples]."""
     z: Array
-    """[examples]: the noisy teacher's fields, whose signs are the labels."""
+    """[examples]: the noisy labels. A classifier uses their signs."""
     order: Indices
     """The rows of `inputs` as they were presented, `batch_size` of them to an update. Empty in batch mode."""
     start: Array
@@ -77,6 +80,11 @@ class Run:
     eta: Array
     """The rate at each time, adaptive or not."""
     notes: tuple[str, ...]
+    Ev: Array
+    b: Array
+    """The threshold at each time, which is 0 without one."""
+    batches: NDArray[np.bool_]
+    """[steps, examples]: with `batch_share`, the examples that joined each step. Otherwise empty."""
 
 
 def single_run(
@@ -98,30 +106,40 @@ def record(model: Model, request: Request, run: int = 0) -> Run:
         raise NotCovered(f"{SIMULATION} cannot do this job: {reason}")
     task = draw_task(model, request.n, request.seed, run)
     tape, J = _Tape(task), np.empty((len(request.times), request.n))
+    replay = replace(task, rng=deepcopy(task.rng))
     outcome = engine.follow(task, learner_for(task, tape), request, request.progress, J)
     curve = as_curve(engine.summarise(model, request, [outcome]), SIMULATION, True, model, request)
     examples, order = tape.contents()
+    batches = [draw_batch(replay) > 0 for _ in range(_partial_batches(model, request))]
+    vectors = 0 if model.teacher.fields == 1 else slice(None)
     return Run(
         scenario=model.scenario,
-        inputs=unpack(examples.bits[: len(examples)], request.n),
-        teacher=task.teacher,
-        y=examples.y,
+        inputs=examples.inputs(),
+        teacher=task.teacher[vectors],
+        y=examples.y[vectors],
         z=examples.z,
         order=order,
         start=task.start,
         t=curve.t,
         J=J,
-        **{name: curve.values[name] for name in ("Q", "R", "Eg", "Et")},
-        eta=curve.series["eta"] if model.update.adaptive else model.update.schedule(curve.t),
+        **{"b": np.zeros(len(curve.t)), **curve.values},
+        eta=engine.mean_rates(model, curve.t, [outcome]),
         notes=curve.notes,
+        batches=np.array(batches, bool).reshape(len(batches), len(examples)),
     )
+
+
+def _partial_batches(model: Model, request: Request) -> int:
+    step = model.update.step
+    return whole_epochs(float(request.times[-1]), step) if step and model.update.batch_share < 1 else 0
 
 
 def _bytes_kept(model: Model, request: Request) -> float:
     n = request.n
     presented = 0 if model.update.batch else float(request.times[-1]) * n * model.update.batch_size
     examples = presented if math.isinf(model.alpha) else example_count(model, n)
-    return examples * (1.25 * n + 160) + 16 * presented + 8 * len(request.times) * n
+    per_example = (17.25 if model.teacher.mean else 1.25) * n + 160 + 2 * _partial_batches(model, request)
+    return examples * per_example + 16 * presented + 8 * len(request.times) * n
 
 
 class _Tape:
@@ -138,6 +156,8 @@ class _Tape:
     def contents(self) -> tuple[Examples, Indices]:
         if math.isfinite(self._task.model.alpha):
             return self._task.examples, np.concatenate([rows for _, rows in self._taken])
-        parts = [(pool.bits[rows], pool.y[rows], pool.z[rows]) for pool, rows in self._taken]
-        bits, y, z = map(np.concatenate, zip(*parts, strict=True))
-        return Examples(bits, self._task.examples.n, y, z), np.arange(len(z))
+        parts = [
+            (pool.bits[rows], pool.y.T[rows], pool.z[rows], pool.shifts[rows]) for pool, rows in self._taken
+        ]
+        bits, y, z, shifts = map(np.concatenate, zip(*parts, strict=True))
+        return replace(self._task.examples, bits=bits, y=y.T, z=z, shifts=shifts), np.arange(len(z))

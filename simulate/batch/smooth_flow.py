@@ -1,12 +1,14 @@
 """The batch flow of a rule without jumps, by the Bogacki–Shampine pair of orders 3 and 2."""
 
 import math
+from dataclasses import replace
 
 from dynrep.theory import Array
 
 from ..data import Task, length
 from ..learner import OutOfRange, StudentState
-from .learner import Flow
+from .flow import Flow
+from .learner import decay_of
 
 TOLERANCE = 1e-3
 """On the second-order result of a step, relative to the distance moved. The third-order one is kept.
@@ -22,7 +24,8 @@ class SmoothFlow(Flow):
         super().__init__(task)
         # Decay only scales the solution of a rule that is proportional to x, so it is applied afterwards.
         rule, gamma = task.model.rule, task.model.update.gamma
-        self._gamma, self._late_gamma = (0.0, gamma) if rule.degree == 1 and rule.monotone else (gamma, 0.0)
+        late = rule.degree == 1 and rule.monotone and not task.model.student.has_threshold
+        self._gamma, self._late_gamma = (0.0, gamma) if late else (gamma, 0.0)
         self._velocity = self._velocity_of(self.point)
         self._before = self.point, self._velocity
         self._last_step = self._next_step = _FIRST_STEP
@@ -56,10 +59,10 @@ class SmoothFlow(Flow):
         bend = (1 - share) * (chord - step * self._velocity) + share * (step * first - chord)
         point = self.point - share * chord + share * (1 - share) * bend
         halvings, rest = divmod(self._late_gamma * tau / math.log(2), 1)
-        return StudentState(point[: self.n], 0.5**rest, self.hidden - int(halvings), point[self.n :])
+        return replace(self.student_at(point), scale=0.5**rest, hidden=self.hidden - int(halvings))
 
     def _velocity_of(self, point: Array) -> Array:
-        G = self.rule_on(point)
-        noise = _PRODUCT_ROUNDING * length(G) + _FIELD_ROUNDING * length(point[self.n :] * (G != 0))
+        G = self.rule_on(point, self.t)
+        noise = _PRODUCT_ROUNDING * length(G) + _FIELD_ROUNDING * length(point[self.n : -1] * (G != 0))
         self._rounding = noise / math.sqrt(len(G)) * (1 + math.sqrt(self.n / len(G)))
-        return self.mean_force(G) - self._gamma * point
+        return self.mean_force(G) - decay_of(point, self._gamma)

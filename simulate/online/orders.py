@@ -13,6 +13,8 @@ from ..packed.rows import TOGETHER
 
 _POOL_BYTES = 2**22
 _POOL_ROWS = 2**13
+_WEIGHTS_PER_STRETCH = 2**31
+_EXAMPLES_PER_STRETCH = 2**16
 
 
 class Stream(Protocol):
@@ -23,6 +25,11 @@ class Stream(Protocol):
 def block_size(batch_size: int) -> int:
     """The examples that on-line learning handles at once, which is a whole number of mini-batches."""
     return batch_size * max(1, TOGETHER // batch_size)
+
+
+def updates_per_stretch(n: int, batch_size: int) -> int:
+    """The updates in one call of a kernel: few enough for Ctrl-C to get through."""
+    return max(1, min(_EXAMPLES_PER_STRETCH, _WEIGHTS_PER_STRETCH // padded(n)) // batch_size)
 
 
 def stream_for(task: Task) -> Stream:
@@ -67,7 +74,7 @@ class _Infinite:
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        rows = min(_POOL_ROWS, 8 * _POOL_BYTES // padded(len(task.teacher)))
+        rows = min(_POOL_ROWS, 8 * _POOL_BYTES // padded(task.examples.n))
         block = block_size(task.model.update.batch_size)
         self._size = max(1, rows // block) * block
         self._pool, self._position = task.examples, self._size

@@ -1,6 +1,7 @@
 """What `trajectory` returns: the path of one run's weights, seen in a plane."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,15 +61,15 @@ class Trajectory:
     jitter: float
     """The mean of |J − settled|² over those epochs."""
     uphill_share: float
-    """Of the updates that move J, the share that raise the training loss. It is 0 for the batch flow."""
+    """Of the updates that move J, the share that raise the training loss. It is 0 for a gradient flow."""
     limit_cycle: bool
     """Whether the run ends by repeating a closed path. A fixed point does not count."""
     period: int | None
     """The limit cycle's length in epochs."""
     diameter: float
     """The largest distance between two points of the limit cycle, or without one, of the last epoch."""
-    inputs: NDArray[np.int8]
-    """[examples, N]: the training inputs, ±1."""
+    inputs: NDArray[Any]
+    """[examples, N]: the training inputs, as in `Run`."""
     G: Array
     """[points, examples]: the rule's value on every example at every point."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, InputError, Model, Progress, Request, Scenario, compile_model
+from dynrep.theory import Array, InputError, Model, Progress, Request, Rule, Scenario, compile_model
 
 from ..batch.learner import whole_epochs
 from ..learners import epoch_length
@@ -36,6 +36,22 @@ class _Traced(NamedTuple):
     @property
     def settled_part(self) -> Array:
         return settling.settled_part(self.run.J, self.epoch)
+
+    def rule_at(self, point: int) -> Rule:
+        run = self.run
+        return self.model.rule.at(run.t[point], run.Q[point], np.ravel(run.R[point])[0])
+
+    def losses_and_forces(self) -> tuple[Array, Array]:
+        """The training loss at each point, and G there for each example."""
+        rule, gamma, run = self.model.rule, self.model.update.gamma, self.run
+        x = run.J @ run.inputs.T.astype(np.float64) + run.b[:, None]
+        if not rule.stateful:
+            return training_loss(rule, gamma, x, run.z, run.Q), rule(x, run.z)
+        loss, G = np.empty(len(x)), np.empty_like(x)
+        for point, rule in enumerate(map(self.rule_at, range(len(x)))):
+            loss[point] = training_loss(rule, gamma, x[point], run.z, run.Q[point])
+            G[point] = rule(x[point], run.z)
+        return loss, G
 
 
 def trajectory(
@@ -121,28 +137,31 @@ def _grid(points: Array) -> tuple[Array, Array]:
 
 
 def _landscape(trace: _Traced, plane: Plane, u: Array, v: Array) -> Landscape:
-    inputs = trace.run.inputs.astype(np.float64)
-    centre, directions = inputs @ plane.origin, plane.axes @ inputs.T
+    """With the threshold where it settles, and the rule as it is at the end."""
+    run = trace.run
+    inputs, rule = run.inputs.astype(np.float64), trace.rule_at(-1)
+    b = settling.settled_part(run.b, trace.epoch).mean()
+    centre, directions = inputs @ plane.origin + b, plane.axes @ inputs.T
     loss = np.empty((len(v), len(u)))
     for row, height in enumerate(v):
         places = np.column_stack([u, np.full(len(u), height)])
         Q = np.sum((plane.origin + places @ plane.axes) ** 2, axis=1)
-        loss[row] = training_loss(trace.model, centre + places @ directions, trace.run.z, Q)
+        loss[row] = training_loss(rule, trace.model.update.gamma, centre + places @ directions, run.z, Q)
     return Landscape(u, v, loss)
 
 
 def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> Trajectory:
     model, run, epoch, shown = trace
-    x = run.J @ run.inputs.T.astype(np.float64)
-    loss = training_loss(model, x, run.z, run.Q)
+    loss, G = trace.losses_and_forces()
     settled = trace.settled_part.mean(axis=0)
-    # The flow only descends. Any rise or return along it would be the error of its integration.
-    flow = model.update.batch and model.update.step is None
+    # The flow of a fixed loss only descends. Any rise or return would be the error of its integration.
+    update = model.update
+    flow = update.batch and update.step is None and not (update.temperature or model.rule.stateful)
     cycle = None if flow else settling.limit_cycle(run.J, _repeat(model, len(run.z)))
     starts = np.unique(np.round(np.arange(0, len(run.t) - 1.5, max(1.0, epoch))).astype(np.int64))
     return Trajectory(
         scenario=model.scenario,
-        n=len(run.teacher),
+        n=len(run.start),
         seed=seed,
         t=run.t[shown],
         J=run.J[shown],
@@ -158,7 +177,7 @@ def _describe(trace: _Traced, seed: int, plane: Plane, landscape: Landscape) -> 
         period=None if cycle is None else max(1, round(cycle.updates / epoch)),
         diameter=settling.diameter(run.J[-round(epoch) - 1 :]) if cycle is None else cycle.diameter,
         inputs=run.inputs,
-        G=model.rule(x[shown], run.z),
+        G=G[shown],
     )
 
 

@@ -30,7 +30,9 @@ def dot_then_add(bits, rows, factors, n, weights):
 
 def draw(n, count, rng):
     bits = random_bits(-(-count // 16) * 16, n, rng)
-    return Examples(bits, n, np.zeros(count), np.zeros(count)), unpack(bits, n)[:count].astype(float)
+    return Examples(bits, n, np.zeros((1, count)), *np.zeros((2, count))), unpack(bits, n)[:count].astype(
+        float
+    )
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

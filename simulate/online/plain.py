@@ -1,4 +1,4 @@
-"""On-line learning: feeding examples to the compiled loop, and stopping it at any update."""
+"""On-line learning by equation (3) alone: feeding the loop in `updates`, and stopping it at any update."""
 
 import math
 
@@ -10,16 +10,14 @@ from ..data import Task
 from ..learner import OutOfRange, StudentState, Tick
 from ..packed.bits import Singles, pad
 from .anchor import Anchor
-from .orders import Stream, block_size
+from .orders import Stream, block_size, updates_per_stretch
 from .updates import Data, Dynamics, Scratch, State, learn, normalise
 
-_WEIGHTS_PER_STRETCH = 2**31
-_EXAMPLES_PER_STRETCH = 2**16
 _MAX_ZOOM = 2.0**20
 _NEVER = 2**62
 
 
-class Online:
+class PlainOnline:
     """Only whole blocks change the weights. The rest of the way to an output time is done on a copy, so
     that the output times have no effect on the rounding.
     """
@@ -52,7 +50,7 @@ class Online:
             self._present(len(self._waiting), tick)
             self._dynamics = self._dynamics._replace(gain=self.gain)
         n, batch_size = self._dynamics.n, self._dynamics.batch_size
-        stretch = max(1, min(_EXAMPLES_PER_STRETCH, _WEIGHTS_PER_STRETCH // len(self._weights)) // batch_size)
+        stretch = updates_per_stretch(n, batch_size)
         while (left := round(t * n) - self._state.update - len(self._waiting) // batch_size) > 0:
             self._examples, rows = self._stream.take(min(left, stretch) * batch_size)
             self._waiting = np.concatenate([self._waiting, rows])

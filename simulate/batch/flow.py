@@ -1,0 +1,98 @@
+"""What the integrators of the batch flow share: its clock and its forces."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, ComputationError
+
+from ..data import Task, inner
+from ..learner import StudentState, Tick
+from .learner import BatchLearner
+
+MAX_FLOW_STEPS = 10**7
+_STEPS_PER_CHECK = 10**4
+
+
+class Drive(NamedTuple):
+    """The point moves at force − γJ. Both include `speed`, the factor on the rate that depends on Q and R."""
+
+    force: Array
+    gamma: float
+    speed: float
+
+
+class Flow(BatchLearner, ABC):
+    """The flow dJ/dτ = mean ξG − γJ, in the time τ = ∫η dt/(1 − β), which removes the schedule.
+
+    A flow has no steps to carry momentum over, so β only changes this clock and the temperature.
+    """
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.tau = 0.0
+        """Where the last step ended."""
+        self.t = self._wanted_tau = 0.0
+        self._boost = 1 / (1 - task.model.update.momentum)
+        self.temperature = self._boost * task.model.update.temperature
+        self._steps, self._wanted_t = 0, 0.0
+
+    @abstractmethod
+    def step(self) -> None:
+        """Try one step. If it is accurate enough, move `point` and `tau`."""
+
+    @abstractmethod
+    def resume(self, factor: float) -> None:
+        """Update what is kept from the last step, after `point` was adjusted and J multiplied by `factor`."""
+
+    @abstractmethod
+    def interpolate(self, tau: float) -> StudentState:
+        """The state at a τ within the last step."""
+
+    def advance(self, t: float, tick: Tick) -> None:
+        # These only date the steps, for the progress and for a divergence.
+        knots = self.task.model.update.schedule.knots(t)
+        times = np.union1d(np.linspace(self.t, t, 65), knots[knots > self.t])
+        integrals = self.task.model.update.schedule.integral(times)
+        taus = self._wanted_tau + self.gain * self._boost * (integrals - integrals[0])
+        self._wanted_tau, self._wanted_t = float(taus[-1]), t
+        while self.tau < self._wanted_tau:
+            self.t = float(np.interp(self.tau, taus, times))
+            tick(self.t)
+            with np.errstate(all="ignore"):  # a trial step may overflow, and is then refused
+                if factor := self.keep_in_range(self.t):
+                    self.resume(factor)
+                self._check_stiffness()
+                self.step()
+        self.t = t
+
+    def student(self) -> StudentState:
+        return self.interpolate(self._wanted_tau) if self.tau else super().student()
+
+    def landing(self, step: float) -> float:
+        """The τ after the first of some equal steps, of at most this size, that end on the output time."""
+        left = self._wanted_tau - self.tau
+        return self._wanted_tau if left <= step else self.tau + left / math.ceil(left / step)
+
+    def time_at(self, tau: float) -> float:
+        """The t of a τ between the last output time and the next."""
+        schedule, left = self.task.model.update.schedule, (self._wanted_tau - tau) / (self.gain * self._boost)
+        integral = max(0.0, float(schedule.integral(self._wanted_t)) - left)
+        return float(schedule.time_at(integral, self._wanted_t))
+
+    def drive(self, point: Array, t: float, G: Array) -> Drive:
+        J, force, gamma = point[: self.n], self.mean_force(G), self.task.model.update.gamma
+        if self.task.model.update.spherical:  # the decay that keeps Q constant
+            gamma = (inner(J, force[: self.n]) + self.temperature) / inner(J, J)
+        speed = self.task.feedback(t, J)
+        return Drive(speed * force, speed * gamma, speed)
+
+    def _check_stiffness(self) -> None:
+        self._steps += 1
+        if self._steps % _STEPS_PER_CHECK == 0 and self._steps * self._wanted_tau > MAX_FLOW_STEPS * self.tau:
+            raise ComputationError(
+                f"the batch flow is too stiff: {self._steps:,} steps reached only t = {self.t:.3g}; "
+                "stop earlier, or set step for gradient descent with a fixed step"
+            )
