@@ -1,10 +1,14 @@
 """The scenarios of the paper's figures, and short names for any scenario."""
 
+from collections.abc import Mapping
+
 from dynrep.solvers import METHODS
 from dynrep.theory import SCENARIO_SETTINGS, Scenario, without_defaults
 
 TIMES = (1.0, 2.0, 5.0, 10.0)
 """The times of the reference tables. Other checks use them too, and so share their curves."""
+
+PAPER_ERRORS = ("Eg", "Et")
 
 APPROXIMATIONS = tuple(name for name, method in METHODS.items() if not method.exact)
 
@@ -25,5 +29,10 @@ def describe(scenario: Scenario) -> str:
     for name, value in without_defaults(scenario.as_dict()).items():
         symbol = SCENARIO_SETTINGS[name].symbol
         text = f"{value:g}" if isinstance(value, float) else str(value)
-        phrases.append(text if symbol == "" else f"{symbol or name} = {text}")
+        if isinstance(value, Mapping):
+            phrases += [f"{constant} = {number:g}" for constant, number in value.items()]
+        elif value is True:
+            phrases.append(name)
+        else:
+            phrases.append(text if symbol == "" else f"{symbol or name} = {text}")
     return ", ".join(phrases)

@@ -4,7 +4,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dynrep.theory import InputError, Request, Scenario, SignError, Times, parse_count, quote, suggestion
+from dynrep.theory import (
+    InputError,
+    Metric,
+    Request,
+    Scenario,
+    SignError,
+    Times,
+    metric_of,
+    parse_count,
+    quote,
+    suggestion,
+)
 
 from .cases import TIMES
 from .checks import SUITE, scenario_checks
@@ -48,19 +59,23 @@ def validate(
     default_runs = default_runs if scenario is None else SCENARIO_RUNS
     request = Request(
         TIMES if times is None else times,
-        tol=SignError.default_tol if tol is None else tol,
+        tol=tol,
         n=parse_count("n", default_n if n is None else n, SMALLEST_N, 10**9),
         runs=parse_count("runs", default_runs if runs is None else runs, FEWEST_RUNS, 10**5),
         **how,
     )
+    metric: Metric = SignError()
     if scenario is None:
         checks = SUITE
     else:
-        checks = scenario_checks([scenario] if isinstance(scenario, Scenario) else list(scenario), request)
+        scenarios = [scenario] if isinstance(scenario, Scenario) else list(scenario)
+        checks = scenario_checks(scenarios, request)
+        metric = metric_of(scenarios[0])
     chosen = _chosen(checks, [only] if isinstance(only, str) else list(only))
     results = _run(chosen, Lab(request, quick), FALSE_ALARM_RATE / len(checks))
     kind = "scenario" if scenario is not None else "quick" if quick else "full"
-    return Report(kind, results, request, FALSE_ALARM_RATE)
+    # Without a `tol` each curve has its metric's default, and the report states that of the first.
+    return Report(kind, results, request.for_metric(metric), FALSE_ALARM_RATE)
 
 
 def _run(checks: Sequence[Check], lab: Lab, false_alarm_rate: float) -> list[Result]:

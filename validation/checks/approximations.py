@@ -25,7 +25,7 @@ _HALF_DIGIT = 0.0005
 
 def converged(lab: Lab, scenario: Scenario, method: str, times: Iterable[float]) -> Evidence:
     coarse = lab.solve(scenario, method, times)
-    fine = lab.solve(scenario, method, coarse.t, max(lab.request.tol / FINER, 1e-10))
+    fine = lab.solve(scenario, method, coarse.t, max(coarse.settings["tol"] / FINER, 1e-10))
     for name in OBSERVABLES:
         yield compared(coarse, name, fine.values[name], bound(coarse, name) + bound(fine, name))
 
@@ -56,7 +56,7 @@ def _distance(method: str, lab: Lab) -> Evidence:
         curve, simulations = lab.solve(scenario, method), Simulations.run(lab, scenario, TIMES)
         for name, distance in _DISTANCES[method].items():
             yield from simulations.compare(curve, [name], distance + _HALF_DIGIT)
-            allowance = distance + _HALF_DIGIT + lab.request.tol
+            allowance = distance + _HALF_DIGIT + curve.settings["tol"]
             yield against_table(tabled[scenario], curve, name, allowance)
 
 

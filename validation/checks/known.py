@@ -8,12 +8,13 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import minimize_scalar
 
 from dynrep import engines
-from dynrep.theory import OBSERVABLES, Array, Curve, Metric, Scenario, SignError
+from dynrep.theory import OBSERVABLES, Array, Scenario, SignError
 
-from ..cases import APPROXIMATIONS, FIGURE_2, TIMES, describe
+from ..cases import APPROXIMATIONS, FIGURE_2, PAPER_ERRORS, TIMES, describe
 from ..framework.check import Evidence, check
-from ..framework.evidence import Comparison, Trend
+from ..framework.evidence import Comparison
 from ..framework.lab import Lab
+from ..framework.literature import LATE, half_digit, late_limit, quoted
 from ..framework.observables import bound, compared, subject
 from ..reference.spectral import batch_linear
 
@@ -21,15 +22,6 @@ _END = (math.inf,)
 _LINEAR = Scenario(rule="linear", mode="batch", alpha=2, output_noise=0.2)
 _SIGNAL = 0.6 * math.sqrt(2 / math.pi)
 """⟨y sgn z⟩ at λ = 0.2."""
-
-
-def _half_digit(figure: str) -> float:
-    """What rounding may have done to a figure as it is quoted."""
-    return 0.5 * 0.1 ** len(figure.partition(".")[2])
-
-
-def _quoted(curve: Curve, name: str, figure: str) -> Comparison:
-    return compared(curve, name, float(figure), _half_digit(figure) + bound(curve, name))
 
 
 def _perceptron_by_hand(scenario: Scenario) -> dict[str, Array]:
@@ -80,56 +72,36 @@ def flipped_fields(lab: Lab) -> Evidence:
         for name, side, expected in ("P⁺", "plus", 1 - flips), ("P⁻", "minus", flips):
             weights = [getattr(fields, side)[0] @ np.diff(fields.edges[0]) for fields in found]
             yield Comparison(
-                f"{method}: {rule}", f"weight of {name}", expected, weights, request.tol, flips, "λ"
+                f"{method}: {rule}", f"weight of {name}", expected, weights, SignError.default_tol, flips, "λ"
             )
-
-
-def _late(lab: Lab, scenario: Scenario, power: float, limit: float, rounding: float = 0.0) -> Evidence:
-    """That Eg·t^power has reached `limit` by t = 10⁵."""
-    curve = lab.solve(scenario, "infinite", (1e1, 1e2, 1e3, 1e4, 1e5))
-    scaled, error = curve.Eg * curve.t**power, bound(curve, "Eg") * curve.t**power
-    name = {0: "Eg", 1 / 3: "t^⅓·Eg", 1: "t·Eg"}[power]
-    earlier, last = np.abs(np.diff(scaled[-3:]))
-    allowance = max(last, earlier / 10**0.5) / (10**0.5 - 1) + error[-1] + rounding
-    yield Comparison(subject(curve), name, limit, scaled[-1], allowance, curve.t[-1], widest=0.01 * limit)
-    if power:
-        yield Trend(subject(curve), name, "t", curve.t, np.abs(scaled / limit - 1))
-
-
-_LATE = (
-    "Corrections fall at least as 1/√t, so what is left at t = 10⁵ is at most 1/(√10 − 1) of the last "
-    "decade's change. Two corrections can cancel in one decade, so the change before it, over √10, counts "
-    "if it is larger. The solver's error bound is added, and half the last digit of a quoted figure. "
-    "The sum counts up to 1% of the limit."
-)
 
 
 @check(
     "known/power-laws",
     "Without noise, at α = ∞, the Perceptron's Eg tends to (2/3)^⅓/(π t^⅓), and AdaTron's to 3/(η(3 − η)t).",
-    _LATE,
+    LATE,
 )
 def power_laws(lab: Lab) -> Evidence:
     for eta in 0.5, 1.0, 1.5:
         scenario = Scenario(rule="perceptron", alpha=math.inf, eta=eta)
-        yield from _late(lab, scenario, 1 / 3, (2 / 3) ** (1 / 3) / math.pi)
-        yield from _late(lab, scenario.replace(rule="adatron"), 1, 3 / (eta * (3 - eta)))
+        yield from late_limit(lab, scenario, 1 / 3, (2 / 3) ** (1 / 3) / math.pi)
+        yield from late_limit(lab, scenario.replace(rule="adatron"), 1, 3 / (eta * (3 - eta)))
 
 
 @check(
     "known/noisy-plateaus",
     "With noise, at α = ∞, the Perceptron's Eg tends to arccos((1 − 2λ)/√(1 + Σ²))/π. At λ = 0.2, AdaTron's "
     "tends to 0.2138, 0.2800 and 0.3282 for η = ½, 1 and 3/2, while Q → 0.",
-    _LATE,
+    LATE,
 )
 def noisy_plateaus(lab: Lab) -> Evidence:
     for flip, sigma in (0.2, 0.0), (0.0, 0.5), (0.2, 0.5):
         scenario = Scenario(rule="perceptron", alpha=math.inf, output_noise=flip, weight_noise=sigma)
-        yield from _late(lab, scenario, 0, math.acos((1 - 2 * flip) / math.hypot(1, sigma)) / math.pi)
+        yield from late_limit(lab, scenario, 0, math.acos((1 - 2 * flip) / math.hypot(1, sigma)) / math.pi)
     for eta, figure in (0.5, "0.2138"), (1.0, "0.2800"), (1.5, "0.3282"):
         scenario = Scenario(rule="adatron", alpha=math.inf, eta=eta, output_noise=0.2)
-        yield from _late(lab, scenario, 0, float(figure), _half_digit(figure))
-        yield _quoted(lab.solve(scenario, "infinite", [1e4]), "Q", "0.000000000000")
+        yield from late_limit(lab, scenario, 0, float(figure), half_digit(figure))
+        yield quoted(lab.solve(scenario, "infinite", [1e4]), "Q", "0.000000000000")
 
 
 @check(
@@ -162,15 +134,15 @@ def overfitting(lab: Lab) -> Evidence:
     best_decay = (1 - _SIGNAL**2) / (2 * _SIGNAL**2)
     found = ("best t", "4.148", least.x), ("least Eg", "0.32583", least.fun), ("best γ", "1.6817", best_decay)
     for name, figure, value in found:
-        yield Comparison(f"closed form: {describe(_LINEAR)}", name, float(figure), value, _half_digit(figure))
+        yield Comparison(f"closed form: {describe(_LINEAR)}", name, float(figure), value, half_digit(figure))
     early = lab.solve(_LINEAR, "dmft", [least.x])
     yield compared(early, "Eg", least.fun, 2 * bound(early, "Eg"))
-    yield _quoted(lab.solve(_LINEAR, "stationary", _END), "Eg", "0.34110")
+    yield quoted(lab.solve(_LINEAR, "stationary", _END), "Eg", "0.34110")
     best, *beside = (
         lab.solve(_LINEAR.replace(gamma=factor * best_decay), "stationary", _END, tol=1e-9)
         for factor in (1, 0.99, 1.01)
     )
-    yield _quoted(best, "Eg", "0.30468")
+    yield quoted(best, "Eg", "0.30468")
     for curve in beside:
         yield compared(curve, "Eg", best.Eg, bound(best, "Eg") + bound(curve, "Eg"), relation="above")
 
@@ -194,7 +166,7 @@ _END_STATES = {
 def end_states(lab: Lab) -> Evidence:
     for scenario, figures in _END_STATES.items():
         for name, figure in figures.items():
-            yield _quoted(lab.solve(scenario, "stationary", _END), name, figure)
+            yield quoted(lab.solve(scenario, "stationary", _END), name, figure)
 
 
 @check(
@@ -212,7 +184,7 @@ def replica_exact(lab: Lab) -> Evidence:
         pairs.append((lab.solve(scenario, "stationary", _END), late, [*OBSERVABLES]))
     for exact, curve, names in pairs:
         for name in names:
-            allowance = 0.005 * exact.values[name] if name in ("Q", "R") else lab.request.tol
+            allowance = 0.005 * exact.values[name] if name in ("Q", "R") else curve.settings["tol"]
             yield compared(curve, name, exact.values[name], allowance)
 
 
@@ -227,7 +199,7 @@ def more_data(lab: Lab) -> Evidence:
     for method in "large-alpha", "dmft":
         for scenarios in FIGURE_2.values():
             for few, many in pairwise(lab.solve(scenario, method, times) for scenario in scenarios):
-                for name, (lower, higher) in zip(Metric.outputs[:2], [(many, few), (few, many)], strict=True):
+                for name, (lower, higher) in zip(PAPER_ERRORS, [(many, few), (few, many)], strict=True):
                     yield Comparison(
                         f"{subject(higher)}, against α = {lower.scenario.alpha:g}",
                         name,

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dynrep.theory import OBSERVABLES, Curve, Metric, Scenario
+from dynrep.theory import OBSERVABLES, Curve, Scenario
 
-from ..cases import APPROXIMATIONS
+from ..cases import APPROXIMATIONS, PAPER_ERRORS
 from ..framework.check import Check, Evidence, check
 from ..framework.evidence import Comparison
 from ..framework.lab import Lab
@@ -70,7 +70,7 @@ def _closure(method: str, lab: Lab) -> Evidence:
     for case in reference_cases("closures"):
         if case.method == method:
             curve = lab.solve(case.scenario, method, case["t"])
-            allowances = dict.fromkeys(Metric.outputs[:2], lab.request.tol + case["err"])
+            allowances = dict.fromkeys(PAPER_ERRORS, curve.settings["tol"] + case["err"])
             allowances |= {name: 0.01 * np.abs(case[name]) for name in ("Q", "R")}
             allowances |= {"q": np.array(0.01)} if np.isfinite(case["q"]).any() else {}
             for name, allowance in allowances.items():

@@ -41,7 +41,7 @@ def _applies(scenario: Scenario, method: str, request: Request) -> bool:
 def _checks(scenario: Scenario, method: str) -> Iterator[Check]:
     case, compare = f"For {describe(scenario)}", partial(_against_simulation, scenario, method)
     if METHODS[method].exact:
-        claim = f"{case}, {method} agrees with simulation in Q, R, Eg and Et."
+        claim = f"{case}, {method} agrees with simulation in the overlaps, the errors and any threshold."
         yield Check(f"exact/{method}", claim, STATISTICAL_TEST, compare)
         return
     yield Check(
@@ -63,6 +63,4 @@ def _against_simulation(scenario: Scenario, method: str, lab: Lab) -> Evidence:
     simulations = Simulations.run(lab, scenario, theory.t)
     if theory.exact:
         return simulations.compare(theory)
-    return (
-        replace(one, relation="measured") for one in simulations.compare(theory, theory.metric.outputs[:2])
-    )
+    return (replace(one, relation="measured") for one in simulations.compare(theory, theory.distinct_errors))

@@ -7,7 +7,7 @@ import numpy as np
 
 from dynrep.plots import caption, colour, draw_trajectory, key, panels
 from dynrep.simulate import Trajectory, trajectory
-from dynrep.theory import Array, Request, Scenario
+from dynrep.theory import Array, Request, Scenario, scenario_columns
 
 from . import Drawing
 
@@ -88,7 +88,7 @@ def _side_by_side(heading: str, titles: Sequence[str], runs: Sequence[Trajectory
 
 
 def _rows(kind: str, run: Trajectory, points: Array, **columns: Any) -> list[dict[str, Any]]:
-    shared = {"kind": kind, **run.scenario.as_dict(), "n": run.n, "seed": run.seed}
+    shared = {"kind": kind, **scenario_columns(run.scenario), "n": run.n, "seed": run.seed}
     columns = {"u": points[:, 0], "v": points[:, 1]} | columns
     records = zip(*(values.tolist() for values in columns.values()), strict=True)
     return [shared | dict(zip(columns, record, strict=True)) for record in records]

@@ -11,20 +11,19 @@ from matplotlib.colors import LogNorm
 from dynrep import engines
 from dynrep.plots import panels, quantity_symbol
 from dynrep.solvers import AUTO
-from dynrep.theory import MODES, RULES, Array, Curve, Metric, Request, Scenario
+from dynrep.theory import MODES, Array, Curve, Request, Scenario, scenario_columns
 
-from ..cases import APPROXIMATIONS
+from ..cases import APPROXIMATIONS, PAPER_ERRORS
 from . import Drawing
 
+RULES = ("hebbian", "perceptron", "adatron", "linear", "logistic")
 ALPHAS = (0.5, 1.0, 2.0, 4.0, 8.0)
 _TIMES = (0.5, 1, 2, 5, 10)
 _TOL = 2e-3
 _SHADES = LogNorm(2e-3, 0.3, clip=True)
 
 
-def error_map(
-    request: Request, rules: Sequence[str] = tuple(RULES), alphas: Sequence[float] = ALPHAS
-) -> Drawing:
+def error_map(request: Request, rules: Sequence[str] = RULES, alphas: Sequence[float] = ALPHAS) -> Drawing:
     lines = list(itertools.product(MODES, rules))
     scenarios = [
         Scenario(rule=rule, mode=mode, alpha=alpha, eta=0.5, output_noise=0.2)
@@ -37,11 +36,9 @@ def error_map(
         rows += [_row(exact, method, job) for method in APPROXIMATIONS]
         request.progress(done / len(scenarios))
 
-    shape = len(Metric.outputs[:2]), len(APPROXIMATIONS)
+    shape = len(PAPER_ERRORS), len(APPROXIMATIONS)
     with panels(*shape, size=(2.45, 2.9), sharex=True, sharey=True) as (figure, axes):
-        for panel, (name, method) in zip(
-            axes, itertools.product(Metric.outputs[:2], APPROXIMATIONS), strict=True
-        ):
+        for panel, (name, method) in zip(axes, itertools.product(PAPER_ERRORS, APPROXIMATIONS), strict=True):
             cells = [[row[f"{name}_gap"], row[f"{name}_gap_err"]] for row in rows if row["method"] == method]
             _draw_cells(panel, np.array(cells, float).reshape(len(lines), len(alphas), 2))
             panel.set_xticks(range(len(alphas)), [f"{alpha:g}" for alpha in alphas])
@@ -58,12 +55,12 @@ def error_map(
 
 def _row(exact: Curve, method: str, request: Request) -> dict[str, Any]:
     """The widest gaps, each with its time and its numerical error. They are None if the method fails."""
-    row = {"kind": "gap", **exact.scenario.as_dict(), "method": method, "exact_method": exact.method}
-    row |= dict.fromkeys(f"{name}_gap{part}" for name in Metric.outputs[:2] for part in ("", "_err", "_t"))
+    row = {"kind": "gap", **scenario_columns(exact.scenario), "method": method, "exact_method": exact.method}
+    row |= dict.fromkeys(f"{name}_gap{part}" for name in PAPER_ERRORS for part in ("", "_err", "_t"))
     curve, error = engines.attempt(exact.scenario, method, request)
     if error or not curve:
         return row | {"error": str(error)}
-    for name in Metric.outputs[:2]:
+    for name in PAPER_ERRORS:
         gap, error_bound = curve.values[name] - exact.values[name], curve.errors[name] + exact.errors[name]
         widest = np.argmax(np.abs(gap))
         for part, column in ("", gap), ("_err", error_bound), ("_t", curve.t):

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from dynrep import engines
 from dynrep.plots import caption, colour, dashes, draw_fields, key, panels, quantity_symbol, smooth_times
-from dynrep.theory import SIMULATION, Curve, Fields, Request, Scenario
+from dynrep.theory import SIMULATION, Curve, Fields, Request, Scenario, scenario_columns
 
 from ..cases import FIGURE_1, FIGURE_2
 from . import Drawing
@@ -95,6 +95,11 @@ def _curve_rows(curves: Sequence[Curve]) -> list[dict[str, Any]]:
 
 def _field_rows(fields: Fields) -> list[dict[str, Any]]:
     curve, names = fields.curve, ("x", "width", "P_plus", "P_minus")
-    shared = {"kind": "fields", **curve.scenario.as_dict(), "method": curve.method, "exact": curve.exact}
+    shared = {
+        "kind": "fields",
+        **scenario_columns(curve.scenario),
+        "method": curve.method,
+        "exact": curve.exact,
+    }
     bins = np.column_stack([fields.x[0], np.diff(fields.edges[0]), fields.plus[0], fields.minus[0]])
     return [shared | {"t": _END} | dict(zip(names, values, strict=True)) for values in bins.tolist()]

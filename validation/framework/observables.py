@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dynrep.theory import OBSERVABLES, SIMULATION, Array, Curve
+from dynrep.theory import SIMULATION, Array, Curve
 
 from ..cases import describe
 from .evidence import Comparison
@@ -16,7 +16,7 @@ ROUNDING = 1e-12
 PRECISE = ("hebbian", "infinite", "stationary")
 """The methods that are accurate to 10⁻⁶."""
 
-# An error that widens its own test could excuse any value. These limits are for Eg and Et; see `scaled`.
+# An error that widens its own test could excuse any value. These limits are for the sign error; see `scaled`.
 WIDEST_BOUND = 0.005
 """Five times the default `tol`, because `tol` does not apply to Q and R, and a hard case may miss it."""
 WIDEST_STANDARD_ERROR = 0.02
@@ -28,36 +28,56 @@ _LEAST_Q = 1e-8
 """At J = 0, an error of the size of rounding is not a wide one."""
 
 
+def quantities(curve: Curve) -> list[str]:
+    """The columns that a theory and a simulation share: Q, R or its entries, the errors, and b."""
+    columns = [name for name in curve.columns if name.startswith("R_") and not name.endswith("_err")]
+    return ["Q", *(columns or ["R"]), *curve.distinct_errors, *(["b"] if "b" in curve.values else [])]
+
+
+def error_of(curve: Curve, name: str) -> Array:
+    return curve.columns[f"{name}_err"]
+
+
 def bound(curve: Curve, name: str) -> Array:
     """A solver's error bound as an allowance. `wide_errors` fails a check in which it is too wide."""
     most = scaled(_PRECISE_ERROR, curve, name) if curve.method in PRECISE else np.inf
-    return np.minimum(curve.errors[name], most) + ROUNDING * natural_size(curve.Q, name)
+    return np.minimum(error_of(curve, name), most) + ROUNDING * natural_size(curve, name)
 
 
 def compared(curve: Curve, name: str, expected: ArrayLike, allowance: ArrayLike, **more: Any) -> Comparison:
-    return Comparison(subject(curve), name, expected, curve.values[name], allowance, curve.t, **more)
+    return Comparison(subject(curve), name, expected, curve.columns[name], allowance, curve.t, **more)
 
 
 def wide_errors(curve: Curve) -> Iterator[Comparison]:
     """A failing comparison for each error of the curve that is too wide to test anything."""
     simulated = curve.method == SIMULATION
     limit = WIDEST_STANDARD_ERROR if simulated else max(WIDEST_BOUND, curve.settings.get("tol", 0.0))
-    for name in OBSERVABLES:
-        widest = scaled(limit, curve, name)
-        if not np.all(curve.errors[name] <= widest):
+    for name in quantities(curve):
+        widest, errors = scaled(limit, curve, name), error_of(curve, name)
+        if not np.all(errors <= widest):
             about = f"{subject(curve)} (an error too wide to test anything)"
-            yield Comparison(about, f"{name}_err", 0.0, curve.errors[name], widest, curve.t)
+            yield Comparison(about, f"{name}_err", 0.0, errors, widest, curve.t)
 
 
 def scaled(size: float, curve: Curve, name: str) -> Array:
-    """What an error of `size` in Eg amounts to in `name`, for the longest that J has been so far."""
+    """What an error of `size` in the sign error amounts to in `name`, for the longest that J has been."""
     longest = np.maximum.accumulate(np.maximum(curve.Q, max(np.max(curve.scenario.q0), _LEAST_Q)))
-    return np.asarray(size * np.pi * natural_size(longest, name))
+    return np.asarray(size * np.pi * natural_size(curve, name, longest))
 
 
-def natural_size(Q: Array, name: str) -> Array:
-    """About how far the observable moves, per unit of relative error in J."""
-    return {"Q": 2 * Q, "R": np.sqrt(Q)}.get(name, np.full_like(Q, 1 / np.pi))
+def natural_size(curve: Curve, name: str, Q: Array | None = None) -> Array:
+    """About how far the quantity moves, per unit of relative error in J, at the curve's Q or at this one."""
+    Q = curve.Q if Q is None else Q
+    if name == "Q":
+        return 2 * Q
+    if name == "b":
+        return np.sqrt(Q + curve.values["b"] ** 2)
+    if name.startswith("R"):
+        return np.sqrt(Q)
+    if not curve.metric.relative:
+        return np.full_like(Q, 1 / np.pi)
+    largest = max(np.abs(curve.values[error]).max() for error in curve.distinct_errors)
+    return curve.metric.scale(curve.values[name], largest)
 
 
 def subject(curve: Curve) -> str:

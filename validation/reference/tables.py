@@ -1,9 +1,11 @@
 """The reference tables, grouped into one case per scenario and method."""
 
 import csv
+import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,16 +31,39 @@ class ReferenceCase:
 
 
 def reference_cases(table: str) -> list[ReferenceCase]:
-    """The cases of "hebbian", "closures" or "simulation"."""
-    groups = defaultdict(list)
-    with (Path(__file__).parent / f"{table}.csv").open(encoding="utf-8") as file:
-        for row in csv.DictReader(file):
-            groups[tuple(row.pop(key, "") for key in _KEYS)].append(row)
+    """The cases of "hebbian", "closures", "simulation", "tasks" or "steps"."""
+    if table in ("tasks", "steps"):
+        return [
+            ReferenceCase(options, _scenario_of(options), table, columns)
+            for (group, options), columns in _grouped("general", ("group", "args")).items()
+            if group == table
+        ]
     cases = []
-    for key, rows in groups.items():
+    for key, columns in _grouped(table, _KEYS).items():
         method, rule, mode, order, alpha, eta, gamma, noise, level = key
         scenario = Scenario(rule=rule, mode=mode, order=order or "random", alpha=float(alpha), eta=eta)
         scenario = scenario.replace(gamma=gamma, **{f"{noise}_noise": level})
-        columns = {name: np.array([float(row[name] or "nan") for row in rows]) for name in rows[0]}
         cases.append(ReferenceCase("-".join(filter(None, key)), scenario, method or table, columns))
     return cases
+
+
+def _grouped(table: str, keys: tuple[str, ...]) -> dict[tuple[str, ...], dict[str, Array]]:
+    """The other columns, for each combination of the keys. One unit's Q11 and R11 are named Q and R."""
+    groups = defaultdict(list)
+    with (Path(__file__).parent / f"{table}.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            groups[tuple(row.pop(key, "") for key in keys)].append(row)
+    return {
+        key: {
+            name.replace("11", ""): np.array([float(row[name] or "nan") for row in rows]) for name in rows[0]
+        }
+        for key, rows in groups.items()
+    }
+
+
+def _scenario_of(options: str) -> Scenario:
+    """From the options of a command, each with one value."""
+    words = shlex.split(options)
+    names = (word.removeprefix("--").replace("-", "_") for word in words[::2])
+    settings: dict[str, Any] = dict(zip(names, words[1::2], strict=True))
+    return Scenario(**settings)
