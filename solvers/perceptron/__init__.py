@@ -1,1 +1,1 @@
-"""Methods for a perceptron with a sign teacher: `hebbian`, `gaussian` and `stationary`."""
+"""Methods for a perceptron with a sign teacher: `hebbian` and `gaussian`."""

@@ -1,21 +1,26 @@
 """The fields' distributions as histograms: the paper's P±(x), and the joint P[x, y, z]."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler.syntax import parse_count
 from ..errors import InputError
-from ..model.compiling import compile_model
-from ..numerics.arrays import Array
+from ..model.compiling import PerceptronModel, compile_model
+from ..numerics.arrays import Array, Indices
 from .curve import Curve
-from .snapshot import Snapshot
+from .snapshot import Snapshot, cell_width
 
 MAX_CELLS = 50_000_000
 _MASS_LEFT_OUT = 1e-5
+_MOST_NODES, _CELLS_PER_SIDE = 1024, 32
+"""More nodes of a general teacher are gathered in cells, a quarter as wide as those of samples."""
+_CHUNK = 2_000_000
+"""Nodes times edges that are in memory together."""
 _HALVINGS = 0.5 ** np.arange(1, 6)
 """The two bins at x = 0 are split like this for a rule that breaks there, since fields pile up against it."""
 
@@ -61,11 +66,11 @@ class Fields:
         """Bin the snapshots of a curve that was run with `Request(fields=True)`."""
         bins = parse_count("bins", bins, 2, 10_000)
         snapshots = [_unfolded(snapshot) for snapshot in curve.snapshots]
-        pairs = [snapshot.y + 1j * snapshot.z for snapshot in snapshots]
-        nodes = np.unique(np.concatenate([np.zeros(0, complex), *pairs]))
+        model = compile_model(curve.scenario)
+        nodes, places = _shared_nodes(snapshots, gather=not isinstance(model, PerceptronModel))
         unit = np.linspace(-1, 1, 2 * (bins // 2) + 1)
         unit[bins // 2] = 0.0
-        if compile_model(curve.scenario).rule.breaks_at_zero:
+        if model.rule.at(0.0, 1.0, 0.5).breaks_at_zero:
             unit = np.union1d(unit, np.outer([-1, 1], _HALVINGS) / (bins // 2))
         if len(snapshots) * len(nodes) * len(unit) > MAX_CELLS:
             raise InputError(
@@ -74,15 +79,39 @@ class Fields:
         sizes = np.sqrt(curve.Q if curve.b is None else curve.Q + curve.b**2)
         edges = np.outer(list(map(_reach, snapshots, sizes)), unit)
         joint = np.zeros((len(snapshots), len(nodes), len(unit) - 1))
-        for snapshot, pair, row, density in zip(snapshots, pairs, edges, joint, strict=True):
-            mass = np.maximum(np.diff(snapshot.below(row)), 0) * snapshot.weight[:, None]
-            np.add.at(density, np.searchsorted(nodes, pair), mass / np.diff(row))
+        for snapshot, place, row, density in zip(snapshots, places, edges, joint, strict=True):
+            density[:] = np.maximum(np.diff(_mass_below(snapshot, row, place, len(nodes))), 0) / np.diff(row)
         agree = _agree(nodes.real, nodes.imag)
         atoms = tuple(
             atom for t, snapshot in zip(curve.t, snapshots, strict=True) for atom in _atoms(t, snapshot)
         )
         plus, minus = joint[:, agree].sum(axis=1), joint[:, ~agree].sum(axis=1)
         return cls(replace(curve, snapshots=()), edges, plus, minus, atoms, nodes.real, nodes.imag, joint)
+
+
+def _shared_nodes(snapshots: Sequence[Snapshot], gather: bool) -> tuple[NDArray[Any], list[Indices]]:
+    """The nodes y + iz of all the times, and the places of each snapshot's own among them."""
+    pairs = np.concatenate([np.zeros(0, complex), *(one.y + 1j * one.z for one in snapshots)])
+    nodes, place = np.unique(pairs, return_inverse=True)
+    if gather and len(nodes) > _MOST_NODES:
+        weight = np.concatenate([one.weight for one in snapshots]) + 1e-300
+        width = cell_width(pairs.real, weight) / 4
+        # Rounding away from 0 keeps each sign. A cell's node is its centre of mass.
+        y, z = (
+            np.sign(v) * np.ceil(np.abs(v) / width).clip(max=_CELLS_PER_SIDE)
+            for v in (pairs.real, pairs.imag)
+        )
+        place = np.unique(y + 1j * z, return_inverse=True)[1]
+        y, z, mass = (np.bincount(place, weight * part) for part in (pairs.real, pairs.imag, 1))
+        nodes = (y + 1j * z) / mass
+    return nodes, np.split(place, np.cumsum([len(one.y) for one in snapshots], dtype=int))[:-1]
+
+
+def _mass_below(snapshot: Snapshot, edges: Array, place: Indices, count: int) -> Array:
+    """[count, edges]: the probability of a field below each edge, summed over the nodes at each place."""
+    parts = np.array_split(edges, min(len(edges), 1 + len(edges) * len(place) // _CHUNK))
+    chances = (chance for part in parts for chance in snapshot.below(part).T)
+    return np.transpose([np.bincount(place, snapshot.weight * chance, count) for chance in chances])
 
 
 def _agree(y: Array, z: Array) -> NDArray[np.bool_]:
@@ -106,7 +135,8 @@ def _unfolded(half: Snapshot) -> Snapshot:
 def _reach(snapshot: Snapshot, size: float) -> float:
     """A round bound on |x| that holds nearly all of the mass, where x is of about this `size`."""
     candidates = (size or 1.0) * 3.0 * 1.15 ** np.arange(40)
-    mass = snapshot.weight @ snapshot.below(np.concatenate([-candidates[::-1], candidates]))
+    edges = np.concatenate([-candidates[::-1], candidates])
+    (mass,) = _mass_below(snapshot, edges, np.zeros(len(snapshot.y), np.intp), 1)
     inside = mass[len(candidates) :] - mass[len(candidates) - 1 :: -1]
     return float(f"{candidates[np.argmax(inside >= inside[-1] - _MASS_LEFT_OUT)]:.2g}")
 

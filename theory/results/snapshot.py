@@ -34,7 +34,7 @@ class Snapshot:
     ) -> "Snapshot":
         """The nodes are the occupied cells of a grid in (y, z). Ties at 0 or a breakpoint are atoms."""
         x, side = np.asarray(x, float), 2 * _CELLS_PER_SIDE
-        width = _cell_width(y)
+        width = cell_width(y)
         (rows, y_nodes), (columns, z_nodes) = _gathered(y, width), _gathered(z, width)
         cell = (rows * side + columns).astype(np.uint8)  # in bytes, NumPy sorts by radix
         counts = np.bincount(cell)
@@ -59,9 +59,9 @@ class Snapshot:
         return cls(y_nodes[cells // side], z_nodes[cells % side], weight, mirrored, below, atoms)
 
 
-def _cell_width(y: Array) -> float:
+def cell_width(y: Array, weight: Array | None = None) -> float:
     """It follows the size of y in powers of 2, so that other samples of the same teacher share the cells."""
-    size = float(np.sqrt(np.mean(np.square(y, dtype=float)))) or 1.0
+    size = float(np.sqrt(np.average(np.square(y, dtype=float), weights=weight))) or 1.0
     return _CELL * 2.0 ** round(math.log2(size))
 
 
