@@ -57,7 +57,7 @@ class Job:
     def answer(self, progress: Progress) -> Answer:
         try:
             if self.kind == "derive":
-                derivation = dynrep.derive(rule=self.scenario.rule, loss=self.scenario.loss)
+                derivation = dynrep.derive(**self.scenario.as_dict())
                 return Answer(200, to_json(derivation_document(derivation)))
             request = replace(self.request, progress=progress)
             curve, error = engines.attempt(self.scenario, self.method, request)
@@ -84,8 +84,10 @@ def read_job(kind: str, body: Any, limits: Limits) -> Job:
     body = {name: value for name, value in body.items() if value is not None}
     check_names(body, (*_SHARED_KEYS, *KEYS[kind]))
     check_names(body["scenario"], SCENARIO_SETTINGS, "scenario key")
-    defaults = {"derive": {"alpha": 1}}.get(kind, {})  # a derivation holds for every alpha
-    scenario = scenario_from(defaults | dict(body["scenario"]))
+    settings = dict(body["scenario"])
+    if kind == "derive":  # as `derive` does
+        settings = {"alpha": "inf", "mode": "online" if settings.get("step") is None else "batch"} | settings
+    scenario = scenario_from(settings)
     if kind == "fields" and "times" not in body:
         body.setdefault("points", 1)
     request = replace(request_from(body), threads=1, fields=kind == "fields")

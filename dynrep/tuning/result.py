@@ -4,19 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynrep.theory import Curve
+from dynrep.theory import LET_PREFIX, Curve
 
 Bounds = dict[str, tuple[float, float]]
 Values = dict[str, float]
 
 _MOST_TIES_TOLD = 10
 _SMALLEST_ERROR = 1e-6
-"""A smaller difference in Eg would not show in the digits that are printed."""
+"""A smaller difference in Eg, beside its scale, would not show in the digits that are printed."""
+
+
+def scale_of_minimum(curve: Curve) -> float:
+    """What `tol` is relative to at the curve's least Eg."""
+    return float(curve.metric.scale(curve.Eg)[curve.Eg.argmin()])
 
 
 def error_of_minimum(curve: Curve) -> float:
     """The error in the curve's least Eg."""
-    return float(np.fmax(curve.Eg_err[curve.Eg.argmin()], _SMALLEST_ERROR))
+    return float(np.fmax(curve.Eg_err[curve.Eg.argmin()], _SMALLEST_ERROR * scale_of_minimum(curve)))
 
 
 @dataclass(frozen=True)
@@ -42,18 +47,23 @@ class Tuning:
         """How much lower Eg is than the baseline."""
         return None if self.baseline is None else self.baseline - float(self.curve.Eg[0])
 
+    def _shown(self, error: float) -> str:
+        return f"{error:.5f}" if scale_of_minimum(self.curve) == 1 else f"{error:.5g}"
+
     def findings(self) -> list[str]:
         """What the user should know, in sentences."""
         point = ", ".join(f"{name} = {value:.4g}" for name, value in self.best.items())
-        lines = [f"Eg is least, {self.curve.Eg[0]:.5f}, at {point}."]
-        if self.avoided is None:
+        lines = [f"Eg is least, {self._shown(self.curve.Eg[0])}, at {point}."]
+        if self.avoided is None or self.baseline is None:
             lines.append("Untuned, the scenario has no result at the last time to compare with.")
         else:
             cause = "overfitting and a poor rate" if "eta" in self.best else "overfitting"
-            gain = f"tuning avoids {self.avoided:.5f} of {cause}"
+            if any(name.startswith(LET_PREFIX) for name in self.best):
+                cause = "error"
+            gain = f"tuning avoids {self._shown(self.avoided)} of {cause}"
             if self.avoided <= error_of_minimum(self.curve):
-                gain = "within the error, tuning in these bounds avoids no overfitting"
-            lines.append(f"Untuned, Eg is {self.baseline:.5f} at the last time: {gain}.")
+                gain = f"within the error, tuning in these bounds avoids no {cause.split()[0]}"
+            lines.append(f"Untuned, Eg is {self._shown(self.baseline)} at the last time: {gain}.")
         if self.ties:
             times = ", ".join(f"{time:.4g}" for time in self.ties[:_MOST_TIES_TOLD])
             more = f" and {len(self.ties) - _MOST_TIES_TOLD} more" * (len(self.ties) > _MOST_TIES_TOLD)

@@ -1,9 +1,8 @@
-"""The search over decay and rate: a coarse scan, and then an optimiser from its best point."""
+"""The search over decay, rate and constants: a coarse scan, and then an optimiser from its best point."""
 
 import itertools
 import math
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,11 +21,13 @@ from dynrep.theory import (
 )
 
 from .. import engines
-from .result import Bounds, Values, error_of_minimum
+from ..settings import changed
+from .result import Bounds, Values, error_of_minimum, scale_of_minimum
 from .stopping import closer_times, scanned_times
 
-_SCAN_POINTS = {1: 8, 2: 5}  # per setting, by how many there are: enough to start in the right valley
-_MOST_EVALUATIONS = {1: 25, 2: 60}
+_SCAN_POINTS = {1: 8, 2: 5, 3: 4}  # per setting, by how many there are: enough to start in the right valley
+_MOST_EVALUATIONS = {1: 25, 2: 60, 3: 100}
+MOST_SETTINGS = max(_SCAN_POINTS)
 _FINEST = 1e-3  # of the unit square
 _FIRST_SLACK = 4  # a guess at Et's error over Eg's, which `probe` corrects
 _LOOSEST_TOL = 0.1  # that a request may have
@@ -63,7 +64,7 @@ class Search:
         key = (tuple(values.items()), times.tobytes(), tol)
         if key not in self.curves:
             request = replace(self.request, times=times, tol=tol, progress=self._advance)
-            self.curves[key], error = engines.attempt(self.scenario.replace(**values), self.method, request)
+            self.curves[key], error = engines.attempt(changed(self.scenario, values), self.method, request)
             if isinstance(error, Diverged | NotCovered):
                 self.errors.append(error)
             elif error:
@@ -81,12 +82,15 @@ class Search:
         return otherwise if curve is None else float(curve.Eg.min())
 
     def values(self, position: Any) -> Values:
-        """Map the unit square onto the bounds, evenly in the logarithm except near 0."""
+        """Map the unit square onto the bounds, evenly in the logarithm except near 0, or evenly across 0."""
         values = {}
         for name, part in zip(self.names, np.atleast_1d(position).tolist(), strict=True):
             low, high = self.bounds[name]
-            shift = high / 1000
-            inside = (low + shift) * ((high + shift) / (low + shift)) ** part - shift
+            if low < 0 < high:
+                inside = low + (high - low) * part
+            else:
+                shift = max(low, high, key=abs) / 1000
+                inside = (low + shift) * ((high + shift) / (low + shift)) ** part - shift
             values[name] = low if part <= 0 else high if part >= 1 else inside
         return values
 
@@ -101,10 +105,15 @@ class Search:
         if nearest is None:
             return self.values(start)
         # The optimisers need a finite value where there is no curve: one above all that were scanned.
-        penalty = 1 + 2 * max(abs(Eg) for Eg in scan.values() if Eg < math.inf)
-        objective = partial(self.least, otherwise=penalty)
+        scale = scale_of_minimum(nearest)
+        penalty = scale + 2 * max(abs(Eg) for Eg in scan.values() if Eg < math.inf)
+
+        def objective(position: Any) -> float:
+            return self.least(position, otherwise=penalty) / scale
+
         # Eg is quadratic about its minimum, so its error hides a distance of about the square root.
-        resolution = np.clip(0.3 * math.sqrt(error_of_minimum(nearest)), _FINEST, marks[1] / 4)
+        uncertainty = error_of_minimum(nearest) / scale
+        resolution = np.clip(0.3 * math.sqrt(uncertainty), _FINEST, marks[1] / 4)
         if count == 1:
             valley = np.clip(start + marks[1] * np.array([-1, 1]), 0, 1)
             options = {"xatol": resolution, "maxiter": _MOST_EVALUATIONS[count]}
@@ -112,7 +121,9 @@ class Search:
         else:
             options = {"initial_tr_radius": marks[1] / 2, "final_tr_radius": resolution}
             options["maxfev"] = _MOST_EVALUATIONS[count]
-            found = optimize.minimize(objective, start, bounds=[(0, 1)] * 2, method="COBYQA", options=options)
+            found = optimize.minimize(
+                objective, start, bounds=[(0, 1)] * count, method="COBYQA", options=options
+            )
         return self.values(min([start, found.x], key=objective))  # a scanned point may be on a bound
 
     def about_best_time(self, values: Values) -> Curve:

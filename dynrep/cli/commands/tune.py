@@ -25,12 +25,19 @@ _DEFAULT_BOUNDS = ",".join(f"{name}={low:g}:{high:g}" for name, (low, high) in T
 
 
 @click.command()
-@click.option("--over", default="t", show_default=True, metavar="LIST", help="Any of t, gamma and eta.")
-@click.option("--bounds", multiple=True, metavar="NAME=LOW:HIGH", help=f"[default: {_DEFAULT_BOUNDS}]")
+@click.option(
+    "--over", default="t", show_default=True, metavar="LIST", help="Any of t, gamma, eta and --let's names."
+)
+@click.option(
+    "--bounds",
+    multiple=True,
+    metavar="NAME=LOW:HIGH",
+    help=f"[default: {_DEFAULT_BOUNDS}; a constant's value times 0.1 to 10]",
+)
 @settings(*SCENARIO_SETTINGS, "t_max", "method", *REQUEST_SETTINGS)
 @output_options()
 def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
-    """Find the best stopping time, decay or rate.
+    """Find the best stopping time, decay, rate or constant.
 
     The best is the least Eg at --t-max, or at any time up to it when t is tuned.
 
@@ -39,6 +46,8 @@ def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
       dynrep tune --rule linear --mode batch --alpha 2 --output-noise 0.2 \\
           --t-max 20 --over t
       dynrep tune --rule hebbian --alpha 1,2 --over gamma --bounds gamma=0:2
+      dynrep tune --rule "z - x" --alpha inf --label-noise 0.5 \\
+          --eta "a/(1+t)" --let a=1 --over a
     """
     t_max = T_MAX if typed["t_max"] is None else typed["t_max"]
     endless = str(t_max).strip().lower() in ("inf", "infinity")
@@ -64,7 +73,7 @@ def _read_bounds(options: Sequence[str]) -> dict[str, tuple[str, str]]:
     ranges = {}
     for option in options:
         for item in split(option):
-            if not (parts := re.fullmatch(r"(\w+)\s*=([^:]+):([^:]+)", item)):
+            if not (parts := re.fullmatch(r"([\w.]+)\s*=([^:]+):([^:]+)", item)):
                 raise InputError(f"bounds: expected NAME=LOW:HIGH, such as gamma=0:2.5, got {option}")
             ranges[parts[1]] = (parts[2], parts[3])
     return ranges
