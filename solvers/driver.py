@@ -122,7 +122,8 @@ def _choose(name: str, model: Model, request: Request) -> Method:
             else "hebbian"
         ]
         raise NotCovered(f"times: the state at t = inf is not known here: {reasons[nearest]}; {advice}")
-    raise NotCovered(f"{candidates[-1].name} cannot do this job: {reasons[candidates[-1]]}; {advice}")
+    nearest = METHODS["infinite"] if np.isinf(model.alpha) and not request.two_time else candidates[-1]
+    raise NotCovered(f"{nearest.name} cannot do this job: {reasons[nearest]}; {advice}")
 
 
 def _refusal(method: Method, model: Model, request: Request) -> str | None:

@@ -25,4 +25,6 @@ def run(model: UnitModel, request: Request) -> Estimate:
     levels = map(
         partial(at_level, model, request, Budget(request.progress)), range(len(model.teacher.orders))
     )
-    return refine_uniformly(levels, model.metric, min(request.tol, _AIMS[model.teacher.fields]))
+    return refine_uniformly(
+        levels, model.metric, min(request.tol, _AIMS[model.teacher.fields]), local=bool(model.extras)
+    )

@@ -14,5 +14,6 @@ def mean_forces(
     overlaps = directions @ R
     rule = model.rule.at(t, float(Delta + R @ R), overlaps[0])
     W, d, Z, G, nodes = fresh_averages(rule, model, overlaps, Delta, b, order)
-    budget.left -= 3 * CALL + nodes * averaging_work(rule, order)
+    even = None if rule.averages_formula else rule.even_nodes(Delta**0.5, nodes, order)
+    budget.left -= 3 * CALL + nodes * (len(even[0]) / 3 if even else averaging_work(rule, order))
     return FreshAverages(W @ directions, d, Z, 0.0 if model.threshold_stays_zero else G, nodes)

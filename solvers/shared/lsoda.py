@@ -21,11 +21,14 @@ _SIMILAR_LENGTHS = 8
 _START_LENGTH = 1e-12
 """Stands for J = 0, which has no direction. It is a share of what learning adds by the first time."""
 
+_CHATTER, _FEW = 2000, 5
+"""LSODA may not see that the laws are stiff. After so many steps BDF takes over, if the unknowns are few."""
 _STEPS_IN_TIME = 50
 """The fewest steps for a rule that uses t, whose changes a long step could pass over unseen."""
 
 Rates = Callable[[float, float, Array], Array]
 """(t, the schedule's η, the state) → its rate. A state starts with the `OrderParameters`."""
+Check = Callable[[float, Array], None]
 
 
 class Path(NamedTuple):
@@ -59,11 +62,22 @@ def start_of(model: UnitModel, times: Array) -> Array:
 
 
 def integrate_laws(
-    model: UnitModel, times: Array, rates: Rates, start: Array, tol: float, budget: Budget
+    model: UnitModel,
+    times: Array,
+    rates: Rates,
+    start: Array,
+    tol: float,
+    budget: Budget,
+    check: Check | None = None,
 ) -> Path:
-    """`start` is `start_of`, then any further unknowns. `rates` must charge its work to the `budget`."""
+    """`start` is `start_of`, then any further unknowns. `rates` must charge its work to the `budget`.
+
+    `check` is given the time and the state after each step.
+    """
     end = float(times[-1])
-    solution = integrate(_Lsoda(model, rates, start, end, tol), model.time_breakpoints(end), times, budget)
+    solution = integrate(
+        _Lsoda(model, rates, start, end, tol, check), model.time_breakpoints(end), times, budget
+    )
     times, states = times[: len(solution.outputs)], np.reshape(solution.outputs, (-1, len(start)))
     still_zero = (model.student.q0 == 0) & (model.update.schedule.integral(times) == 0)
     nonzero = ~still_zero & (times <= solution.stop.collapsed_at)
@@ -85,8 +99,11 @@ class _Lsoda:
     Its clock starts anew with each stretch, and within a sudden change, so that steps can be very short.
     """
 
-    def __init__(self, model: UnitModel, rates: Rates, state: Array, end: float, tol: float) -> None:
+    def __init__(
+        self, model: UnitModel, rates: Rates, state: Array, end: float, tol: float, check: Check | None
+    ) -> None:
         self._model, self._rates, self._state, self._tol = model, rates, state, tol
+        self._check, self._count = check, 0
         self._knots: list[float] = model.update.schedule.knots(end).tolist()
         self._longest = end / _STEPS_IN_TIME if model.uses_time else np.inf
         self._solver: Any = None
@@ -115,26 +132,33 @@ class _Lsoda:
 
     def _cross(self, t: float, stop: float, longest: float) -> Iterator[Step]:
         eta, first, tol = self._model.update.schedule.within(t, stop), None, self._tol
+        self._count = 0
         while t < stop:
             derivative, self._origin, sudden = partial(_derivative, self._rates, eta, t, stop), t, False
             # From Δ = 0 a rate that starts at 0 shows no slope, from which LSODA would guess a huge step.
             if not first and OrderParameters.of(self._state).spread < 1e-6:
                 first = 1 / max(1e30 / (stop - t), np.abs(derivative(0.0, self._state)).max() / tol)
-            self._solver = solver = scipy.integrate.LSODA(
-                derivative, 0.0, self._state, stop - t, first, max_step=longest, rtol=tol, atol=tol
+            stiff = self._count >= _CHATTER and len(self._state) <= _FEW
+            self._solver = solver = (scipy.integrate.BDF if stiff else scipy.integrate.LSODA)(
+                derivative, 0.0, self._state, stop - t, first_step=first, max_step=longest, rtol=tol, atol=tol
             )
             while solver.status == "running" and not sudden:
+                self._count += 1
                 solver.step()
                 t = stop if solver.status == "finished" else self._origin + solver.t
                 if solver.status == "failed":
                     raise ComputationError(f"the laws could not be integrated past t = {t:.4g}")
                 before, self._state = self._state, solver.y
+                if self._check and np.isfinite(solver.y).all():
+                    self._check(t, solver.y)
                 change = float(solver.y[0] - before[0])
                 growth = change / max(float(solver.step_size), 1e-300)
                 sudden = abs(growth) * float(solver.t) > SUDDEN
                 turn = abs(solver.y[1]) - abs(before[1])
                 self._collapse = sudden and is_collapsing(self._model, change, turn)
                 yield Step(t, float(solver.t), solver.y[0] if np.isfinite(solver.y).all() else np.nan, growth)
+                if self._count == _CHATTER:
+                    break
             first = min(solver.step_size, stop - t)
 
 

@@ -14,6 +14,8 @@ from .outputs import scales
 EXACT_TOL = 1e-6
 """The methods that are exact and cheap meet this, whatever looser tolerance was asked for."""
 _ROUNDING = 1e-12
+_CHANCE = 100
+"""The most by which two levels are taken to agree by chance at one time."""
 
 Level = TypeVar("Level")
 
@@ -37,12 +39,13 @@ def refine(levels: Iterable[Level], compare: Callable[[Level, Level], tuple[Esti
 
 
 def refine_uniformly(
-    levels: Iterable[Estimate], metric: Metric, tol: float, erratic: bool = False
+    levels: Iterable[Estimate], metric: Metric, tol: float, erratic: bool = False, local: bool = False
 ) -> Estimate:
     """`refine`, with the largest difference between two levels as the error at all times.
 
     Each level must at least halve the error, and two curves may cross at any one time. Where convergence
     is `erratic`, two levels may agree by chance, so half of the difference before counts as well.
+    With `local`, an error is also bounded by the relative differences up to its time, for a logarithmic axis.
     """
     earlier: dict[str, float] = {}
 
@@ -54,7 +57,7 @@ def refine_uniformly(
             gap = np.max(gaps / size[both], initial=0)
             errors[name] = size * (max(gap, erratic * earlier.get(name, 0.0) / 2) + _ROUNDING)
             earlier[name] = gap
-            if metric.relative and name in metric.outputs and len(gaps) == fine.count > 1:
+            if local and len(gaps) == fine.count > 1:
                 errors[name] = np.minimum(errors[name], _relative_bound(fine.values[name], gaps))
         return fine.widened(errors), trusted and metric.tolerance_reached(fine.values, errors) <= tol
 
@@ -62,7 +65,8 @@ def refine_uniformly(
 
 
 def _relative_bound(values: Array, gaps: Array) -> Array:
-    """For a logarithmic axis: each value times the largest relative gap up to the next time."""
+    """Each value times the largest relative gap so far. It may be small by chance, so the next counts too."""
     size = np.maximum(np.abs(values), gaps) + 1e-300
     so_far = np.maximum.accumulate(gaps / size)
-    return np.asarray(size * (np.append(so_far[1:], so_far[-1]) + _ROUNDING))
+    following = np.minimum(np.concatenate([so_far[1:], so_far[-1:]]), _CHANCE * so_far)
+    return np.asarray(size * (2 * following + _ROUNDING))

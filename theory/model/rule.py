@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..compiler.generated import Formula
 from ..numerics.arrays import Array
-from ..numerics.quadrature import gaussian_moments, panels
+from ..numerics.quadrature import even_nodes, gaussian_moments, moments, panels
 
 # A smooth rule bends within a few units of x = 0, however wide the fields' distribution is.
 BENDS = np.array([-32.0, -12.0, -5.0, -2.0, -0.7, 0.0, 0.7, 2.0, 5.0, 12.0, 32.0])
@@ -22,6 +22,10 @@ _NEAR, _FAR = 2.0**-40, 2.0**-30
 """Relative distances from a breakpoint: past the rounding of its position, and too short for G to curve."""
 _SMALLEST_JUMP = 1e-9
 """Relative to 1 + |G|. A smaller change may be rounding."""
+_MANY = 2000
+"""Averages from which their arithmetic, and not Python, takes the time. Nested integrals need so many."""
+_EVEN_SPACING = 3.5
+"""Of evenly spaced x, times the order. For tanh it gives about the error of the panels of that order."""
 
 State = tuple[float, float, float]
 """(t, Q, R)."""
@@ -180,10 +184,19 @@ class Rule:
     ) -> tuple[Array, Array, Array]:
         """E[G], E[uG] and E[G²] for x = mean + sd·u. A quadrature has `order` nodes in each panel."""
         if self.averages_formula is None:
+            if np.ndim(sd) == 0 and (even := self.even_nodes(float(sd), np.size(mean), order)):
+                return moments(self(mean[..., None] + sd * even[0], z[..., None]), *even)
             return gaussian_moments(self, self.cuts(z), mean, sd, z, order)
         zero = np.zeros(np.broadcast(mean, sd, z).shape)
         first, tilted, second = self.averages_formula(mean, sd, z)
         return first + zero, tilted + zero, second + zero
+
+    def even_nodes(self, sd: float, count: int, order: int) -> tuple[Array, Array] | None:
+        """Nodes in u that serve `count` Gaussian averages alike, where that is accurate and saves time."""
+        spacing = min(_EVEN_SPACING / order / max(sd, 1e-300), 1.0)
+        if count < _MANY or spacing * order < 1 or len(self.breakpoint_formula(1.0)):
+            return None
+        return even_nodes(spacing)
 
     def loss(self, x: ArrayLike, z: ArrayLike) -> Array:
         """The loss that was typed, or else −∫₀ˣ G dx."""

@@ -14,6 +14,7 @@ INSET = 2e-14
 
 # Beyond 7.5 standard deviations lies 6e-14 of the mass.
 _NORMAL_CUTS = np.array([-7.5, -5.0, -3.2, -1.6, 0.0, 1.6, 3.2, 5.0, 7.5])
+_EVEN_REACH = 7.0
 
 
 @cache
@@ -58,8 +59,18 @@ def gaussian_moments(
     own = np.sort(np.where(inside, own, _NORMAL_CUTS[-1]))[..., : inside.sum(axis=-1).max(initial=0)]
     fixed = np.broadcast_to(_NORMAL_CUTS, (*own.shape[:-1], len(_NORMAL_CUTS)))
     u, weight = panels(np.sort(np.concatenate([fixed, own], axis=-1)), order)
-    weight *= normal_density(u)
-    values = function(mean + sd * u, z)
+    return moments(function(mean + sd * u, z), u, weight * normal_density(u))
+
+
+def even_nodes(spacing: float) -> tuple[Array, Array]:
+    """The trapezoidal rule for a standard normal, which converges exponentially for a smooth function."""
+    count = int(_EVEN_REACH / spacing)
+    u = np.linspace(-count * spacing, count * spacing, 2 * count + 1)
+    return u, normal_density(u) / normal_density(u).sum()
+
+
+def moments(values: Array, u: Array, weight: Array) -> tuple[Array, Array, Array]:
+    """E[G], E[uG] and E[G²] from the values of G at nodes along the last axis."""
     average = np.vecdot(weight, values)
     # Centring keeps E[uG] accurate when sd, and with it E[uG], is tiny.
     centred = values - (average / weight.sum(-1))[..., None]

@@ -10,8 +10,8 @@ from ...numerics.lines import Panels, resolving_steps
 from ...numerics.quadrature import hermite
 from .base import FreshNodes, Probe, Teacher
 
-NEGLIGIBLE = 1e-17
-"""A node with less weight is dropped."""
+NEGLIGIBLE = {1: 1e-17, 2: 1e-12, 3: 1e-9}
+"""By the number of fields: a node with less weight is dropped."""
 
 
 class NoisyLabels(Teacher):
@@ -50,7 +50,7 @@ class NoisyLabels(Teacher):
         if self.label_noise:
             node, z, chance = self._label_nodes(clean, probe, order)
             weight = weight[node] * chance
-        kept = weight > NEGLIGIBLE
+        kept = weight > NEGLIGIBLE[self.fields]
         node, z, weight = node[kept], z[kept], weight[kept] / weight[kept].sum()
         signs, chances = np.transpose(self._flips)
         y = np.tile(clean.y[:, node], len(signs))
@@ -64,7 +64,7 @@ class NoisyLabels(Teacher):
             z = np.tile([1.0, -1.0], (count, 1))
             chance = scipy.special.ndtr(z * clean.z[:, None] / sigma)
         elif rule.smooth_in_z and (sigma <= 1 or rule.averages_formula is not None):
-            u, chance = hermite(order if rule.averages_formula is not None else 2 * order)
+            u, chance = hermite(max(order, 5) if rule.averages_formula else round(order * (1 + sigma)))
             z = clean.z[:, None] + sigma * u
         else:
             cuts = (rule.z_levels - clean.z[:, None]) / sigma

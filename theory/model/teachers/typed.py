@@ -154,7 +154,7 @@ def _lines(
 def _nodes(lines: _Lines, axis: int, order: int) -> tuple[Array, Array]:
     u, weight = lines.panels.nodes(order)
     weight *= lines.weight[lines.panels.line, None]
-    panel, node = np.nonzero(weight > max(NEGLIGIBLE, _RESOLUTION[len(lines.origin)] * 1e-6))
+    panel, node = np.nonzero(weight > NEGLIGIBLE[len(lines.origin)])
     return _moved(lines.origin, axis, lines.panels.line[panel], u[panel, node]), weight[panel, node]
 
 
