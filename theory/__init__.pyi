@@ -1,4 +1,4 @@
-from .compiler.jit import fast_kernel, kernel, subroutine
+from .compiler.jit import fast_kernel, inlined, kernel, subroutine
 from .compiler.native import feedback_at, rate_at, rule_at, rule_over
 from .compiler.store import remembered
 from .compiler.syntax import parse_count, parse_number, quote, suggestion
@@ -31,7 +31,19 @@ from .model.teachers.sign import Nodes, SignTeacher
 from .model.teachers.typed import TypedTeacher
 from .model.update import Order, Update
 from .numerics.arrays import Array, Indices
-from .numerics.lanes import LANES, Lanes, Rows, dot, empty_rows, filled, load, load_from, store, zero_rows
+from .numerics.lanes import (
+    LANES,
+    Lanes,
+    Rows,
+    dot,
+    empty_rows,
+    filled,
+    load,
+    narrowed,
+    store,
+    widened,
+    zero_rows,
+)
 from .numerics.lines import Panels
 from .numerics.quadrature import GOLDEN, INSET, gaussian_moments, hermite, normal_density, panels
 from .numerics.simd import Buffer, Simd, Value, aligned, routine
@@ -132,11 +144,12 @@ __all__ = [
     "hermite",
     "in_parallel",
     "infinite_expressions",
+    "inlined",
     "kernel",
     "laws",
     "load",
-    "load_from",
     "metric_of",
+    "narrowed",
     "normal_density",
     "number",
     "panels",
@@ -155,6 +168,7 @@ __all__ = [
     "subroutine",
     "suggestion",
     "usable_cores",
+    "widened",
     "without_defaults",
     "write_atomically",
     "write_together",

@@ -38,8 +38,6 @@ class Job(NamedTuple):
     samples: int
     detail: float = 1.0
     """How finely the scheme keeps the past."""
-    coarse: bool = False
-    """Whether each step stands for two of another job, whose random numbers it shares."""
     kept: int = 0
     """How many examples' fields to return."""
     two_time: bool = False
@@ -93,6 +91,8 @@ class Cost(NamedTuple):
     """Of one example's contribution to the errors, relative to other schemes for the same job."""
     fewest: int = 1 << 10
     """Examples, below which a run is not merely biased but breaks down."""
+    shares_noise: bool = True
+    """Whether a coarser copy of a run shares much of its noise. If not, more runs need such a copy."""
 
     def work(self, samples: int) -> float:
         return self.fixed + self.per_sample * samples

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
+from .arrays import Array
 from .simd import aligned
 
 LANES = 32
@@ -28,27 +29,28 @@ class Lanes(Protocol):
 Rows = NDArray[np.float32]
 """A C-contiguous array whose last axis has LANES entries. Rows are counted through all other axes."""
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-
-
 class _LanesType(types.Type):  # type: ignore[misc]
-    pass
+    def __init__(self, name: str, element: Any) -> None:
+        super().__init__(name)
+        self.vector = ir.VectorType(element, LANES)
 
 
-_lanes = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_lanes, _wide_lanes = _LanesType("Lanes", ir.FloatType()), _LanesType("WideLanes", ir.DoubleType())
+_KINDS = {types.float32: _lanes, types.float64: _wide_lanes}
+_VECTOR = _lanes.vector
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
 def _row_pointer(context: Any, builder: Any, kind: Any, rows: Any, row: Any) -> Any:
     data = context.make_array(kind)(context, builder, rows).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
+    return builder.gep(builder.bitcast(data, _KINDS[kind.dtype].vector.as_pointer()), [row])
 
 
 def _load(typing: Any, rows: Any, row: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
         return builder.load(_row_pointer(context, builder, rows, args[0], args[1]), align=4)
 
-    return _lanes(rows, types.intp), codegen
+    return _KINDS[rows.dtype](rows, types.intp), codegen
 
 
 def _store(typing: Any, rows: Any, row: Any, value: Any) -> Any:
@@ -56,36 +58,47 @@ def _store(typing: Any, rows: Any, row: Any, value: Any) -> Any:
         builder.store(args[2], _row_pointer(context, builder, rows, args[0], args[1]), align=4)
         return context.get_dummy_value()
 
-    return types.void(rows, types.intp, _lanes), codegen
+    return types.void(rows, types.intp, _KINDS[rows.dtype]), codegen
+
+
+def _broadcast(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, LANES)(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 def _filled(typing: Any, value: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
-        first = builder.insert_element(_VECTOR(None), args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        return _broadcast(builder, args[0])
 
     return _lanes(types.float32), codegen
 
 
-def _load_from(typing: Any, values: Any, start: Any) -> Any:
+def _widened(typing: Any, lanes: Any, scale: Any) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
-        first = builder.gep(context.make_array(values)(context, builder, args[0]).data, [args[1]])
-        return builder.load(builder.bitcast(first, _VECTOR.as_pointer()), align=4)
+        wide = builder.fpext(args[0], _wide_lanes.vector)
+        return builder.fmul(wide, _broadcast(builder, args[1]), flags=["contract"])
 
-    return _lanes(values, types.intp), codegen
+    return _wide_lanes(_lanes, types.float64), codegen
+
+
+def _narrowed(typing: Any, lanes: Any, scale: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
+        return builder.fptrunc(builder.fmul(args[0], _broadcast(builder, args[1])), _VECTOR)
+
+    return _lanes(_wide_lanes, types.float64), codegen
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
     """Give lanes an arithmetic operator. A product and a sum may be fused."""
 
     def typer(left: Any, right: Any) -> Any:
-        return _lanes if left == right == _lanes else None
+        return left if left == right and isinstance(left, _LanesType) else None
 
     def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
         return getattr(builder, instruction)(*args, flags=["contract"])
 
     type_callable(operation)(lambda context: typer)
-    lower_builtin(operation, _lanes, _lanes)(codegen)
+    lower_builtin(operation, _LanesType, _LanesType)(codegen)
 
 
 def _dot(typing: Any, left: Any, right: Any) -> Any:
@@ -98,11 +111,13 @@ def _dot(typing: Any, left: Any, right: Any) -> Any:
     return types.float64(_lanes, _lanes), codegen
 
 
-load = cast(Callable[[Rows, int], Lanes], intrinsic(_load))
-store = cast(Callable[[Rows, int, Lanes], None], intrinsic(_store))
+load = cast(Callable[[Rows | Array, int], Lanes], intrinsic(_load))
+store = cast(Callable[[Rows | Array, int, Lanes], None], intrinsic(_store))
 filled = cast(Callable[[float], Lanes], intrinsic(_filled))
-load_from = cast(Callable[[NDArray[np.float32], int], Lanes], intrinsic(_load_from))
-"""LANES neighbours in a flat array, from any start."""
+widened = cast(Callable[[Lanes, float], Lanes], intrinsic(_widened))
+"""The lanes times a number, in float64. Such lanes are loaded from and stored to float64 arrays."""
+narrowed = cast(Callable[[Lanes, float], Lanes], intrinsic(_narrowed))
+"""The way back: float64 lanes times a number, in float32."""
 dot = cast(Callable[[Lanes, Lanes], float], intrinsic(_dot))
 _define(operator.add, "fadd")
 _define(operator.mul, "fmul")

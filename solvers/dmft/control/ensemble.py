@@ -138,19 +138,19 @@ def _shortened(job: Job, watched: int) -> Job:
     return job._replace(times=job.times[:stop], epochs=job.epochs[:stop], watched=job.watched[:watched])
 
 
-def _controlled(plan: Plan, summary: Summary) -> tuple[Array, Array]:
-    """The sampling errors and the biases that count toward the tolerance."""
+def _controlled(plan: Plan, summary: Summary) -> tuple[Array, Array, Array]:
+    """The sampling errors, the biases and the biases' noise, of what counts toward the tolerance."""
     rows = [summary.names.index(name) for name in plan.model.metric.outputs[:2]]
-    return summary.sampling[rows], summary.biases[:, rows]
+    return summary.sampling[rows], summary.biases[:, rows], summary.bias_noise[:, rows]
 
 
 def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:
     """A fresh ensemble at a finer resolution, if that promises a better or a quicker result than going on."""
-    plan, (sampling, biases) = ensemble.plan, _controlled(ensemble.plan, summary)
+    plan, (sampling, biases, noises) = ensemble.plan, _controlled(ensemble.plan, summary)
     if (sampling + biases.sum(axis=0)).max(initial=0) <= plan.request.tol:
         return None
     # A bias is itself sampled, so discount what more runs might take from it.
-    biases = np.maximum(biases - sampling / 8, 0)
+    biases = np.maximum(biases - 2 * noises, 0)
     largest = biases.max(axis=(1, 2))
     if largest.max() < plan.request.tol / 4:
         return None
@@ -185,7 +185,7 @@ def _prospect(ensemble: Ensemble, spread: Array, bias: Array) -> tuple[float, fl
 
 def _wanted(ensemble: Ensemble, summary: Summary) -> tuple[int, int]:
     """How many runs to add, and for how many watched times. None go to an error that a bias dwarfs."""
-    plan, (sampling, biases) = ensemble.plan, _controlled(ensemble.plan, summary)
+    plan, (sampling, biases, _) = ensemble.plan, _controlled(ensemble.plan, summary)
     tol, bias = plan.request.tol, biases.sum(axis=0)
     allowed = np.where(bias < _BIAS_SHARE * tol, tol - bias, np.maximum(bias / 3, tol / 4))
     missing = summary.runs * ((sampling / allowed).max(axis=0) ** 2 - 1)

@@ -88,13 +88,13 @@ class Plan:
 
     @cached_property
     def variations(self) -> list[Variation]:
-        order, samples, fewest = self.scheme.order, self.job.samples, self.scheme.cost(self.job).fewest
-        small = min(max(samples // _SMALLER, fewest), samples // _LEAST_SMALLER)
+        order, samples, cost = self.scheme.order, self.job.samples, self.scheme.cost(self.job)
+        small = min(max(samples // _SMALLER, cost.fewest), samples // _LEAST_SMALLER)
         # The bias falls as 1/samples, to which a quarter is added. In a small run it may fall as the root.
         ratio = samples / small
         doubt = 1.25 / (ratio - 1) if ratio > 8 else 1 / (ratio**0.5 - 1)
         found = [
-            Variation(_coarser, "step", order, gain=1 / (2**order - 1), doubt=1 / 3),
+            Variation(_coarser, "step", order, gain=1 / (2**order - 1), doubt=1 / 3, period=4 if cost.shares_noise else 2),
             Variation(lambda job: job._replace(samples=small), "samples", 2.0, 0.0, doubt, period=2),
             *self.scheme.variations(),
         ]
@@ -127,4 +127,4 @@ class Plan:
 
 
 def _coarser(job: Job) -> Job:
-    return job._replace(times=job.times[::2], epochs=job.epochs[::2], watched=job.watched // 2, coarse=True)
+    return job._replace(times=job.times[::2], epochs=job.epochs[::2], watched=job.watched // 2)

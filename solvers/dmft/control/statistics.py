@@ -25,6 +25,8 @@ class Summary(NamedTuple):
     """Three standard errors."""
     biases: Array
     """One for each variation. The first includes the error of interpolation."""
+    bias_noise: Array
+    """The standard error of each bias."""
     runs: Array
     """[output time]: how many reached it."""
 
@@ -40,7 +42,7 @@ def summarise(
     reached = min((_length(run) for run in runs if run.stop), default=len(grid.watched))
     values = _table(runs, reached)
     value, variance, count = _moments(values)
-    variance, biases = variance / count, []
+    variance, biases, noises = variance / count, [], []
     neighbours = _Neighbours.of(grid.watched[:reached])
     for variation, group in zip(variations, copies, strict=True):
         originals = values[list(group)]
@@ -56,6 +58,7 @@ def summarise(
         size *= 1 + np.minimum(size / (np.abs(value) + 1e-300), _MOST_INFLATION)
         size = variation.doubt * np.maximum(size, neighbours.largest(size) / 2)
         biases.append(np.where(pairs > 1, size, _UNKNOWN))
+        noises.append(variation.doubt * np.sqrt(neighbours.mean(noise)))
     sampling = _STANDARD_ERRORS * np.sqrt(neighbours.mean(variance * count) / count)
 
     outputs = int(np.logical_and.accumulate(grid.stencil.max(axis=1) < reached).sum())
@@ -63,9 +66,9 @@ def summarise(
     cubic, quadratic = (
         (value[:, stencil] * rule[:outputs]).sum(axis=2) for rule in (grid.cubic, grid.quadratic)
     )
-    parts = np.array([sampling, *biases])[:, :, stencil[:, :2]].max(axis=3)
+    parts = np.array([sampling, *biases, *noises])[:, :, stencil[:, :2]].max(axis=3)
     parts[1] += np.abs(cubic - quadratic)
-    return Summary(list(runs[0].values), cubic, parts[0], parts[1:], count[0, stencil].min(axis=1))
+    return Summary(list(runs[0].values), cubic, parts[0], *np.split(parts[1:], 2), count[0, stencil].min(axis=1))
 
 
 def _length(run: Run) -> int:

@@ -42,7 +42,7 @@ class OnlineStepper:
 
     def __init__(self, model: PerceptronModel, population: Population, seed: int) -> None:
         self._model, self._epochs, self._own, self._strongest = model, 0.0, 0.0, 0.0
-        self._process, self._examples = Memory(model, population).start(_SAMPLES, _MEANS, (seed, 0))
+        self._process, self._examples = Memory(model, population).start(_SAMPLES, _MEANS, (seed, 0), stratified=False)
         self.states: list[tuple[float, float]] = []
         self._reach = np.inf  # of a kick at η = 1, relative to the fields
         self._positions: list[Array] = []

@@ -65,9 +65,9 @@ def normal_index(bits: Bits) -> NDArray[np.uint16]:
 
 
 @cache
-def normal_table() -> NDArray[np.float32]:
+def normal_table(bits: int = NORMAL_BITS) -> NDArray[np.float32]:
     """The means of the standard normal over equally likely cells, scaled to unit variance."""
-    edges = ndtri(np.linspace(0, 1, (1 << NORMAL_BITS) + 1))
+    edges = ndtri(np.linspace(0, 1, (1 << bits) + 1))
     means = -np.diff(np.exp(-(edges**2) / 2))
     return np.asarray(means / means.std(), np.float32)
 

@@ -9,7 +9,7 @@ from dynrep.theory import Array, Indices, kernel, subroutine
 
 from ...scheme import half_steps
 from ..arrivals import LONGEST_SPLIT, Timing, draw_arrivals
-from .examples import TILE, Counts
+from .examples import TILE
 
 _WINDOW = 32
 """Epochs whose arrivals are drawn together."""
@@ -26,6 +26,16 @@ class Stretch(NamedTuple):
     It is 0 where the moments do not average over them.
     """
     seen: Indices  # [block]: the presentations so far
+
+
+class Counts(NamedTuple):
+    """Each block's presentations in one step."""
+
+    early: Indices
+    late: Indices
+    chance: Array
+    late_chance: Array
+    """Of any presentation, and of any in the late half; 0 unless the moments average over them."""
 
 
 class Presentations:

@@ -1,18 +1,18 @@
 """On-line learning with a bounded memory: the state of one run, which any number of steps can advance."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import LANES, Array, Rows, kernel, subroutine
+from dynrep.theory import LANES, Array, Rows, kernel, subroutine, zero_rows
 
-from ...sampling.sobol import normal_table
 from ...scheme import Q_CEILING, Q_FLOOR
-from . import examples, weights
-from .examples import TILE, Blocks, Counts, Noise, Scaled, Scratch, Step
-from .presentations import Presentations, Stretch, list_counts
+from . import examples, kicks, weights
+from .examples import TILE, Blocks, Scaled
+from .kicks import Kicks, Pending, Step
+from .noise import Noise, draw_normals, noise_for, shift_lattices
+from .presentations import Counts, Presentations, Stretch, list_counts
 from .weights import Layout, Moments, Move, Overlaps, Workspace, clear
 
 _TREND_RATE = 0.2
@@ -90,6 +90,7 @@ class _State(NamedTuple):
     layout: Layout
     overlaps: Overlaps
     blocks: Blocks
+    pending: Pending
     scaled: Scaled
     noise: Noise
     force: int
@@ -98,7 +99,8 @@ class _State(NamedTuple):
 
 
 class _Room(NamedTuple):
-    scratch: Scratch
+    change: Rows  # [unit, place in the tile]: Δx
+    kicks: Kicks
     counts: Counts
     moments: Moments
     work: Workspace
@@ -117,28 +119,29 @@ class Process:
         presentations: Presentations,
         sums: int,
         rng: np.random.Generator,
-        draws: int = 1,
+        stratified: bool = True,
         probes: int = 0,
     ) -> None:
-        """`draws` is as in `Noise`, and `probes` as in `Overlaps`."""
+        """`stratified` is as in `Noise`, and `probes` as in `Overlaps`."""
         (units, teachers), count = network.R0.shape, len(start.z) // LANES
         self.layout = layout = Layout(teachers, units, sums)
         self.overlaps = overlaps = _first_overlaps(network, layout, probes)
         size, fields = layout.size, np.vstack([start.y, start.x])
         unit = np.sqrt(np.diag(overlaps.gram.sum(axis=0))[:size])
+        self._mass = start.mass * np.repeat(presentations.weight / LANES, LANES)
         blocks = examples.blocks_of(
-            layout, fields / unit[: len(fields), None].clip(1e-300), start.z, start.mass
+            layout, fields / unit[: len(fields), None].clip(1e-300), start.z, self._mass
         )
-        keys = rng.integers(2**63, size=count // presentations.copies, dtype=np.uint64)
-        noise = Noise(_shuffled_normals(), np.tile(keys, presentations.copies), draws)
+        noise = noise_for(units, stratified, count // presentations.copies, rng)
         scaled = Scaled(*weights.no_move(layout), np.ones(size), np.zeros(size), overlaps.unit_of, unit)
         self._state = _State(
-            layout, overlaps, blocks, scaled, noise, network.force, network.error, network.alpha
+            layout, overlaps, blocks, kicks.nothing_pending(units, count), scaled, noise, network.force, network.error, network.alpha
         )
         (early, late), (chance, late_chance) = np.zeros((2, count), np.int64), np.zeros((2, count))
         self._room = _Room(
-            examples.scratch_for(units),
-            Counts(early, late, chance, late_chance, presentations.weight / LANES),
+            zero_rows(units, TILE),
+            kicks.no_kicks(units),
+            Counts(early, late, chance, late_chance),
             weights.no_moments(layout),
             weights.workspace(layout),
             weights.no_move(layout),
@@ -162,9 +165,9 @@ class Process:
     def fields(self) -> Array:
         """[unit, example], at the latest time."""
         state, (teachers, units, _) = self._state, self.layout
-        _catch_up(self.layout, state.blocks, state.scaled, self._room.scratch.change)
+        _catch_up(self.layout, state.blocks, state.scaled, self._room.change)
         state.scaled.keep[:], state.scaled.take[:] = 1.0, 0.0  # which leaves no move for the next pass
-        rows = state.blocks.rows[:, teachers : teachers + units].swapaxes(0, 1).reshape(units, -1)
+        rows = examples.stored_fields(self.layout, state.blocks)
         return np.asarray(rows * state.scaled.unit[teachers : teachers + units, None])
 
     def overlap(self) -> tuple[float, float]:
@@ -174,7 +177,7 @@ class Process:
 
     def mass(self) -> Array:
         """The share of all examples that each one stands for."""
-        return np.asarray(self._state.blocks.mass * self._room.counts.weight[:, None]).ravel()
+        return self._mass
 
 
 def _first_overlaps(network: Network, layout: Layout, probes: int) -> Overlaps:
@@ -189,19 +192,11 @@ def _first_overlaps(network: Network, layout: Layout, probes: int) -> Overlaps:
     return Overlaps(gram, np.zeros((units * (sums + 1),) * 2), share, eigenvalue, unit_of)
 
 
-@cache
-def _shuffled_normals() -> NDArray[np.float32]:
-    """Four shuffles of the table, and room for a block that starts at its end."""
-    rng = np.random.default_rng(0)
-    table = np.concatenate([rng.permutation(normal_table()) for _ in range(4)])
-    return np.concatenate([table, table[:LANES]])
-
-
 @kernel
 def _integrate(
     state: _State, room: _Room, steps: Steps, stretch: Stretch, carried: _Carried, trace: Trace
 ) -> tuple[float, float, float, float, int]:
-    layout, overlaps, blocks, scaled, noise, force, error, alpha = state
+    layout, overlaps, blocks, pending, scaled, noise, force, error, alpha = state
     moments = room.moments
     last_rate, last_kick_unit, force_size, trend, number = carried
     for k in range(len(steps.rate)):
@@ -215,13 +210,13 @@ def _integrate(
             force, error * steps.watched[k], rate, last_rate, decay, kick_unit, last_kick_unit, averaged
         )
         _scale_kicks(state, room, steps, k, kick_unit, np.exp(trend))
-        for tile in range(0, len(blocks.redo), TILE):
-            examples.move_fields(layout, blocks, tile, scaled, room.scratch.change)
-            examples.present(
-                layout, blocks, tile, scaled.unit, step, room.counts, room.scratch, moments.errors
-            )
-            examples.tally(layout, blocks, tile, scaled, step, room.counts, room.scratch, moments)
-            examples.draw_normals(blocks, tile, noise, number, room.counts, room.scratch.drive, moments)
+        shift_lattices(noise, number)
+        for tile in range(0, len(blocks.z), TILE):
+            examples.move_fields(layout, blocks, tile, scaled, room.change)
+            counted = kicks.present(layout, blocks, pending, tile, scaled.unit, step, room.counts, room.kicks, moments.errors)
+            kicks.tally(blocks, pending, tile, counted, step, room.counts, room.kicks, moments)
+            examples.sum_kicks(layout, blocks, tile, scaled, room.kicks.total)
+            draw_normals(layout, blocks, tile, scaled, noise, room.kicks.total, kick_unit, moments)
         trace.errors[k, 0], trace.errors[k, 1] = moments.errors[0], moments.errors[1]
         if max(rate, last_rate) > 0 and moments.square[0, 0] > 0:
             change = np.sqrt(moments.square[0, 0]) * kick_unit / (max(rate, last_rate) * force_size)
@@ -240,7 +235,7 @@ def _integrate(
 
 @kernel
 def _catch_up(layout: Layout, blocks: Blocks, scaled: Scaled, change: Rows) -> None:
-    for tile in range(0, len(blocks.redo), TILE):
+    for tile in range(0, len(blocks.z), TILE):
         examples.move_fields(layout, blocks, tile, scaled, change)
 
 

@@ -15,7 +15,7 @@ from ..steps import REDONE_WEIGHT, kicks_and_decays, step_order
 from .presentations import Presentations
 from .process import Network, Process, Start, Steps
 
-_RATIO = 3.0
+_RATIO = 2.5
 """Between the rates at which neighbouring sums forget, at a detail of 1."""
 
 _PHASES = {"random": (0, 0.0), "shuffled": (8, 0.01), "cyclic": (16, 0.5)}
@@ -23,8 +23,10 @@ _PHASES = {"random": (0, 0.0), "shuffled": (8, 0.01), "cyclic": (16, 0.5)}
 phases of the epoch, of which one pass keeps this share. Only a cyclic order repeats for longer than one."""
 
 _LARGE_ALPHA, _SHORT_STEP = 4.0, 0.02
-"""Past this α, or in a step of under so many epochs, which examples happen to be presented is most of the
-noise. The moments then average over it. Elsewhere that would add more noise to Et than it takes from Eg."""
+"""Past this α, in a step of under so many epochs, or where long waits drive learning, which examples happen to
+be presented is most of the noise. The moments then average over it. Elsewhere that would double Et's variance."""
+
+_SETUP = 50  # evaluations of the rule that cost as much as drawing an example
 
 _STRETCH = 1 << 22  # examples × steps, between reports of progress
 
@@ -41,33 +43,34 @@ class Memory:
         return step_order(self.model)
 
     def variations(self) -> list[Variation]:
-        """Every second sum is left out, which about triples the memory's error."""
-        return [Variation(_sparser, "detail", order=1.5, gain=0.0, doubt=0.5, period=6)]
+        """Two sums in five are left out, which at least triples the memory's error."""
+        return [Variation(_sparser, "detail", order=2.0, gain=0.0, doubt=0.5)]
 
     def cost(self, job: Job) -> Cost:
-        """A step makes four passes over an example's rows, and factorises their overlaps."""
+        """A step makes three passes over an example's rows, and factorises their overlaps."""
         steps, rows = len(job.times), 2 + 2 * sum(self._counts(job))
-        calls, blocks = steps + 1.5 * job.epochs[-1] + len(job.watched), 1 + EXTRA_SHARE * self.long_waits
+        blocks = 1 + EXTRA_SHARE * self.long_waits
+        calls = (np.diff(job.epochs) <= self._averaged).sum() + 1.5 * job.epochs[-1] + len(job.watched)
         fixed = steps * SCALAR * rows**2 * (rows / 4 + 30) + 200 * CALL
         # A step in which a cycle presents no block leaves the same gap in every epoch.
         cycle = steps / job.epochs[-1] if self.model.update.order == "cyclic" and job.epochs[-1] > 1 else 0
         return Cost(
             fixed,
-            blocks * (4 * rows * steps + 2 * RULE * calls),
+            blocks * ((3 * rows + SCALAR * 1.5) * steps + RULE * (calls + _SETUP)),
             100 * steps * rows,
             blocks * (4 * rows + 150),
             samples=1 << 16,
             fewest=1 << max(int(LANES * cycle).bit_length(), 10),
+            shares_noise=False,
         )
 
     def start(
-        self, samples: int, sums: int, seed: Seed, draws: int = 1, probes: int = 0
+        self, samples: int, sums: int, seed: Seed, stratified: bool = True, probes: int = 0
     ) -> tuple[Process, Examples]:
         model, student, population = self.model, self.model.student, self.population
         sampling, ordering, noise = scheme.streams(seed, 3)
         timing = Timing(model.update.order, self.long_waits)
-        averaged = np.inf if model.alpha > _LARGE_ALPHA else _SHORT_STEP
-        presentations = Presentations(timing, samples // LANES, population.copies, averaged, ordering)
+        presentations = Presentations(timing, samples // LANES, population.copies, self._averaged, ordering)
         count = len(presentations.weight) * LANES // population.copies
         points = random_net(1 << (count - 1).bit_length(), population.dimensions, sampling).points()
         examples = population.draw(uniforms(np.ascontiguousarray(points[:, :count])))
@@ -79,12 +82,12 @@ class Memory:
         )
         network = Network(*addresses, student.R0, student.Delta0, levels, model.alpha)
         start = Start(population.signal * examples.y[None], examples.z, x[None], examples.mass, force)
-        return Process(network, start, presentations, sums, noise, draws, probes), examples
+        return Process(network, start, presentations, sums, noise, stratified, probes), examples
 
     def run(self, job: Job, seed: Seed, report: Progress) -> Run:
         (means, phases), epochs = self._counts(job), np.append(job.epochs, job.epochs[-1])
         probed = 2 * len(job.watched) * job.two_time
-        process, examples = self.start(job.samples, means + phases, seed, 1 + job.coarse, probed)
+        process, examples = self.start(job.samples, means + phases, seed, probes=probed)
         watched = np.isin(np.arange(len(job.times)), job.watched)
         sums = running_sums(self.model.update.order, epochs, means, phases, job.detail)
         steps = Steps(*kicks_and_decays(self.model, job.times, job.epochs), *sums, watched)
@@ -107,6 +110,11 @@ class Memory:
             run = run._replace(stop=scheme.out_of_range(process.overlap()[0]), stop_time=job.times[done])
         return run
 
+    @property
+    def _averaged(self) -> float:
+        """The longest step, in epochs, whose moments average over the chance of a presentation."""
+        return np.inf if self.model.alpha > _LARGE_ALPHA or self.long_waits else _SHORT_STEP
+
     def _counts(self, job: Job) -> tuple[int, int]:
         """The running means, which reach back to the start, and the phases, which steps must resolve."""
         means = 1 + int(np.ceil(job.detail * np.log(len(job.times)) / np.log(_RATIO)))
@@ -126,7 +134,7 @@ def running_sums(
 
 
 def _sparser(job: Job) -> Job:
-    return job._replace(detail=job.detail / 2)
+    return job._replace(detail=0.6 * job.detail)
 
 
 def _pauses(job: Job) -> list[int]:
