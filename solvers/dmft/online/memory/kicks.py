@@ -54,6 +54,7 @@ class Kicks(NamedTuple):
 
     total: Rows  # [unit, place]: f
     single: Rows  # the same: the kick that one presentation would give
+    late: Rows  # the same, for one in the late half
     again: Rows  # the same: the kick that redoing one would give
     places: Indices  # those that count in the moments come first
     weighted: Rows  # [place]
@@ -68,8 +69,8 @@ def nothing_pending(units: int, blocks: int) -> Pending:
 
 
 def no_kicks(units: int) -> Kicks:
-    (total, single, again), (x, force) = zero_rows(3, units, TILE), np.zeros((2, units, LANES))
-    return Kicks(total, single, again, np.arange(TILE), zero_rows(TILE), zero_rows(units, 2), x, force)
+    (total, single, late, again), (x, force) = zero_rows(4, units, TILE), np.zeros((2, units, LANES))
+    return Kicks(total, single, late, again, np.arange(TILE), zero_rows(TILE), zero_rows(units, 2), x, force)
 
 
 @inlined
@@ -137,11 +138,14 @@ def present(
                 kick(0, step.last_rate)
         if step.averaged:
             keep_kick(kicks.single, place, step.rate * (1 + step.decay) / 2)
-        for turn in range(turns):
+        for turn in range(max(turns, (early + 1) * step.averaged)):
             if turn:
                 find_fields(place)
                 rule_over(step.force, x, blocks.z[block], force)
-            kick(int(turn >= early), step.rate)
+            if step.averaged and turn == early:
+                keep_kick(kicks.late, place, step.rate)
+            if turn < turns:
+                kick(int(turn >= early), step.rate)
         if redo or turns or step.averaged:
             kicks.places[counted], counted = place, counted + 1
             for i in range(units):
@@ -176,7 +180,7 @@ def tally(
         block = tile + place
         pending.redo[block] = counts.late[block]
         for i in range(units if step.averaged else 0):
-            store(pending.single, i * len(blocks.z) + block, load(kicks.single, i * TILE + place))
+            store(pending.single, i * len(blocks.z) + block, load(kicks.late, i * TILE + place))
     for block in range(tile, tile + TILE):
         pending.chance[block] = counts.late_chance[block]
 
