@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dynrep.theory import Array, Estimate, PerceptronModel, Request
+from dynrep.theory import Array, Estimate, UnitModel, Request
 
 from .control.endings import Curves, complete
 from .control.ensemble import Ensemble, converge, first_resolution
@@ -24,9 +24,11 @@ _LAST_TIMES = np.array([0.25, 0.5, 0.62, 0.69, 0.75, 0.83, 0.91, 1])
 """Of runs that end early, as shares of their length. The curves are extrapolated from these."""
 
 
-def refusal(model: PerceptronModel, request: Request) -> str | None:
+def refusal(model: UnitModel, request: Request) -> str | None:
     if math.isinf(model.alpha):
         return "it needs a finite alpha"
+    if model.update.batch and (model.extras or model.update.step):
+        return "in batch mode it knows only gradient flow for the perceptron with a sign teacher"
     if math.isinf(request.times[-1]):
         return "it follows learning through finite times only"
     if (request.fields or request.two_time) and len(request.times) > MAX_OWN_TIMES:
@@ -34,7 +36,7 @@ def refusal(model: PerceptronModel, request: Request) -> str | None:
     return None
 
 
-def run(model: PerceptronModel, request: Request) -> Estimate:
+def run(model: UnitModel, request: Request) -> Estimate:
     """The learning curves as N → ∞."""
     # For a convex rule that is proportional to x, decay only scales J, by exp(−γ∫η dt).
     if model.update.gamma and model.decay_only_rescales and model.rule.monotone:
@@ -44,7 +46,7 @@ def run(model: PerceptronModel, request: Request) -> Estimate:
     return _solve(model, model, request)
 
 
-def _solve(model: PerceptronModel, solved: PerceptronModel, request: Request) -> Estimate:
+def _solve(model: UnitModel, solved: UnitModel, request: Request) -> Estimate:
     # Nothing changes while η = 0, so the first time with the same ∫η stands for each.
     from_zero = np.append(0.0, request.times)
     clock = np.maximum.accumulate(model.update.schedule.integral(from_zero))
@@ -89,7 +91,7 @@ def _reach(density: Density, times: Array, margin: float) -> Array:
     return times if end >= times[-1] else np.union1d(times[times < end], end * _LAST_TIMES)
 
 
-def _pilot(model: PerceptronModel, request: Request, times: Array) -> Findings:
+def _pilot(model: UnitModel, request: Request, times: Array) -> Findings:
     """The one place that tells the two kinds of learning apart. Each loads only its own kernels."""
     if model.update.batch:
         from .batch.pilot import pilot

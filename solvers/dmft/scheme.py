@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from dynrep.theory import Array, Indices, PerceptronModel, Progress
+from dynrep.theory import Array, Indices, UnitModel, Progress, Rule
 
 Seed = tuple[int, ...]
 
@@ -43,18 +43,50 @@ class Job(NamedTuple):
     two_time: bool = False
 
 
+class State(NamedTuple):
+    """The student at one time."""
+
+    t: float
+    R: Array  # [teacher field]
+    Delta: float
+    b: float
+
+    @property
+    def Q(self) -> float:
+        return float(self.Delta + self.R @ self.R)
+
+    @property
+    def angle(self) -> float:
+        """Between J and the span of the teacher's vectors."""
+        return float(np.arctan2(self.Delta**0.5, np.linalg.norm(self.R)))
+
+    def rule(self, model: UnitModel) -> Rule:
+        return model.rule.at(self.t, self.Q, self.R[0])
+
+
+class Path(NamedTuple):
+    """The student and its training error at the watched times."""
+
+    R: Array  # [watched, teacher field]
+    Delta: Array
+    b: Array
+    Et: Array
+    unseen: float = 0.0
+    """The share of the examples that are never presented, and that `Et` leaves out."""
+
+
 class Sample(NamedTuple):
     """Equally likely examples at one time."""
 
     x: Array
-    y: Array
+    y: Array  # the teacher's output
     z: Array
 
 
 class Run(NamedTuple):
     """The arrays end early if the run stopped."""
 
-    values: dict[str, Array]  # each [watched]
+    path: Path
     stop: Stop | None = None
     stop_time: float = np.inf
     sample: list[Sample] | None = None  # [watched]
@@ -124,13 +156,6 @@ class Scheme(Protocol):
     def cost(self, job: Job) -> Cost: ...
 
     def run(self, job: Job, seed: Seed, report: Progress) -> Run: ...
-
-
-def observables(model: PerceptronModel, R: Array, Delta: Array, Et: Array) -> dict[str, Array]:
-    """What is averaged over runs and extrapolated. Each is smooth while Q crosses many decades."""
-    Q, Eg = R**2 + Delta, model.generalisation_error(R, Delta)
-    cosine = np.divide(R, np.sqrt(Q), out=np.zeros(len(Q)), where=Q > 0)
-    return {"log_Q": np.log(np.maximum(Q, 1e-300)), "cosine": cosine, "Eg": Eg, "Et": Et}
 
 
 def out_of_range(Q: float) -> Stop | None:

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Rule
+from dynrep.theory import Array, Rule, UnitModel
+
+from .scheme import State
 
 _NARROWEST = 1e-6  # of |J|
 
@@ -22,7 +24,7 @@ class Sensitivity(NamedTuple):
 
 
 def sensitivity(rule: Rule, x: Array, z: Array, mass: Array, size: float, spread: float) -> Sensitivity:
-    """`mass` sums to 1, `size` is |J| and `spread` is √Δ."""
+    """`mass` sums to 1, `size` is that of the fields, and `spread` is √Δ."""
     width = max(spread / 2, _NARROWEST * size) or 1.0
     low, G, high = np.nan_to_num(rule(x + np.array([[-width], [0.0], [width]]), z)).clip(-1e150, 1e150)
     largest, slopes = np.abs(G).max() or 1.0, np.abs(high - low) / (2 * width)
@@ -38,8 +40,11 @@ def fastest_rate(shared: float, own: float) -> float:
     return float((shared**0.5 + own**0.5) ** 2)
 
 
-def closest(states: list[tuple[float, float]]) -> tuple[float, float]:
-    """Of some pairs (R, Δ), the one nearest to the teacher's axis."""
-    return min(
-        states, key=lambda state: np.nan_to_num(np.arctan2(state[1] ** 0.5, abs(state[0])) or np.nan, nan=2.0)
-    )
+def leverage(model: UnitModel) -> float:
+    """How much more than along a random input all fields can move together: by the threshold, or the clusters."""
+    return 1 + model.teacher.mean**2 + model.student.bias_eta
+
+
+def closest(states: list[State]) -> State:
+    """The one nearest to the teacher."""
+    return min(states, key=lambda state: np.nan_to_num(state.angle or np.nan, nan=2.0))

@@ -44,8 +44,8 @@ def subroutine(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A function whose body is copied into each kernel that calls it."""
-    return cast(Function, numba.njit(function, inline="always"))
+    """A `subroutine` that is copied into its callers. Passing many arrays costs as much as a short loop."""
+    return _dispatcher(function, fastmath=_FAST_MATH, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
 def compile_callback(function: Callable[..., Any], signature: Any, module: str) -> Any:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..compiler.generated import Formula, derived
 from ..numerics.arrays import Array
 from .inputs import Inputs
-from .metric import Metric, SignError
+from .metric import Metric, SignError, SquareError
 from .rule import Rule
 from .scenario import Scenario
 from .student import Perceptron, Student
@@ -128,6 +128,12 @@ class UnitModel(Model):
     """
 
     student: Perceptron
+
+    @property
+    def has_closed_errors(self) -> bool:
+        """Whether Eg and Ev need no quadrature."""
+        signs = isinstance(self.metric, SignError) and isinstance(self.teacher, SignTeacher)
+        return isinstance(self.metric, SquareError) or (signs and not self.student.has_threshold)
 
     def generalisation_error(
         self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int = _LEVEL

@@ -10,7 +10,7 @@ coordinates of J, the two processes become
 import numpy as np
 from scipy.special import exprel
 
-from dynrep.theory import Array, PerceptronModel
+from dynrep.theory import Array, UnitModel
 
 from ..sampling.population import Population
 from ..sampling.sobol import normal_index, normal_table, random_net, uniforms
@@ -31,7 +31,7 @@ class Flow:
     """
 
     def __init__(
-        self, model: PerceptronModel, population: Population, samples: int, seed: Seed, pushes: int = 0
+        self, model: UnitModel, population: Population, samples: int, seed: Seed, pushes: int = 0
     ) -> None:
         sampling, probing, self._rng = streams(seed, 3)
         pairs = 2 if pushes else 1
@@ -39,9 +39,9 @@ class Flow:
         self._net = random_net(samples // self._copies, _COORDINATES, sampling)
         self._coordinates = iter(range(population.dimensions, _COORDINATES))
         examples = population.draw(uniforms(self._net.part(slice(population.dimensions)).points()))
-        self.y, self.z, start, self.mass = (np.tile(values, pairs) for values in examples)
+        self.y, self.z, start, self.mass = (np.tile(values.ravel(), pairs) for values in examples)
         self._normals, self._kicks = Basis(self._fixed + 64, self.mass), Basis(64, self.mass)
-        self._normals.append(population.signal * self.y)
+        self._normals.append(np.tile(population.signal(examples)[0], pairs))
         self._add_normal(start)
         for _ in range(pushes):
             signs = probing.choice([-1.0, 1.0], samples // 2)

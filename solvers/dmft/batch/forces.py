@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, PerceptronModel, Rule, fast_kernel, kernel, rule_over
+from dynrep.theory import Array, UnitModel, Rule, fast_kernel, kernel, rule_over
 
 # The steps are stable if an example's own kick is weighted by more than ½ (continuous part) or ¾ (stuck
 # fields) of the largest eigenvalue of the overlaps, which for kN examples is (1 + √k)².
@@ -52,7 +52,7 @@ class Secant(NamedTuple):
 class Forces:
     """`g` is the mean force over the latest step."""
 
-    def __init__(self, model: PerceptronModel, x: Array, z: Array, mass: Array) -> None:
+    def __init__(self, model: UnitModel, x: Array, z: Array, mass: Array) -> None:
         self._alpha, self._jumps, self._mass = model.alpha, model.rule.jumps, mass
         self._pieces = pieces = _pieces(model.rule, z)
         shares, stuck_for = (x < pieces.points).astype(float), np.zeros(pieces.points.shape, np.int32)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dynrep.theory import Array, PerceptronModel, Request
+from dynrep.theory import Array, UnitModel, Request
 
 from ..control.pilot import Rates, run_pilot
 from ..control.plan import Findings
 from ..sampling.population import Population
-from ..scheme import Stop, out_of_range
+from ..scheme import State, Stop, out_of_range
 from ..sensitivity import closest, fastest_rate, sensitivity
 from .flow import Flow, length, padded
 from .scheme import Batch
@@ -38,7 +38,7 @@ class BatchStepper:
     stable_step = np.inf
 
     def __init__(
-        self, model: PerceptronModel, population: Population, opening: float, request: Request
+        self, model: UnitModel, population: Population, opening: float, request: Request
     ) -> None:
         self._model, self._population, self._at_rest = model, population, _AT_REST * min(request.tol, 1e-3)
         self.flow = Flow(model, population, _SAMPLES, (request.seed, 0))
@@ -47,7 +47,7 @@ class BatchStepper:
         self._times, self._sizes, self._travelled = [0.0], [self.size], [0.0]
         self._speeds: list[float] = []
         self._fadings: list[float] = []
-        self.states = [(model.student.r0, model.student.delta0)]
+        self.states = [population.start]
 
     @property
     def size(self) -> float:
@@ -80,7 +80,7 @@ class BatchStepper:
         self._sizes.append(flow.size)
         self._travelled.append(self._travelled[-1] + moved * (len(times) - 1))
         self._speeds.append(relative / step)
-        self.states.append((flow.J[0], length(flow.J[1:]) ** 2))
+        self.states.append(State(times[-1], flow.J[:1].copy(), length(flow.J[1:]) ** 2, 0.0))
         early, late = self._moves()
         fading = np.log(2 * early / late) / (0.4 * times[-1]) if 0 < late < 2 * early else 0.0
         self._fadings.append(_FADING * fading * (not self._model.rule.jumps))
@@ -112,7 +112,7 @@ class BatchStepper:
         return vanished and _VANISHED * self._speeds[-1] * self._times[-1] > 0.1
 
 
-def pilot(model: PerceptronModel, population: Population, request: Request, times: Array) -> Findings:
+def pilot(model: UnitModel, population: Population, request: Request, times: Array) -> Findings:
     opening = (
         _OPENING * min(times[1], model.alpha, 1)
         if model.student.q0 == 0 and model.rule.jumps_at_zero

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, PerceptronModel, Progress
+from dynrep.theory import Array, UnitModel, Progress
 
 from ..sampling.population import Population, resampled
-from ..scheme import CALL, RULE, Cost, Job, Run, Sample, Seed, Stop, Variation, observables, out_of_range
+from ..scheme import CALL, RULE, Cost, Job, Run, Sample, Seed, Stop, Variation, Path, out_of_range
 from .flow import Flow, length, padded
 
 _NEARLY_ZERO = 0.03  # of the largest |J| so far
@@ -24,7 +24,7 @@ class _Path(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    model: PerceptronModel
+    model: UnitModel
     population: Population
     opening: float
     """The length of the Euler step that leaves J = 0, if one is needed."""
@@ -61,7 +61,7 @@ class Batch:
         middles = np.r_[0, job.times + _steps(job) / 2][: len(path.errors)]
         J, Et = path.J[watched], np.interp(job.times[watched], middles, path.errors)
         run = Run(
-            observables(self.model, J[:, 0], np.square(J[:, 1:]).sum(axis=1), Et), sample=path.sample or None
+            Path(J[:, :1], np.square(J[:, 1:]).sum(axis=1), np.zeros(len(J)), Et), sample=path.sample or None
         )
         if path.stop:
             run = run._replace(stop=path.stop, stop_time=job.times[len(path.J)])

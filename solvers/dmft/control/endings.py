@@ -4,18 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, Indices
+from dynrep.theory import Q_LIMIT, Array, Indices, UnitModel
 
 from ..scheme import Stop
 from .ensemble import Ensemble
 from .statistics import Summary
 
-EVENTS: dict[Stop | None, str] = {
-    Stop.COLLAPSED: "the weights fall to J = 0, where Eg and Et are ½ by convention",
-    Stop.UNDERFLOWED: "Q is below 1e-250, and Eg and Et are extrapolated",
-}
 NOWHERE = -1
-_AT_ZERO = {"log_Q": -np.inf, "cosine": 0.0, "Eg": 0.5, "Et": 0.5}
 _COLLAPSE_DOUBT = 1.1  # a run stops a little before J vanishes
 
 
@@ -45,8 +40,9 @@ def complete(ensemble: Ensemble, summary: Summary, times: Array) -> Curves:
     if stop is Stop.DIVERGED:
         return Curves(_named(names, value), _named(names, error), places, stop, stop_time)
     if stop is Stop.COLLAPSED:
-        after = np.outer([_AT_ZERO[name] for name in names], np.ones(len(later)))
-        unsure = np.outer(np.isfinite(after[:, 0]) / 2, later < _COLLAPSE_DOUBT * stop_times.max())
+        at_zero = _at_zero(plan.model, summary)
+        after, sizes = np.outer(at_zero, np.ones(len(later))), np.nan_to_num(np.abs(at_zero), posinf=0.0)
+        unsure = np.outer(np.where(at_zero == 0, 0.5, sizes), later < _COLLAPSE_DOUBT * stop_times.max())
         doubt = 0.0 if confirmed else np.inf
     else:
         after, added = _extrapolated(ensemble, summary, reached, later)
@@ -54,11 +50,28 @@ def complete(ensemble: Ensemble, summary: Summary, times: Array) -> Curves:
         if stop is Stop.UNDERFLOWED:
             after[names.index("log_Q")] = -np.inf
         else:
-            doubt = max(added[names.index(name)].max() for name in plan.model.metric.outputs[:2])
+            rows, scale = summary.scales(plan.model.metric)
+            doubt = float((added[rows] / scale[:, -1:]).max())
             place = plan.grid.nearest[len(reached) - 1]
     value, error = np.hstack([value, after]), np.hstack([error, unsure])
     places = np.append(places, np.full(len(later), place))
     return Curves(_named(names, value), _named(names, error), places, stop, stop_time, doubt)
+
+
+def event_of(model: UnitModel, stop: Stop | None) -> str | None:
+    """What the user is told."""
+    if stop is Stop.COLLAPSED:
+        ties = model.metric.name == "sign" and not model.student.has_threshold
+        return "the weights fall to J = 0" + ", where Eg and Et are ½ by convention" * ties
+    return "Q is below 1e-250, and Eg and Et are extrapolated" if stop is Stop.UNDERFLOWED else None
+
+
+def _at_zero(model: UnitModel, summary: Summary) -> Array:
+    """Each quantity at J = 0. The threshold stays where it was."""
+    b = summary.value[summary.names.index("b"), -1]
+    state = np.zeros(model.teacher.fields), 0.0, b
+    known = dict.fromkeys(("Et", "Ev"), model.fresh_error(*state)) | {"Eg": model.generalisation_error(*state)}
+    return np.array([(known | {"log_Q": -np.inf, "b": b}).get(name, 0.0) for name in summary.names])
 
 
 def _named(names: list[str], rows: Array) -> dict[str, Array]:
@@ -68,7 +81,7 @@ def _named(names: list[str], rows: Array) -> dict[str, Array]:
 def _stops(ensemble: Ensemble) -> tuple[Stop, Array, bool]:
     """Why and when the runs stopped, or else the pilot; and whether it was the runs."""
     times, density = ensemble.plan.grid.times[ensemble.plan.grid.watched], ensemble.plan.findings.density
-    ends = np.array([min(run.stop_time, _divergence(times, run.values["log_Q"])) for run in ensemble.runs])
+    ends = np.array([min(run.stop_time, _divergence(times, values["log_Q"])) for run, values in zip(ensemble.runs, ensemble.values, strict=True)])
     if np.isinf(ends).all():
         return density.stop or Stop.DIVERGED, np.array([max(density.stop_time, times[-1])]), False
     return next((run.stop for run in ensemble.runs if run.stop), Stop.DIVERGED), ends[ends < np.inf], True
@@ -94,7 +107,7 @@ def _extrapolated(ensemble: Ensemble, summary: Summary, reached: Array, later: A
     spans = (np.delete(clock, [1, 2]) - clock[2]) / max(clock[2] - clock[1], 1e-300)
     first, before, last = summary.value[:, places].T
     value, added = np.outer(last, np.ones(len(later))), np.outer(np.abs(last - before), np.log1p(spans[1:]))
-    if model.rule.breaks_at_zero and 0 < last[row] < before[row]:
+    if model.rule.breaks_at_zero and model.metric.scale_free and 0 < last[row] < before[row]:
         ratio = last[row] / before[row]
         laws = last[row] * np.array([ratio**spans, 1 / np.maximum(1 + (1 - ratio) * spans, 1e-9)])
         value[row] = laws[np.argmin(np.abs(laws[:, 0] - first[row])), 1:]

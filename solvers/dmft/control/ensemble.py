@@ -11,6 +11,7 @@ import numpy as np
 from dynrep.theory import Array, Progress, in_parallel
 
 from ..scheme import Job, Run
+from .observables import Observer, Values
 from .plan import FEWEST_SAMPLES, MEMORY, Plan, Resolution
 from .statistics import Summary, summarise
 
@@ -35,7 +36,9 @@ class Ensemble:
     budget: float
     spent: float = 0.0
     runs: list[Run] = field(default_factory=list)
-    copies: list[dict[int, Run]] = field(default_factory=list)
+    values: list[Values] = field(default_factory=list)
+    copies: list[dict[int, Values]] = field(default_factory=list)
+    observe: Observer | None = None
 
     def affordable(self, share: float = 1.0) -> int:
         """How many more runs the budget allows, if each covers this share of the grid."""
@@ -66,10 +69,14 @@ class Ensemble:
         )
         self.spent += wave
         self.runs += found[:count]
+        paths = [run.path for run in found]
+        self.observe = self.observe or Observer(plan.model, paths[:count], paths[count:])
+        self.values += map(self.observe, paths[:count])
         self.copies = self.copies or [{} for _ in plan.variations]
-        for (index, place, _), copy in zip(tasks[count:], found[count:], strict=True):
-            self.copies[place][index] = copy
-        return summarise(plan.grid, self.runs, plan.variations, self.copies)
+        for (index, place, _), copy in zip(tasks[count:], paths[count:], strict=True):
+            self.copies[place][index] = self.observe(copy)
+        reached = min((len(run.path.Et) for run in self.runs if run.stop), default=len(plan.grid.watched))
+        return summarise(plan.grid, self.values, reached, plan.variations, self.copies)
 
     def _with_outputs(self, job: Job, index: int) -> Job:
         request, whole = self.plan.request, len(job.times) == len(self.plan.job.times)
@@ -82,7 +89,7 @@ class Ensemble:
 def converge(plan: Plan, spent: float = 0.0) -> tuple[Ensemble, Summary]:
     """Refine the resolution while its errors are too large, then add runs while the sampling error is."""
     tol, steps = plan.request.tol, len(plan.job.times)
-    budget = EFFORT * np.clip(1e-3 / tol, 0.5, 8) * np.clip(steps / _USUAL_STEPS, 1, 3)
+    budget = EFFORT * np.clip(plan.model.metric.default_tol / tol, 0.5, 8) * np.clip(steps / _USUAL_STEPS, 1, 3)
     # The first resolution may prove too coarse, so its first wave leaves most of the budget.
     ensemble = Ensemble(_fitted(plan, budget), spent + budget, spent)
     summary, refinements = _first_wave(ensemble, _FIRST_SHARE * budget), 0
@@ -139,9 +146,9 @@ def _shortened(job: Job, watched: int) -> Job:
 
 
 def _controlled(plan: Plan, summary: Summary) -> tuple[Array, Array, Array]:
-    """The sampling errors, the biases and the biases' noise, of what counts toward the tolerance."""
-    rows = [summary.names.index(name) for name in plan.model.metric.outputs[:2]]
-    return summary.sampling[rows], summary.biases[:, rows], summary.bias_noise[:, rows]
+    """The sampling errors, the biases and the biases' noise, in the measure of the tolerance."""
+    rows, scale = summary.scales(plan.model.metric)
+    return summary.sampling[rows] / scale, summary.biases[:, rows] / scale, summary.bias_noise[:, rows] / scale
 
 
 def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:

@@ -2,60 +2,75 @@
 
 import numpy as np
 
-from dynrep.theory import Array, Estimate, Indices, PerceptronModel, Snapshot, TwoTime
+from dynrep.theory import Array, Estimate, Indices, Snapshot, TwoTime, UnitModel
 
 from ..scheme import Stop
-from .endings import EVENTS, NOWHERE, Curves
+from .endings import NOWHERE, Curves, event_of
 from .ensemble import Ensemble
+from .observables import cosine_names
 
 
-def estimate_of(model: PerceptronModel, ensemble: Ensemble, curves: Curves) -> Estimate:
+def estimate_of(model: UnitModel, ensemble: Ensemble, curves: Curves) -> Estimate:
     """`model` may have a decay that was left out of the runs."""
-    plan, value, error = ensemble.plan, curves.value, curves.error
-    request = plan.request
+    plan, request = ensemble.plan, ensemble.plan.request
     clock = model.update.schedule.integral(request.times[: len(curves.places)])
     shrinkage, moved = (model.update.gamma - plan.model.update.gamma) * clock, clock > 0
-    size = np.exp(value["log_Q"] / 2 - shrinkage)
-    size_err = size * np.expm1(np.minimum(error["log_Q"], 100) / 2)
-    cosine = np.clip(value["cosine"], -1, 1)
-    student, means = model.student, model.metric.outputs[:2]
-    values = {"Q": size**2, "R": size * cosine} | {name: model.metric.clip(value[name]) for name in means}
-    errors = {"Q": size_err * (2 * size + size_err), "R": np.abs(cosine) * size_err + size * error["cosine"]}
-    errors |= {name: error[name] for name in means}
-    start: dict[str, Array | float] = {
-        "Q": student.q0,
-        "R": student.r0,
-        "Et": model.fresh_error(student.r0, student.delta0),
-    }
-    values |= {name: np.where(moved, values[name], exact) for name, exact in start.items()}
-    ending = {EVENTS[curves.stop]: curves.stop_time} if curves.stop in EVENTS else {}
+    values, errors = _in_own_units(model, curves, shrinkage)
+    for name, exact in _start(model).items():
+        values[name][~moved] = exact
+    for error in errors.values():
+        error[~moved] = 0
+    snapshots = _snapshots(ensemble, curves.places, shrinkage, values) if request.fields else ()
+    for arrays in values, errors:
+        arrays["R"] = arrays["R"][:, None] if model.teacher.fields > 1 else arrays["R"][:, 0]
+        if not model.student.has_threshold:
+            del arrays["b"]
+    event = event_of(model, curves.stop)
     return Estimate(
         values,
-        {name: moved * size for name, size in errors.items()},
+        errors,
         details={
             "steps": len(plan.job.times) - 1,
             "samples": plan.job.samples,
             "replicas": len(ensemble.runs),
         },
-        events={**plan.findings.events, **ending},
-        snapshots=_snapshots(ensemble, curves.places, shrinkage) if request.fields else (),
+        events={**plan.findings.events, **({event: curves.stop_time} if event else {})},
+        snapshots=snapshots,
         two_time=_two_time(ensemble, curves.places, shrinkage, values["Q"]) if request.two_time else None,
         diverged_at=curves.stop_time if curves.stop is Stop.DIVERGED else None,
     )
 
 
-def _snapshots(ensemble: Ensemble, places: Indices, shrinkage: Array) -> list[Snapshot]:
-    rule = ensemble.plan.model.rule
+def _in_own_units(model: UnitModel, curves: Curves, shrinkage: Array) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The values and their errors, with R as [time, teacher field]."""
+    value, error, means = curves.value, curves.error, model.metric.outputs
+    size = np.exp(value["log_Q"] / 2 - shrinkage)
+    size_err = size * np.expm1(np.minimum(error["log_Q"], 100) / 2)
+    cosine, cosine_err = (np.array([each[name] for name in cosine_names(model)]) for each in (value, error))
+    cosine = np.clip(cosine, -1, 1)
+    values = {"Q": size**2, "R": (size * cosine).T} | {name: model.metric.clip(value[name]) for name in means}
+    errors = {"Q": size_err * (2 * size + size_err), "R": (np.abs(cosine) * size_err + size * cosine_err).T}
+    return values | {"b": value["b"]}, errors | {name: error[name] for name in (*means, "b")}
+
+
+def _start(model: UnitModel) -> dict[str, Array | float]:
+    student = model.student
+    state = student.R0[0], student.delta0, student.b0
+    fresh = dict.fromkeys(("Et", "Ev"), model.fresh_error(*state))
+    return {"Q": student.q0, "R": student.R0[0], "Eg": model.generalisation_error(*state), **fresh}
+
+
+def _snapshots(ensemble: Ensemble, places: Indices, shrinkage: Array, values: dict[str, Array]) -> list[Snapshot]:
+    model, times = ensemble.plan.model, ensemble.plan.request.times
     samples = [run.sample for run in ensemble.runs if run.sample]
 
-    def snapshot(place: int, scale: float) -> Snapshot:
+    def snapshot(index: int, place: int) -> Snapshot:
         x, y, z = np.concatenate([each[max(place, 0)] for each in samples], axis=1)
-        x *= scale * (place != NOWHERE)
-        return Snapshot.from_samples(
-            x, y, z, breakpoints=rule.breakpoints(z), mirrored=ensemble.plan.model.mirrored
-        )
+        x = np.full(len(x), values["b"][index]) if place == NOWHERE else x * np.exp(-shrinkage[index])
+        rule = model.rule.at(times[index], values["Q"][index], values["R"][index, 0])
+        return Snapshot.from_samples(x, y, z, breakpoints=rule.breakpoints(z), mirrored=model.mirrored)
 
-    return [snapshot(place, scale) for place, scale in zip(places, np.exp(-shrinkage), strict=True)]
+    return [snapshot(index, place) for index, place in enumerate(places)]
 
 
 def _two_time(ensemble: Ensemble, places: Indices, shrinkage: Array, Q: Array) -> TwoTime:

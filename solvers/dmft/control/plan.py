@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, PerceptronModel, Request
+from dynrep.theory import Array, UnitModel, Request
 
-from ..scheme import Job, Scheme, Variation, half_steps
+from ..scheme import Job, Scheme, State, Variation, half_steps
 from .grid import Grid, epochs_on, make_grid
 from .pilot import Density
 
@@ -45,8 +45,8 @@ class Findings(NamedTuple):
     """(the end, the number of steps) → the times at which the curves have a kink, from 0 to the end."""
     schemes: Callable[[Job], list[Scheme]]
     """Those that can do a job."""
-    closest: tuple[float, float]
-    """R and Δ where J came closest to the teacher's axis."""
+    closest: State
+    """Where J came closest to the teacher."""
     margins: tuple[float, ...] = (1.3, 2.5, 5.0)
     """How far past the pilot's ending the runs go: as far as the first that confirms it."""
     events: Mapping[str, float] = MappingProxyType({})
@@ -55,7 +55,7 @@ class Findings(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    model: PerceptronModel
+    model: UnitModel
     request: Request
     findings: Findings
     times: Array

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Indices
+from dynrep.theory import Array, Indices, Metric
 
-from ..scheme import Run, Variation
+from ..scheme import Variation
 from .grid import Grid
+from .observables import Values, padded
 
 _STANDARD_ERRORS = 3
 _NEIGHBOURHOOD = 6  # coarse steps
 _MOST_INFLATION = 2.0
-_UNKNOWN = 0.5  # the bias, once the copies that measure it have stopped
+_UNKNOWN = 0.5  # of a value, or of 1: the bias once the copies that measure it have stopped
 
 
 class Summary(NamedTuple):
@@ -34,12 +35,16 @@ class Summary(NamedTuple):
     def error(self) -> Array:
         return np.asarray(self.sampling + self.biases.sum(axis=0))
 
+    def scales(self, metric: Metric) -> tuple[list[int], Array]:
+        """The quantities that `tol` applies to, and what it is relative to."""
+        rows = [self.names.index(name) for name in metric.outputs]
+        return rows, metric.scale(self.value[rows], np.abs(self.value[rows]).max(initial=0))
+
 
 def summarise(
-    grid: Grid, runs: Sequence[Run], variations: Sequence[Variation], copies: Sequence[Mapping[int, Run]]
+    grid: Grid, runs: Sequence[Values], reached: int, variations: Sequence[Variation], copies: Sequence[Mapping[int, Values]]
 ) -> Summary:
-    """At the outputs before any run stopped. `copies` has each variation's runs, by their originals."""
-    reached = min((_length(run) for run in runs if run.stop), default=len(grid.watched))
+    """At the outputs within the first `reached` watched times. `copies` has each variation's runs, by their originals."""
     values = _table(runs, reached)
     value, variance, count = _moments(values)
     variance, biases, noises = variance / count, [], []
@@ -57,7 +62,7 @@ def summarise(
         # A difference as large as the value itself is past the range of the variation's law.
         size *= 1 + np.minimum(size / (np.abs(value) + 1e-300), _MOST_INFLATION)
         size = variation.doubt * np.maximum(size, neighbours.largest(size) / 2)
-        biases.append(np.where(pairs > 1, size, _UNKNOWN))
+        biases.append(np.where(pairs > 1, size, _UNKNOWN * np.maximum(np.abs(value), 1)))
         noises.append(variation.doubt * np.sqrt(neighbours.mean(noise)))
     sampling = _STANDARD_ERRORS * np.sqrt(neighbours.mean(variance * count) / count)
 
@@ -68,19 +73,12 @@ def summarise(
     )
     parts = np.array([sampling, *biases, *noises])[:, :, stencil[:, :2]].max(axis=3)
     parts[1] += np.abs(cubic - quadratic)
-    return Summary(list(runs[0].values), cubic, parts[0], *np.split(parts[1:], 2), count[0, stencil].min(axis=1))
+    return Summary(list(runs[0]), cubic, parts[0], *np.split(parts[1:], 2), count[0, stencil].min(axis=1))
 
 
-def _length(run: Run) -> int:
-    return len(next(iter(run.values.values())))
-
-
-def _table(runs: Sequence[Run], length: int) -> Array:
+def _table(runs: Sequence[Values], length: int) -> Array:
     """[run, quantity, watched], with NaN after the end of a shorter run."""
-    table = np.full((len(runs), len(runs[0].values), length), np.nan)
-    for row, run in zip(table, runs, strict=True):
-        row[:, : _length(run)] = [values[:length] for values in run.values.values()]
-    return table
+    return padded([np.array(list(run.values())) for run in runs], length)
 
 
 def _moments(table: Array) -> tuple[Array, Array, Array]:

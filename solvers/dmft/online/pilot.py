@@ -4,17 +4,17 @@ from functools import partial
 
 import numpy as np
 
-from dynrep.theory import Array, PerceptronModel, Request
+from dynrep.theory import Array, UnitModel, Request
 
 from ..control.pilot import Rates, run_pilot
 from ..control.plan import Findings
 from ..sampling.population import Population
-from ..scheme import Job, Scheme, Stop, out_of_range
-from ..sensitivity import closest, fastest_rate, sensitivity
+from ..scheme import Job, Scheme, State, Stop, out_of_range, running
+from ..sensitivity import closest, fastest_rate, leverage, sensitivity
 from .history.scheme import History
 from .memory.process import Steps
 from .memory.scheme import Memory, running_sums
-from .steps import kicks_and_decays
+from .steps import rates_and_clocks
 
 _SAMPLES, _MEANS = 2048, 6
 _STEP = {False: 0.12, True: 0.1}  # of the coarse grid in arc length, for a continuous rule and one with jumps
@@ -24,6 +24,7 @@ _SMALL_KICK = 0.02
 run measures. It keeps the cost of a step bounded when it spans many epochs, as with large mini-batches."""
 
 _PILOT_NOISE = 3 / _SAMPLES**0.5  # in ln|J|, the angle to the teacher and Et together
+_RELATIVE_WEIGHT = 0.5  # of ln Et, which keeps its noise below that
 _AT_REST = 2e-5  # of |J|: the most that the remaining kicks may move it
 _SMALLEST_FIELD = 1e-25  # of |J|, in float32
 _FAINT = 3e-4  # of |J|: a smaller force moves fields by little more than the history scheme's jitter
@@ -40,12 +41,12 @@ class OnlineStepper:
 
     stable_step = 1.5
 
-    def __init__(self, model: PerceptronModel, population: Population, seed: int) -> None:
+    def __init__(self, model: UnitModel, population: Population, seed: int) -> None:
         self._model, self._epochs, self._own, self._strongest = model, 0.0, 0.0, 0.0
         self._process, self._examples = Memory(model, population).start(_SAMPLES, _MEANS, (seed, 0), stratified=False)
-        self.states: list[tuple[float, float]] = []
+        self.states: list[State] = []
         self._reach = np.inf  # of a kick at η = 1, relative to the fields
-        self._positions: list[Array] = []
+        self._errors: list[float] = []
         self.forces: list[tuple[float, float]] = []
         """Epochs, and √⟨G²⟩ in a unit in which only learning makes it fall."""
         self.narrow_pile = False
@@ -55,36 +56,36 @@ class OnlineStepper:
         """
         self.unresolved_pile = False
         """The same in the other orders, which need the history scheme. It can follow them no further."""
-        self._read()
+        self._read(0.0)
 
     def rates(self, eta: float, longest: float) -> Rates:
         model, size, (G, share, force, slope, own_slope) = self._model, self.size or np.inf, self._found
-        drift = eta * force / size
+        eta, slope = eta * self._feedback(), slope * leverage(model)
+        drift = eta * force * leverage(model) ** 0.5 / size
         if force and self.size:  # examples too rare for the pilot may go on acting, so a 0 is not believed
             self._reach = max(float(share @ np.abs(G)) / size, own_slope)
         # Merging gains nothing once an epoch is as long as a step.
         needed = max(eta * (slope + own_slope / model.alpha + model.update.gamma) + drift, 1 / longest)
         lump = max(1 / max(model.alpha * needed, eta * self._reach / _SMALL_KICK if eta else 0.0), 1.0)
         if force:
-            kicked = model.rule(self._x + lump * eta * G, self._examples.z)
+            kicked = self.states[-1].rule(model)(self._x + lump * eta * G, self._examples.z)
             self._own = float(share @ np.minimum(np.abs(kicked - G) / np.maximum(np.abs(G), 1e-300), 1.0))
         stiffness = fastest_rate(eta * slope, self._own / (model.alpha * lump)) + eta * model.update.gamma
-        return Rates(stiffness, lump * drift * drift, stiffness + lump * drift * drift + drift, lump)
+        diffusion = lump * drift * drift / leverage(model) + 2 * eta * model.update.temperature / size / size
+        return Rates(stiffness, diffusion, stiffness + diffusion + drift, lump)
 
     def advance(self, times: Array, lump: float) -> None:
         model = self._model
         epochs = self._epochs + (times - times[0]) / (model.alpha * lump)
         sums = running_sums(model.update.order, epochs, _MEANS, 0)
-        rates, decays = kicks_and_decays(model, times, epochs)
-        self._process.advance(Steps(rates[:-1], decays[:-1], *sums, np.zeros(len(times) - 1, bool)), epochs)
+        rates, clocks = rates_and_clocks(model, times, epochs)
+        self._process.advance(Steps(times[:-1], rates[:-1], clocks[:-1], *sums, np.zeros(len(times) - 1, bool)), epochs)
         self._epochs = epochs[-1]
-        self._read()
+        self._read(times[-1])
 
     def speeds(self, times: Array) -> Array:
         """The fastest net motion over any window around a step, beyond what the pilot's noise explains."""
-        positions, steps = np.array(self._positions), np.arange(len(times) - 1)
-        logs = positions[:, 0]
-        logs[logs == -np.inf] = logs[logs > -np.inf].min(initial=0) - 1  # J = 0 counts as one e-fold smaller
+        positions, steps = self._positions(), np.arange(len(times) - 1)
         speeds = np.zeros(len(steps))
         for reach in 2 ** np.arange(len(steps).bit_length()) - 1:
             first, last = np.maximum(steps - reach, 0), np.minimum(steps + reach + 1, len(steps))
@@ -98,20 +99,36 @@ class OnlineStepper:
         force = self._found.force
         piled = self.narrow_pile and force > _SMALLEST_FIELD * self.size
         died = self.forces[-1][1] <= _AT_REST * self._strongest
-        quiet = self.unresolved_pile or (died and force * remaining < _AT_REST * self.size)
-        return Stop.SETTLED if quiet and not piled and not self._model.update.gamma else None
+        quiet = self.unresolved_pile or (died and force * remaining * self._feedback() < _AT_REST * self.size)
+        driven = self._model.update.gamma or self._model.update.temperature or self._model.uses_time
+        return Stop.SETTLED if quiet and not piled and not driven else None
 
-    def _read(self) -> None:
-        (Q, R), z = self._process.overlap(), self._examples.z
-        self.size, self._x = Q**0.5 if Q >= 0 else np.inf, self._process.fields()[0]
-        spread, mass = max(Q - R * R, 0) ** 0.5, self._process.mass()
-        self._found = sensitivity(self._model.rule, self._x, z, mass, self.size, spread)
-        self.states.append((R, spread**2))
+    def _feedback(self) -> float:
+        state, feedback = self.states[-1], self._model.update.feedback
+        return feedback(state.t, state.Q, state.R[0]) if feedback else 1.0
+
+    def _positions(self) -> Array:
+        """[measurement, coordinate]: ln|J|, the direction of J and b together, and Et. Each matters alike."""
+        vectors = np.array([[*state.R, state.Delta**0.5, state.b] for state in self.states])
+        sizes, metric = np.linalg.norm(vectors, axis=1), self._model.metric
+        logs = np.log(sizes)
+        logs[sizes == 0] = logs[sizes > 0].min(initial=0) - 1  # J = 0 counts as one e-fold smaller
+        changes = np.diff(self._errors) / metric.scale(self._errors)[1:]
+        errors = running(changes) * (_RELATIVE_WEIGHT if metric.relative else 2.0)
+        return np.column_stack([logs, vectors / np.where(sizes > 0, sizes, 1)[:, None], errors])
+
+    def _read(self, t: float) -> None:
+        state, z, mass = self._process.state(t), self._examples.z, self._process.mass()
+        self.size = float(np.hypot(state.Q**0.5, state.b)) if state.Q >= 0 else np.inf
+        self._x = self._process.fields()[0]
+        self._found = sensitivity(state.rule(self._model), self._x, z, mass, self.size, state.Delta**0.5)
         Et = mass @ self._model.metric(self._x, z)
-        self._positions.append(np.array([np.log(self.size), np.arctan2(spread, R), 2 * Et]))
-        unit = (self.size or 1.0) if self._model.rule.degree == 1 else 1.0
+        self.states.append(state)
+        self._errors.append(Et)
+        unit = (self.size or 1.0) if self._model.student.homogeneous else 1.0
         faintness = self._found.force / (min(self.size, self._strongest * unit) or np.inf)
-        piled = self._model.rule.breaks_at_zero and not self._model.rule.jumps and Et > 4 / _SAMPLES
+        rule = self._model.rule
+        piled = rule.breaks_at_zero and not rule.jumps and self._model.metric.scale_free and Et > 4 / _SAMPLES
         if self._model.update.order == "random":
             self.narrow_pile |= bool(piled and 0 < faintness < _AT_REST)
         else:
@@ -120,7 +137,7 @@ class OnlineStepper:
         self._strongest = max(self._strongest, self.forces[-1][1])
 
 
-def pilot(model: PerceptronModel, population: Population, request: Request, times: Array) -> Findings:
+def pilot(model: UnitModel, population: Population, request: Request, times: Array) -> Findings:
     with np.errstate(all="ignore"):  # a pilot that diverges says so itself
         stepper = OnlineStepper(model, population, request.seed)
         density = run_pilot(model, stepper, times, request.progress)
@@ -133,10 +150,10 @@ def pilot(model: PerceptronModel, population: Population, request: Request, time
         memory = Memory(model, population, long_waits * died)
         # Short steps suit the memory scheme, which averages over presentations, until a cycle fixes them.
         cycling = model.update.order == "cyclic" and job.epochs[-1] > 1
-        surplus = History(model).needed_surplus(job)
-        if not population.plain or stepper.narrow_pile or surplus > (_MOST_SURPLUS if cycling else 1):
+        surplus = History(model, population).needed_surplus(job)
+        if not History(model, population).applies or stepper.narrow_pile or surplus > (_MOST_SURPLUS if cycling else 1):
             return [memory]
-        history = History(model, long_waits, int(surplus))
+        history = History(model, population, long_waits, int(surplus))
         # Running sums do not know when in the epoch an example is due, unless steps resolve its phases. The
         # noise that this adds is small, but so is the pile of fields at a kink.
         blurred = model.update.order != "random" and job.epochs[-1] > len(job.times) / 4
@@ -160,12 +177,12 @@ def _dying_epochs(epochs: Array, forces: Array) -> int:
     return int(np.ceil(epochs[dying].max(initial=0)))
 
 
-def _edges(model: PerceptronModel, end: float, steps: float) -> Array:
-    """The schedule's breakpoints and, where the steps resolve them, the ends of epochs.
+def _edges(model: UnitModel, end: float, steps: float) -> Array:
+    """The breakpoints of the rate and the rule, and, where the steps resolve them, the ends of epochs.
 
     In cyclic order each breakpoint recurs, when the examples that straddled it come round again.
     """
-    breakpoints, order = model.update.schedule.breakpoints(end), model.update.order
+    breakpoints, order = model.time_breakpoints(end), model.update.order
     found, origins = np.union1d(breakpoints, [0, end]), np.append(0, breakpoints if order == "cyclic" else [])
     if order == "random" or end / model.alpha > steps / 2:
         return found

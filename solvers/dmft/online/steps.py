@@ -8,7 +8,7 @@ redone. This is the N → ∞ limit of an algorithm that could be run, so all co
 import numpy as np
 from scipy.special import zeta
 
-from dynrep.theory import Array, PerceptronModel
+from dynrep.theory import Array, UnitModel
 
 from ..scheme import LEAST_RATE
 
@@ -19,22 +19,18 @@ Where G breaks at x = 0, a presentation's effect on Et fades as a√age, and the
 integral over ages by ζ(−½)·a·dt^1.5. The provisional kick, whose age is dt, measures a√dt with weight ½.
 """
 
-_STRONGEST_DECAY = 10.0  # e-folds in one step; only a J that nothing kicks any more takes longer steps
+STRONGEST_DECAY = 10.0  # e-folds in one step; only a J that nothing kicks any more takes longer steps
 
 
-def step_order(model: PerceptronModel) -> float:
+def step_order(model: UnitModel) -> float:
     """Where G jumps, diffusion within a step changes a share √dt of the kicks."""
     return 1.5 if model.rule.jumps else 2.0
 
 
-def kicks_and_decays(model: PerceptronModel, times: Array, epochs: Array) -> tuple[Array, Array]:
-    """For each step, and an empty one after the last: a kick's size in units of G, and exp(−γ∫η)."""
-    clock, presented = (
-        np.maximum(np.diff(model.update.schedule.integral(times)), 0),
-        model.alpha * np.diff(epochs),
-    )
+def rates_and_clocks(model: UnitModel, times: Array, epochs: Array) -> tuple[Array, Array]:
+    """For each step, and an empty one after the last: a kick's size in units of G, and ∫η dt."""
+    clock = np.maximum(np.diff(model.update.schedule.integral(times)), 0)
+    presented = model.alpha * np.diff(epochs)
     rates = np.divide(clock, presented, out=np.zeros(len(clock)), where=presented > 0)
     rates[rates < LEAST_RATE] = 0.0
-    return np.append(rates, 0.0), np.append(
-        np.exp(-np.minimum(model.update.gamma * clock, _STRONGEST_DECAY)), 1.0
-    )
+    return np.append(rates, 0.0), np.append(clock, 0.0)

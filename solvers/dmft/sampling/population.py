@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from dynrep.theory import Array, Indices, PerceptronModel
+from dynrep.theory import Array, Indices, UnitModel
 
+from ..scheme import State
 from .sobol import random_net, uniforms
 
 _PROBES = 2048
@@ -19,33 +20,50 @@ _CELLS = np.r_[0, ndtr(np.linspace(-7.5, 7.5, 63)), 1]
 
 
 class Examples(NamedTuple):
-    y: Array
+    y: Array  # [teacher field, example]
     z: Array
     start: Array
     """The standard normal along J(0) − R₀B."""
     mass: Array
     """The importance weight, whose mean is 1."""
 
+    def fields(self, state: State) -> Array:
+        """x at the start, or in a state that knows nothing of these examples."""
+        return np.asarray(state.R @ self.y + state.Delta**0.5 * self.start + state.b)
+
 
 class Population:
     """An example is a point of the unit cube. Its second uniform is the start's, the rest the teacher's."""
 
-    def __init__(self, model: PerceptronModel, *later: tuple[float, float]) -> None:
-        """Examples matter if the rule acts on them, at the start or in the `later` states (R, Δ)."""
-        self._model, self._states = model, [(model.student.r0, model.student.delta0), *later]
+    def __init__(self, model: UnitModel, *later: State) -> None:
+        """Examples matter if the rule acts on them, at the start or in the `later` states."""
+        self.start = State(0.0, model.student.R0[0], model.student.delta0, model.student.b0)
+        self._model, self._states = model, [self.start, *later]
         self.dimensions = 1 + model.teacher.uniform_count(model.mirrored)
         points = uniforms(random_net(_PROBES, self.dimensions, np.random.default_rng(0)).points())
         self._probes = points, self._plain(points)
 
+    def signal(self, examples: Examples) -> Array:
+        """y as the equations take it. A direction in which a symmetry keeps R at 0 is left out, noise and all."""
+        return np.asarray(self._model.projector @ examples.y)
+
     @property
-    def signal(self) -> float:
-        """The factor on y in the equations. It is 0 where R stays 0, so that no noise can move it."""
-        return float(not self._model.stays_orthogonal)
+    def bias_eta(self) -> float:
+        """The threshold's rate, likewise."""
+        return 0.0 if self._model.threshold_stays_zero else self._model.student.bias_eta
+
+    @cached_property
+    def _image_signs(self) -> list[int]:
+        """The factor on z in each copy. An image has the opposite y, and must be as likely as its original."""
+        model = self._model
+        if not model.symmetric_in_R or model.stays_orthogonal:
+            return [1]
+        return [1, 1] if model.teacher.even else [1, -1] if model.teacher.odd and model.student.has_symmetry(1, -1) else [1]
 
     @property
     def copies(self) -> int:
         """2 if examples come in pairs with opposite y, which makes a small R's noise as small."""
-        return 2 if self._model.symmetric_in_R and self.signal else 1
+        return len(self._image_signs)
 
     @property
     def plain(self) -> bool:
@@ -59,25 +77,19 @@ class Population:
             points, masses = zip(*map(_stretched, points, self._chances), strict=True)  # type: ignore[assignment]
             mass = np.prod(masses, axis=0)
         y, z, start, _ = self._plain(np.asarray(points))
-        z, start, mass = (np.tile(values, self.copies) for values in (z, start, mass / mass.mean()))
-        return Examples(np.concatenate([y, -y][: self.copies]), z, start, mass)
-
-    def first_fields(self, examples: Examples) -> Array:
-        return np.asarray(
-            self._model.student.r0 * examples.y + self._model.student.delta0**0.5 * examples.start
-        )
+        start, mass = (np.tile(values, self.copies) for values in (start, mass / mass.mean()))
+        return Examples(np.hstack([y, -y][: self.copies]), np.outer(self._image_signs, z).ravel(), start, mass)
 
     def _plain(self, points: Array) -> Examples:
-        (y,), z = self._model.teacher.sample(np.delete(points, 1, axis=0), self._model.mirrored)
-        return Examples(y, z, ndtri(points[1]), np.ones(len(y)))
+        y, z = self._model.teacher.sample(np.delete(points, 1, axis=0), self._model.mirrored)
+        return Examples(y, z, ndtri(points[1]), np.ones(len(z)))
 
-    def _power(self, examples: Examples, state: tuple[float, float]) -> Array:
-        """G² for Gaussian fields with this R and Δ, relative to the largest."""
-        x = state[0] * examples.y + state[1] ** 0.5 * examples.start
-        G = np.nan_to_num(np.abs(self._model.rule(x, examples.z)))
+    def _power(self, examples: Examples, state: State) -> Array:
+        """G² for Gaussian fields, relative to the largest."""
+        G = np.nan_to_num(np.abs(state.rule(self._model)(examples.fields(state), examples.z)))
         return np.asarray((G / (G.max() or 1.0)) ** 2)
 
-    def is_rare(self, state: tuple[float, float]) -> bool:
+    def is_rare(self, state: State) -> bool:
         power = self._power(self._probes[1], state)
         return bool(np.sqrt(power).sum() ** 2 <= _RARE * _PROBES * power.sum())
 

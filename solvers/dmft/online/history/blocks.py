@@ -53,7 +53,7 @@ class Scratch(NamedTuple):
 def draw_fields(
     blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, jitter: float, fields: Rows
 ) -> None:
-    """x_k = R_k y + h_k + Σ_l K_kl f_l for visits of one step. `jitter` adds to the variance of h_k."""
+    """x_k = R_k y + b_k + h_k + Σ_l K_kl f_l for visits of one step. `jitter` adds to the variance of h_k."""
     step, factor, unit = visits.step, blocks.factor, blocks.unit
     k = step[chunk[0]]
     covariance, response, scale = weights.C[k], weights.response[k], 1 / unit[k]
@@ -66,7 +66,7 @@ def draw_fields(
         new_row = row + np.uint64(count * (count + 1) // 2)
         variance = covariance[k]
         cavity = filled(weights.R[k] * scale) * load(blocks.y, block)
-        memory = filled(0.0)
+        memory = filled(weights.b[k] * scale)
         for past in range(count):
             then = np.uint64(step[np.uint64(first + past)])
             entry = covariance[then]
@@ -136,12 +136,12 @@ def _sign(value: float) -> int:
 @fast_kernel
 def tally(
     blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, alpha: float, stein: Array
-) -> float:
-    """Add to Cov(u_k, u_l) = αE[f_k f_l] and to Γ_k, from LᵀΓ_k = αE[f_k e]. Returns αE[f_k y]'s part."""
+) -> tuple[float, float]:
+    """Add to Cov(u_k, u_l) = αE[f_k f_l] and to Γ_k, from LᵀΓ_k = αE[f_k e]. Returns parts of αE[f_k y] and αE[f_k]."""
     step, factor, unit, feedback = visits.step, blocks.factor, blocks.unit, weights.feedback
     k = step[chunk[0]]
     covariance = weights.sources[k + 1]
-    pull = 0.0
+    pull = push = 0.0
     for visit in chunk:
         block = visits.block[visit]
         first = visits.first[block]
@@ -149,6 +149,7 @@ def tally(
         kick = load(blocks.kicks, visit)
         scale = alpha * blocks.mass[block] * unit[k]
         pull += scale * dot(kick, load(blocks.y, block))
+        push += scale * dot(kick, filled(1.0))
         for past in range(np.uint64(count)):
             other = first + np.int64(past)
             then = np.uint64(step[np.uint64(other)])
@@ -160,4 +161,4 @@ def tally(
             feedback[np.uint64(step[np.uint64(first + past)])] += scale * entry
             for column in range(np.uint64(past)):
                 stein[column] -= entry * factor[row + column]
-    return pull
+    return pull, push

@@ -25,6 +25,7 @@ class Readout(NamedTuple):
 
     watched: Indices
     R: Array  # [watched]
+    b: Array  # [watched]
     Delta: Array  # [watched]
     C: Array  # [step, watched]
     K: Array  # [step, watched]
@@ -40,6 +41,7 @@ def start_readout(weights: Weights, unit: Array, watched: Indices, most_visits: 
     return Readout(
         watched,
         weights.R[watched] * scale,
+        weights.b[watched] * scale,
         weights.C[watched, watched] * scale**2,
         np.ascontiguousarray(weights.C[watched, :steps].T * scale),
         np.ascontiguousarray(weights.response[watched, 1:].T * unit[:, None] * scale),
@@ -76,7 +78,7 @@ def condition(blocks: Blocks, visits: Visits, readout: Readout, block: int) -> N
         while first + known < visits.first[block + 1] and step[first + known] < watched[place]:
             known += 1
         cavity = filled(readout.R[place]) * load(blocks.y, block)
-        memory, variance = filled(0.0), readout.Delta[place]
+        memory, variance = filled(readout.b[place]), readout.Delta[place]
         for past in range(known):
             entry, echo = loading[past, place], readout.K[np.uint64(step[np.uint64(first + past)]), place]
             variance -= entry * entry
@@ -94,7 +96,7 @@ def count_errors(blocks: Blocks, visits: Visits, readout: Readout, start: int, s
     for block in range(start, stop):
         condition(blocks, visits, readout, block)
         for lane in range(LANES):
-            sign[0, lane] = 1.0 if blocks.z[block, lane] > 0 else -1.0
+            sign[0, lane] = np.sign(blocks.z[block, lane])
         for place in range(len(rows)):
             scale = filled(1 / max(readout.spread[place], 1e-30)) * load(sign, 0)
             store(rows, place, scale * load(rows, place))

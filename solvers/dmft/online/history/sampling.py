@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import LANES, Array, PerceptronModel, Rows, empty_rows, kernel, zero_rows
+from dynrep.theory import LANES, Array, UnitModel, Rows, empty_rows, kernel, zero_rows
 
 from ...sampling.sobol import NORMAL_BITS, normal_index, normal_table, random_net, uniforms
 from .blocks import Blocks
 from .visits import Visits
 
 _LANE_LEVELS = LANES.bit_length() - 1
-_TEACHER = [0, 2, 4]  # the Sobol coordinates are y, e₀, the teacher's second, e₁, its third, e₂, e₃, …
+TEACHER = [0, 2, 4]  # the Sobol coordinates are y, e₀, the teacher's second, e₁, its third, e₂, e₃, …
 
 
 class _Normals(NamedTuple):
@@ -25,14 +25,14 @@ class _Normals(NamedTuple):
 
 
 def draw_blocks(
-    model: PerceptronModel, visits: Visits, weight: Array, steps: int, rng: np.random.Generator
+    model: UnitModel, visits: Visits, weight: Array, steps: int, rng: np.random.Generator
 ) -> Blocks:
     """A presentation keeps its Sobol coordinate on any grid, which correlates the grids' errors."""
     count, total = len(weight), len(visits.step)
     first, second = rng.spawn(2)
     net = random_net(LANES << (count - 1).bit_length(), 6 + int(visits.draw.max(initial=0)) // 2, first)
     starts, offsets = net.points(_LANE_LEVELS)[:, :count], net.offsets(_LANE_LEVELS)
-    teacher = _TEACHER[: model.teacher.uniform_count(model.mirrored)]
+    teacher = TEACHER[: model.teacher.uniform_count(model.mirrored)]
     bits = (starts[teacher, :, None] ^ offsets[teacher, None, :]).reshape(len(teacher), -1)
     (y,), z = model.teacher.sample(uniforms(bits), model.mirrored)
 

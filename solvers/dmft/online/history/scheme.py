@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, Indices, PerceptronModel, Progress, kernel, rule_over, zero_rows
+from dynrep.theory import LANES, Array, Indices, UnitModel, Progress, SignError, kernel, rule_over, zero_rows
 
-from ...sampling.population import resampled
+from ...sampling.population import Population, resampled
 from ...scheme import (
     CALL,
     Q_CEILING,
@@ -20,15 +20,15 @@ from ...scheme import (
     Sample,
     Seed,
     Variation,
-    observables,
+    Path,
     out_of_range,
     streams,
 )
 from ..arrivals import EXTRA_SHARE, LONG_WAIT, Timing, draw_arrivals
-from ..steps import REDONE_WEIGHT, kicks_and_decays, step_order
+from ..steps import REDONE_WEIGHT, STRONGEST_DECAY, rates_and_clocks, step_order
 from .blocks import CHUNK, Blocks, Scratch, draw_fields, present, tally
 from .readout import Readout, condition, count_errors, start_readout
-from .sampling import draw_blocks
+from .sampling import TEACHER, draw_blocks
 from .visits import Visits, plan_visits
 from .weights import Weights, advance_weights, start_weights
 
@@ -47,13 +47,15 @@ class Drive(NamedTuple):
     decay: Array  # [step]: exp(−γ∫η)
     alpha: float
     signal: float  # 0 where a symmetry keeps R at 0
+    bias_eta: float
     lone_kick: float  # the variance of u from one example's kick of size 1, or 0 if G has no jump
     redone_errors: Array  # [step]: filled in by the run
 
 
 @dataclass(frozen=True)
 class History:
-    model: PerceptronModel
+    model: UnitModel
+    population: Population
     long_waits: int = 0
     """For how many of its presentations an example's long waits are oversampled."""
     surplus: int = 1
@@ -62,6 +64,14 @@ class History:
     @property
     def order(self) -> float:
         return step_order(self.model)
+
+    @property
+    def applies(self) -> bool:
+        """To the sign error and one teacher field, with plain examples and a plain optimiser."""
+        model, update = self.model, self.model.update
+        task = isinstance(model.metric, SignError) and model.teacher.fields == 1
+        plain = not (update.temperature or update.spherical or update.feedback or model.rule.stateful)
+        return task and plain and self.population.plain and self.population.dimensions <= 1 + len(TEACHER)
 
     def needed_surplus(self, job: Job) -> float:
         """The one at which enough blocks are presented in any few steps, and before the first output."""
@@ -107,20 +117,22 @@ class History:
         seen, count = timing.seen_share(end), len(arrivals.weight)
         visits = plan_visits(arrivals, job.epochs)
         blocks = draw_blocks(model, visits, arrivals.weight, len(job.times), sampling)
-        weights = start_weights(model.student.delta0, model.student.r0, len(job.times))
-        rates, decay = kicks_and_decays(model, job.times, job.epochs)
+        weights = start_weights(self.population.start, len(job.times))
+        rates, clocks = rates_and_clocks(model, job.times, job.epochs)
+        decay = np.exp(-np.minimum(model.update.gamma * clocks, STRONGEST_DECAY))
         drive = Drive(
             model.rule.vector_address,
             np.r_[0, np.repeat(rates, 2)],
             decay,
             model.alpha,
             float(not model.stays_orthogonal),
+            self.population.bias_eta,
             model.rule.jumps * model.alpha * blocks.mass.max(),
             0 * decay,
         )
         reached = _learn(blocks, visits, weights, drive, lambda done: report(0.8 * done))
         watched = job.watched[job.watched < reached]
-        R, Delta = weights.R[watched], weights.C[watched, watched]
+        R = weights.R[watched]
 
         readout = start_readout(weights, blocks.unit, watched, int(np.diff(visits.first).max()))
         stride = max(1, int(_STRETCH / (1 + readout.loading.size) / (len(readout.loading) + 20)))
@@ -128,12 +140,12 @@ class History:
             count_errors(blocks, visits, readout, start, min(start + stride, count))
             report(0.8 + 0.2 * start / count)
         wrong = readout.wrong + REDONE_WEIGHT * drive.redone_errors[watched]
-        run = Run(observables(model, R, Delta, wrong + (1 - seen) * model.fresh_error(R, Delta)))
+        run = Run(Path(R[:, None], weights.C[watched, watched], weights.b[watched], wrong, 1 - seen))
         if reached < len(job.times):
             Q = weights.C[reached, reached] + weights.R[reached] ** 2
             run = run._replace(stop=out_of_range(Q), stop_time=job.times[reached])
         if job.kept:
-            run = run._replace(sample=_sample(blocks, visits, readout, job.kept, seen, reading))
+            run = run._replace(sample=_sample(model, blocks, visits, readout, job.kept, seen, reading))
         if job.two_time:
             C = np.tril(weights.C[np.ix_(watched, watched)])
             C += np.tril(C, -1).T + np.outer(R, R)
@@ -165,20 +177,23 @@ def _integrate(
         Q = Delta + weights.R[k] ** 2
         if not Q <= Q_CEILING or 0 < Q < Q_FLOOR:
             return k
-        rates = drive.rates[2 * k : 2 * k + 3]
-        kick = max(rates[0], rates[1], rates[2]) * _largest_force(drive.rule, np.sqrt(Q), scratch)
-        blocks.unit[k] = max(np.sqrt(Q), kick) if Q or kick else 1.0
+        rates, size = drive.rates[2 * k : 2 * k + 3], max(np.sqrt(Q), abs(weights.b[k]))
+        kick = max(rates[0], rates[1], rates[2]) * _largest_force(drive.rule, size, scratch)
+        blocks.unit[k] = max(size, kick) if size or kick else 1.0
         # A jump can give a whole kick after steps with none, and Stein's lemma divides it by their spreads.
         kicks = max(weights.sources[k, k], drive.lone_kick * kick * kick) if k and Q else 0.0
         jitter = _ROUNDING_JITTER * Delta + _KICK_JITTER * kicks
-        pull = 0.0
+        pull = push = 0.0
         for place in range(visits.step_start[k], visits.step_start[k + 1], CHUNK):
             chunk = visits.by_step[place : min(place + CHUNK, visits.step_start[k + 1])]
             draw_fields(blocks, visits, weights, chunk, jitter, scratch.fields)
             drive.redone_errors[k] += present(
                 blocks, visits, chunk, drive.rule, rates, drive.decay[k], scratch
             )
-            pull += tally(blocks, visits, weights, chunk, drive.alpha, scratch.stein)
+            parts = tally(blocks, visits, weights, chunk, drive.alpha, scratch.stein)
+            pull, push = pull + parts[0], push + parts[1]
+        # The kicks are stored for a J that decays after them, as b does not.
+        weights.b[k + 1] = weights.b[k] + drive.bias_eta * push * 2 * drive.decay[k] / (1 + drive.decay[k])
         advance_weights(weights, k, drive.signal * pull, drive.decay[k])
     return stop
 
@@ -197,7 +212,7 @@ def _largest_force(rule: int, length: float, scratch: Scratch) -> float:
 
 
 def _sample(
-    blocks: Blocks, visits: Visits, readout: Readout, kept: int, seen: float, rng: np.random.Generator
+    model: UnitModel, blocks: Blocks, visits: Visits, readout: Readout, kept: int, seen: float, rng: np.random.Generator
 ) -> list[Sample]:
     """Fields drawn from their law. A share 1 − `seen` of the blocks stands for unseen examples."""
     count = -(-kept // LANES)
@@ -209,10 +224,10 @@ def _sample(
             condition(blocks, visits, readout, int(block))
             mean, spread = readout.mean, readout.spread
         else:
-            mean, spread = np.outer(readout.R, blocks.y[block]), np.sqrt(readout.Delta)
+            mean, spread = np.outer(readout.R, blocks.y[block]) + readout.b[:, None], np.sqrt(readout.Delta)
         x[:, place] = mean + spread[:, None] * x[:, place]
     fields = x.reshape(len(x), count * LANES) * blocks.unit[readout.watched, None]
-    y, z = blocks.y[chosen].ravel().astype(float), blocks.z[chosen].ravel()
+    y, z = model.teacher.output(blocks.y[chosen].reshape(1, -1).astype(float)), blocks.z[chosen].ravel()
     return [Sample(row, y, z) for row in fields]
 
 

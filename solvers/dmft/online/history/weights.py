@@ -6,11 +6,14 @@ import numpy as np
 
 from dynrep.theory import Array, fast_kernel
 
+from ...scheme import State
+
 
 class Weights(NamedTuple):
     """j_k = Σ_a response[k, a] source_a, for the sources j_0, u_0, u_1, …"""
 
     R: Array
+    b: Array
     C: Array  # lower triangle
     response: Array  # K_kl is response[k, l + 1]
     sources: Array  # their covariance, lower triangle
@@ -18,18 +21,18 @@ class Weights(NamedTuple):
     scratch: Array
 
 
-def start_weights(delta0: float, r0: float, nodes: int) -> Weights:
-    weights = Weights(np.zeros(nodes + 1), *np.zeros((3, nodes + 1, nodes + 1)), *np.zeros((2, nodes + 1)))
-    weights.R[0] = r0
+def start_weights(start: State, nodes: int) -> Weights:
+    weights = Weights(*np.zeros((2, nodes + 1)), *np.zeros((3, nodes + 1, nodes + 1)), *np.zeros((2, nodes + 1)))
+    weights.R[0], weights.b[0] = start.R[0], start.b
     weights.response[0, 0] = 1
-    weights.sources[0, 0] = weights.C[0, 0] = delta0
+    weights.sources[0, 0] = weights.C[0, 0] = start.Delta
     return weights
 
 
 @fast_kernel
 def advance_weights(weights: Weights, k: int, pull: float, decay: float) -> None:
     """j_{k+1} = decay·(j_k + u_k + Σ_l Γ_kl j_l), R_{k+1} = decay·(R_k + pull), and row k + 1 of C."""
-    R, C, response, sources, feedback, overlap = weights
+    R, _, C, response, sources, feedback, overlap = weights
     R[k + 1] = decay * (R[k] + pull)
     latest = response[k + 1]
     feedback[k] += 1

@@ -22,6 +22,7 @@ from dynrep.theory import (
 )
 
 from .examples import TILE, Blocks, add_products
+from .optimiser import Controls
 from .presentations import Counts
 from .weights import Layout, Moments
 
@@ -34,10 +35,11 @@ class Step(NamedTuple):
     """The addresses of G and of the error. The second is 0 where the error is not wanted."""
     rate: float
     last_rate: float
-    decay: float
     kick_unit: float
     last_kick_unit: float
     averaged: bool
+    timed: bool
+    """Whether G depends on t, and so may differ between the two sides of the step's start."""
 
 
 class Pending(NamedTuple):
@@ -81,6 +83,7 @@ def present(
     tile: int,
     unit: Array,
     step: Step,
+    controls: Controls,
     counts: Counts,
     kicks: Kicks,
     errors: Array,
@@ -93,6 +96,7 @@ def present(
         for i in range(units):
             row = layout.teachers + i
             field = widened(load(blocks.rows, tile * len(unit) + row * TILE + place), unit[row])
+            field = field + widened(filled(1.0), controls.bias[i])
             store(x, i, field + widened(load(parts, 2 * i) + load(parts, 2 * i + 1), step.kick_unit))
 
     def mean_error(block: int) -> float:
@@ -107,9 +111,10 @@ def present(
         for i in range(units):
             store(parts, 2 * i + part, load(parts, 2 * i + part) + narrowed(load(force, i), scale * rate))
 
-    def keep_kick(out: Rows, place: int, rate: float) -> None:
+    def keep_kick(out: Rows, place: int, rate: float, decayed: float) -> None:
         for i in range(units):
-            store(out, i * TILE + place, narrowed(load(force, i), scale * rate))
+            share = 1 + decayed * (controls.decay[i] - 1)
+            store(out, i * TILE + place, narrowed(load(force, i), scale * rate * share))
 
     for place in range(TILE):
         block = tile + place
@@ -125,56 +130,58 @@ def present(
         errors[0] += wrong
         for i in range(units if redo else 0):
             store(parts, 2 * i, filled(-scale * step.last_kick_unit) * load(pending.provisional, i * count + block))
-        for turn in range(redo + 1 if turns or step.averaged or step.error else redo):
+        last = max(redo, step.averaged and step.timed)  # the turn that finds the force after the redoing
+        for turn in range(last + 1 if turns or step.averaged or step.error else last):
             if redo:
                 find_fields(place)
-            if turn == redo:
+            if turn == last:
                 errors[1] += mean_error(block) if redo else wrong
-            if turn < redo or turns or step.averaged:
-                rule_over(step.force, x, blocks.z[block], force)
+            if turn < last or turns or step.averaged:
+                rule_over(step.force, x, blocks.z[block], force, controls.before if turn < last else controls.after)
             if step.averaged and not turn:
-                keep_kick(kicks.again, place, step.last_rate * step.decay)
+                keep_kick(kicks.again, place, step.last_rate, 1.0)
             if turn < redo:
                 kick(0, step.last_rate)
         if step.averaged:
-            keep_kick(kicks.single, place, step.rate * (1 + step.decay) / 2)
+            keep_kick(kicks.single, place, step.rate, 0.5)
         for turn in range(max(turns, (early + 1) * step.averaged)):
             if turn:
                 find_fields(place)
-                rule_over(step.force, x, blocks.z[block], force)
+                rule_over(step.force, x, blocks.z[block], force, controls.after)
             if step.averaged and turn == early:
-                keep_kick(kicks.late, place, step.rate)
+                keep_kick(kicks.late, place, step.rate, 0.0)
             if turn < turns:
                 kick(int(turn >= early), step.rate)
         if redo or turns or step.averaged:
             kicks.places[counted], counted = place, counted + 1
             for i in range(units):
                 late = load(parts, 2 * i + 1)
-                store(kicks.total, i * TILE + place, filled(step.decay) * load(parts, 2 * i) + late)
+                store(kicks.total, i * TILE + place, filled(controls.decay[i]) * load(parts, 2 * i) + late)
                 store(pending.provisional, i * count + block, late)
     return counted
 
 
 @inlined
 def tally(
-    blocks: Blocks, pending: Pending, tile: int, counted: int, step: Step, counts: Counts, kicks: Kicks, out: Moments
+    blocks: Blocks, pending: Pending, tile: int, counted: int, step: Step, decay: Array, counts: Counts, kicks: Kicks, out: Moments
 ) -> None:
     """Add one tile's kicks to the moments, and note what the next step must redo."""
     units, places = len(kicks.x), kicks.places[:counted]
     for i in range(units if counted else 0):
         for j in range(i + 1):
-            squares, unforeseen = filled(0.0), filled(0.0)
+            means, squares, unforeseen = filled(0.0), filled(0.0), filled(0.0)
             for place in places:
                 mass, kick = load(blocks.mass, tile + place), load(kicks.total, i * TILE + place)
                 square = kick * load(kicks.total, j * TILE + place)
                 if step.averaged:
-                    change, extra, spread = _averaged(pending, tile, place, i, j, step, counts, kicks)
+                    change, extra, spread = _averaged(pending, tile, place, i, j, step, decay, counts, kicks)
                     kick, square, unforeseen = kick + change, square + extra, unforeseen + mass * spread
                 store(kicks.weighted, place, mass * kick)
-                squares = squares + mass * square
+                means, squares = means + mass * kick, squares + mass * square
             out.square[i, j] += dot(squares, filled(1.0))
             if step.averaged and j == i:
                 out.unforeseen[i] += dot(unforeseen, filled(1.0))
+        out.mean[i] += dot(means, filled(1.0))
         add_products(blocks.rows, tile, places, kicks.weighted, out.cross[i])
     for place in places:
         block = tile + place
@@ -187,7 +194,7 @@ def tally(
 
 @inlined
 def _averaged(
-    pending: Pending, tile: int, place: int, i: int, j: int, step: Step, counts: Counts, kicks: Kicks
+    pending: Pending, tile: int, place: int, i: int, j: int, step: Step, decay: Array, counts: Counts, kicks: Kicks
 ) -> tuple[Lanes, Lanes, Lanes]:
     """What to add to f_i and to f_i f_j, to count a block's first presentation and first redoing by chance.
 
@@ -198,10 +205,11 @@ def _averaged(
     chance, redo_chance = counts.chance[block], pending.chance[block]
     lack = filled(chance - (counts.early[block] + counts.late[block] > 0) if chance else 0.0)
     redone = -1.0 if redo_chance and pending.redo[block] else 0.0
-    back = filled(-step.last_kick_unit / step.kick_unit * step.decay if redo_chance else 0.0)
+    back = filled(-step.last_kick_unit / step.kick_unit if redo_chance else 0.0)
     single_i, single_j = load(kicks.single, i * TILE + place), load(kicks.single, j * TILE + place)
     new_i, new_j = load(kicks.again, i * TILE + place), load(kicks.again, j * TILE + place)
-    old_i, old_j = back * load(pending.single, i * count + block), back * load(pending.single, j * count + block)
+    old_i = back * filled(decay[i]) * load(pending.single, i * count + block)
+    old_j = back * filled(decay[j]) * load(pending.single, j * count + block)
     change = lack * single_i + filled(redo_chance + redone) * (new_i + old_i)
     singles, redoings = single_i * single_j, (new_i + old_i) * (new_j + old_j)
     square = lack * singles + filled(redone) * redoings

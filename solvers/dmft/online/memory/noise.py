@@ -68,7 +68,7 @@ def shift_lattices(noise: Noise, step: int) -> None:
 
 @inlined
 def draw_normals(
-    layout: Layout, blocks: Blocks, tile: int, scaled: Scaled, noise: Noise, kicks: Rows, kick_unit: float, out: Moments
+    layout: Layout, blocks: Blocks, tile: int, scaled: Scaled, noise: Noise, kicks: Rows, kick_unit: float, bias: Array, out: Moments
 ) -> None:
     """Draw one tile's normals for the next move, and add their chance correlations to the moments."""
     normals, count = blocks.normals, len(blocks.z)
@@ -78,7 +78,7 @@ def draw_normals(
             # An example's fate varies with its field on all scales from one move to the fields' size.
             width = _WIDTH * np.sqrt(scaled.noise[i, i] * scaled.take[field]) + _NARROWEST
             rows, sums = blocks.rows[tile // TILE], len(scaled.unit) - layout.sums * layout.units
-            _find_cells(noise, tile, rows[field], kicks[i], kick_unit / scaled.unit[field], width, rows[sums + i], rows[0])
+            _find_cells(noise, tile, rows[field], kicks[i], kick_unit / scaled.unit[field], bias[i] / max(scaled.unit[field], 1e-300), width, rows[sums + i], rows[0])
             _draw(noise.table, noise.lattices[i], noise.cells, normals[i, tile : tile + TILE])
         squares = filled(0.0)
         for place in range(TILE):
@@ -91,12 +91,13 @@ def draw_normals(
 
 
 @inlined
-def _find_cells(noise: Noise, tile: int, x: Rows, kick: Rows, share: float, width: float, kicked: Rows, y: Rows) -> None:
-    """By the field x + share × kick, the sum of all earlier kicks, and the teacher's field."""
+def _find_cells(noise: Noise, tile: int, x: Rows, kick: Rows, share: float, offset: float, width: float, kicked: Rows, y: Rows) -> None:
+    """By the field x + share × kick + offset, the sum of all earlier kicks, and the teacher's field."""
     cells, own, scale = noise.cells, np.float32(min(share, 1 / _NARROWEST)), np.float32(width)
+    shift = np.float32(min(max(offset, -1 / _NARROWEST), 1 / _NARROWEST))
     for place in range(TILE):
         for lane in range(LANES):
-            field = x[place, lane] + own * kick[place, lane]
+            field = x[place, lane] + own * kick[place, lane] + shift
             cell = _refined(np.int32(0), field / (scale + abs(field)), 1.0, _FIELD_CELLS)
             cell = _refined(cell, kicked[place, lane], _KICK_REACH, _KICK_CELLS)
             cell = _refined(cell, y[place, lane], _TEACHER_REACH, _TEACHER_CELLS)

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import LANES, Array, Rows, kernel, subroutine, zero_rows
+from dynrep.theory import LANES, Array, Rows, inlined, kernel, subroutine, zero_rows
 
-from ...scheme import Q_CEILING, Q_FLOOR
+from ...scheme import Q_CEILING, Q_FLOOR, State
 from . import examples, kicks, weights
 from .examples import TILE, Blocks, Scaled
 from .kicks import Kicks, Pending, Step
 from .noise import Noise, draw_normals, noise_for, shift_lattices
+from .optimiser import Controls, Optimiser, Rates, begin, first_controls, heat, hold_lengths
 from .presentations import Counts, Presentations, Stretch, list_counts
 from .weights import Layout, Moments, Move, Overlaps, Workspace, clear
 
@@ -40,6 +41,11 @@ class Network(NamedTuple):
     Delta0: Array  # [K, K]: Q₀ − R₀R₀ᵀ
     levels: Array  # [level, 3]: as `Level`
     alpha: float
+    optimiser: Optimiser = Optimiser()
+    clusters: float = 0.0
+    """Their distance from 0 along the first teacher."""
+    timed: bool = False
+    """Whether the force depends on t."""
 
 
 class Start(NamedTuple):
@@ -47,7 +53,8 @@ class Start(NamedTuple):
 
     y: Array  # [M, example]
     z: Array
-    x: Array  # [K, example]
+    x: Array  # [K, example], without the threshold
+    bias: Array  # [K]
     mass: Array
     force: float
     """The rough size of G."""
@@ -56,16 +63,15 @@ class Start(NamedTuple):
 class Steps(NamedTuple):
     """Some steps of the grid."""
 
+    time: Array  # [step]: of its start
     rate: Array  # [step]: the size of a kick, in units of G
-    decay: Array  # [step]: exp(−γ∫η)
+    clock: Array  # [step]: ∫η dt; like the rate, without any feedback
     keep: Array  # [step, sum]: each running sum becomes keep × itself + take × the step's change
     take: Array
     watched: NDArray[np.bool_]  # [step]: whether the error at its start is wanted
 
     def part(self, steps: slice) -> "Steps":
-        return Steps(
-            self.rate[steps], self.decay[steps], self.keep[steps], self.take[steps], self.watched[steps]
-        )
+        return Steps(*(array[steps] for array in self))  # type: ignore[arg-type]
 
 
 class Trace(NamedTuple):
@@ -73,13 +79,15 @@ class Trace(NamedTuple):
 
     Q: Array  # [step, unit, unit]
     R: Array  # [step, unit, teacher]
+    bias: Array  # [step, unit]
     errors: Array  # [step, 2]: before and after the provisional kicks are redone
 
 
 class _Carried(NamedTuple):
     """What a step leaves for the next one."""
 
-    rate: float
+    rate: float  # without the feedback
+    rates: Rates
     kick_unit: float
     force: float  # the root mean square of f, over the rate
     trend: float  # of its logarithm
@@ -93,9 +101,8 @@ class _State(NamedTuple):
     pending: Pending
     scaled: Scaled
     noise: Noise
-    force: int
-    error: int
-    alpha: float
+    controls: Controls
+    network: Network
 
 
 class _Room(NamedTuple):
@@ -107,6 +114,7 @@ class _Room(NamedTuple):
     move: Move
     keep: Array  # [row]
     take: Array
+    heats: Array  # [unit]
 
 
 class Process:
@@ -135,7 +143,7 @@ class Process:
         noise = noise_for(units, stratified, count // presentations.copies, rng)
         scaled = Scaled(*weights.no_move(layout), np.ones(size), np.zeros(size), overlaps.unit_of, unit)
         self._state = _State(
-            layout, overlaps, blocks, kicks.nothing_pending(units, count), scaled, noise, network.force, network.error, network.alpha
+            layout, overlaps, blocks, kicks.nothing_pending(units, count), scaled, noise, first_controls(layout, overlaps, start.bias), network
         )
         (early, late), (chance, late_chance) = np.zeros((2, count), np.int64), np.zeros((2, count))
         self._room = _Room(
@@ -146,20 +154,21 @@ class Process:
             weights.workspace(layout),
             weights.no_move(layout),
             *np.ones((2, size)),
+            np.zeros(units),
         )
         self._presentations, self._carried = (
             presentations,
-            _Carried(0.0, _LEAST_UNIT, start.force or 1.0, 0.0, 0),
+            _Carried(0.0, Rates(), _LEAST_UNIT, start.force or 1.0, 0.0, 0),
         )
 
     def advance(self, steps: Steps, epochs: Array) -> Trace:
         """Take the steps, which begin and end at these `epochs`. The trace stops where Q is out of range."""
         shape = len(steps.rate), self.layout.units
         trace = Trace(
-            np.empty((*shape, shape[1])), np.empty((*shape, self.layout.teachers)), np.empty((shape[0], 2))
+            np.empty((*shape, shape[1])), np.empty((*shape, self.layout.teachers)), np.empty(shape), np.empty((shape[0], 2))
         )
         stretch, before = self._presentations.during(epochs), self._carried.step
-        self._carried = _Carried(*_integrate(self._state, self._room, steps, stretch, self._carried, trace))
+        self._carried = _integrate(self._state, self._room, steps, stretch, self._carried, trace)
         return Trace(*(values[: self._carried.step - before] for values in trace))
 
     def fields(self) -> Array:
@@ -168,12 +177,14 @@ class Process:
         _catch_up(self.layout, state.blocks, state.scaled, self._room.change)
         state.scaled.keep[:], state.scaled.take[:] = 1.0, 0.0  # which leaves no move for the next pass
         rows = examples.stored_fields(self.layout, state.blocks)
-        return np.asarray(rows * state.scaled.unit[teachers : teachers + units, None])
+        return np.asarray(rows * state.scaled.unit[teachers : teachers + units, None] + state.controls.bias[:, None])
 
-    def overlap(self) -> tuple[float, float]:
-        """The first unit's Q, and its R with the first teacher."""
-        row = self.overlaps.gram[:, self.layout.teachers].sum(axis=0)
-        return float(row[self.layout.teachers]), float(row[0])
+    def state(self, t: float) -> State:
+        """Of the first unit, at the latest time."""
+        teachers = self.layout.teachers
+        row = self.overlaps.gram[:, teachers].sum(axis=0)
+        R, Q = row[:teachers], row[teachers]
+        return State(t, R, float(np.maximum(Q - R @ R, 0)), float(self._state.controls.bias[0]))
 
     def mass(self) -> Array:
         """The share of all examples that each one stands for."""
@@ -195,42 +206,64 @@ def _first_overlaps(network: Network, layout: Layout, probes: int) -> Overlaps:
 @kernel
 def _integrate(
     state: _State, room: _Room, steps: Steps, stretch: Stretch, carried: _Carried, trace: Trace
-) -> tuple[float, float, float, float, int]:
-    layout, overlaps, blocks, pending, scaled, noise, force, error, alpha = state
+) -> _Carried:
+    layout, overlaps, _, _, _, _, controls, network = state
     moments = room.moments
-    last_rate, last_kick_unit, force_size, trend, number = carried
+    last_rate, rates, last_kick_unit, force_size, trend, number = carried
     for k in range(len(steps.rate)):
-        Q = _record(layout, overlaps.gram, k, trace)
+        Q = _record(layout, overlaps.gram, controls.bias, k, trace)
         if not Q <= Q_CEILING or 0 < Q < Q_FLOOR:
             break
-        rate, decay = steps.rate[k], steps.decay[k]
-        kick_unit = max(max(rate, last_rate) * force_size, _LEAST_SHARE * last_kick_unit, _LEAST_UNIT)
-        averaged = list_counts(stretch, k, room.counts)
-        step = Step(
-            force, error * steps.watched[k], rate, last_rate, decay, kick_unit, last_kick_unit, averaged
-        )
+        rates = begin(network.optimiser, controls, rates, steps.clock[k], steps.time[k], Q, trace.R[k, 0, 0])
+        rate, redo_rate = steps.rate[k] * rates.own, last_rate * rates.redo
+        usual = max(rate, redo_rate) * force_size
+        kick_unit = max(usual, _LEAST_SHARE * last_kick_unit, _LEAST_UNIT)
+        averaged, error = list_counts(stretch, k, room.counts), network.error * steps.watched[k]
+        step = Step(network.force, error, rate, redo_rate, kick_unit, last_kick_unit, averaged, network.timed)
         _scale_kicks(state, room, steps, k, kick_unit, np.exp(trend))
-        shift_lattices(noise, number)
-        for tile in range(0, len(blocks.z), TILE):
-            examples.move_fields(layout, blocks, tile, scaled, room.change)
-            counted = kicks.present(layout, blocks, pending, tile, scaled.unit, step, room.counts, room.kicks, moments.errors)
-            kicks.tally(blocks, pending, tile, counted, step, room.counts, room.kicks, moments)
-            examples.sum_kicks(layout, blocks, tile, scaled, room.kicks.total)
-            draw_normals(layout, blocks, tile, scaled, noise, room.kicks.total, kick_unit, moments)
+        _visit_examples(state, room, step, number)
         trace.errors[k, 0], trace.errors[k, 1] = moments.errors[0], moments.errors[1]
-        if max(rate, last_rate) > 0 and moments.square[0, 0] > 0:
-            change = np.sqrt(moments.square[0, 0]) * kick_unit / (max(rate, last_rate) * force_size)
+        if usual > 0 and moments.square[0, 0] > 0:
+            change = np.sqrt(moments.square[0, 0]) * kick_unit / usual
             force_size *= max(change, _FASTEST_FALL)
             trend += _TREND_RATE * (min(max(np.log(change), -1.0), 1.0) * (number > 0) - trend)
         else:
             trend = 0.0
         _unscale_moments(state, room, kick_unit)
-        weights.add_kicks(layout, overlaps, alpha, moments, room.work)
-        weights.advance(layout, overlaps, alpha, decay, room.keep, room.take, room.work, room.move)
-        weights.decorrelate(layout, alpha, blocks.z.size, moments, room.work, room.move)
-        _scale_move(state, room)
-        last_rate, last_kick_unit, number = rate, kick_unit, number + 1
-    return last_rate, last_kick_unit, force_size, trend, number
+        _move_weights(state, room, rates)
+        last_rate, last_kick_unit, number = steps.rate[k], kick_unit, number + 1
+    return _Carried(last_rate, rates, last_kick_unit, force_size, trend, number)
+
+
+@inlined
+def _visit_examples(state: _State, room: _Room, step: Step, number: int) -> None:
+    """Move the fields, kick them, and take their moments, in one pass."""
+    layout, _, blocks, pending, scaled, noise, controls, _ = state
+    counts, found, moments = room.counts, room.kicks, room.moments
+    shift_lattices(noise, number)
+    for tile in range(0, len(blocks.z), TILE):
+        examples.move_fields(layout, blocks, tile, scaled, room.change)
+        counted = kicks.present(layout, blocks, pending, tile, scaled.unit, step, controls, counts, found, moments.errors)
+        kicks.tally(blocks, pending, tile, counted, step, controls.decay, counts, found, moments)
+        examples.sum_kicks(layout, blocks, tile, scaled, found.total)
+        draw_normals(layout, blocks, tile, scaled, noise, found.total, step.kick_unit, controls.bias, moments)
+
+
+@subroutine
+def _move_weights(state: _State, room: _Room, rates: Rates) -> None:
+    """Take the step that the moments call for, and prepare the fields' move."""
+    layout, overlaps, blocks, _, _, _, controls, network = state
+    alpha, optimiser, decay = network.alpha, network.optimiser, controls.decay
+    for i in range(layout.units):
+        # Half of a step's kicks carry its decay, which does not act on the threshold.
+        controls.bias[i] += optimiser.bias_eta * alpha * room.moments.mean[i] * 2 / (1 + decay[i])
+        room.heats[i] = heat(optimiser, rates, decay[i])
+    weights.add_kicks(layout, overlaps, alpha, room.moments, room.work)
+    if optimiser.spherical:
+        hold_lengths(layout, overlaps, controls, room.heats)
+    weights.advance(layout, overlaps, alpha, decay, room.heats, room.keep, room.take, room.work, room.move)
+    weights.decorrelate(layout, alpha, network.clusters, blocks.z.size, room.moments, room.work, room.move)
+    _scale_move(state, room)
 
 
 @kernel
@@ -240,8 +273,8 @@ def _catch_up(layout: Layout, blocks: Blocks, scaled: Scaled, change: Rows) -> N
 
 
 @subroutine
-def _record(layout: Layout, gram: Array, k: int, trace: Trace) -> float:
-    """Put Q and R in the trace, and return the trace of Q."""
+def _record(layout: Layout, gram: Array, bias: Array, k: int, trace: Trace) -> float:
+    """Put Q, R and b in the trace, and return the trace of Q."""
     total = 0.0
     for i in range(layout.units):
         for j in range(layout.teachers + layout.units):
@@ -252,7 +285,7 @@ def _record(layout: Layout, gram: Array, k: int, trace: Trace) -> float:
                 trace.R[k, i, j] = overlap
             else:
                 trace.Q[k, i, j - layout.teachers] = overlap
-        total += trace.Q[k, i, i]
+        total, trace.bias[k, i] = total + trace.Q[k, i, i], bias[i]
     return total
 
 
@@ -274,7 +307,7 @@ def _scale_kicks(state: _State, room: _Room, steps: Steps, k: int, kick_unit: fl
     clear(moments.normal_cross)
     moments.errors[0] = moments.errors[1] = 0.0
     for i in range(units):
-        moments.normal_square[i] = moments.unforeseen[i] = 0.0
+        moments.mean[i] = moments.normal_square[i] = moments.unforeseen[i] = 0.0
 
 
 @subroutine
@@ -293,6 +326,7 @@ def _unscale_moments(state: _State, room: _Room, kick_unit: float) -> None:
             moments.cross[i, row] *= kick_unit * unit[row]
         for j in range(i + 1):
             moments.square[i, j] *= kick_unit * kick_unit
+        moments.mean[i] *= kick_unit
         moments.unforeseen[i] *= kick_unit * kick_unit
         if kick_unit > _LEAST_UNIT:  # or else η has been 0, and a J = 0 must stay there
             moments.square[i, i] = max(moments.square[i, i], _LEAST_SHARE * kick_unit * kick_unit)

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, PerceptronModel, Progress
+from dynrep.theory import LANES, Array, UnitModel, Progress
 
 from ... import scheme
 from ...sampling.population import Examples, Population, resampled
 from ...sampling.sobol import random_net, uniforms
-from ...scheme import CALL, RULE, SCALAR, Cost, Job, Run, Sample, Seed, Variation
+from ...scheme import CALL, RULE, SCALAR, Cost, Job, Path, Run, Sample, Seed, Variation
 from ..arrivals import EXTRA_SHARE, Timing
-from ..steps import REDONE_WEIGHT, kicks_and_decays, step_order
+from ..steps import REDONE_WEIGHT, rates_and_clocks, step_order
+from .optimiser import Optimiser
 from .presentations import Presentations
 from .process import Network, Process, Start, Steps
 
@@ -33,7 +34,7 @@ _STRETCH = 1 << 22  # examples × steps, between reports of progress
 
 @dataclass(frozen=True)
 class Memory:
-    model: PerceptronModel
+    model: UnitModel
     population: Population
     long_waits: int = 0
     """For how many of its presentations an example's long waits are oversampled."""
@@ -74,14 +75,21 @@ class Memory:
         count = len(presentations.weight) * LANES // population.copies
         points = random_net(1 << (count - 1).bit_length(), population.dimensions, sampling).points()
         examples = population.draw(uniforms(np.ascontiguousarray(points[:, :count])))
-        x = population.first_fields(examples)
-        force = float(np.abs(model.rule(x, examples.z)).max()) or student.q0**0.5
-        addresses, levels = (
-            (model.rule.vector_address, model.metric.vector_address),
+        x, update = examples.fields(population.start), model.update
+        force = float(np.abs(population.start.rule(model)(x, examples.z)).max()) or student.q0**0.5
+        network = Network(
+            model.rule.vector_address,
+            model.metric.vector_address,
+            student.R0,
+            student.Delta0,
             np.array(model.inputs.levels),
+            model.alpha,
+            Optimiser(update.gamma, update.temperature, update.spherical, population.bias_eta, update.feedback_address),
+            model.teacher.mean,
+            model.uses_time,
         )
-        network = Network(*addresses, student.R0, student.Delta0, levels, model.alpha)
-        start = Start(population.signal * examples.y[None], examples.z, x[None], examples.mass, force)
+        bias = np.array([student.b0])
+        start = Start(population.signal(examples), examples.z, x[None] - bias, bias, examples.mass, force)
         return Process(network, start, presentations, sums, noise, stratified, probes), examples
 
     def run(self, job: Job, seed: Seed, report: Progress) -> Run:
@@ -90,7 +98,7 @@ class Memory:
         process, examples = self.start(job.samples, means + phases, seed, probes=probed)
         watched = np.isin(np.arange(len(job.times)), job.watched)
         sums = running_sums(self.model.update.order, epochs, means, phases, job.detail)
-        steps = Steps(*kicks_and_decays(self.model, job.times, job.epochs), *sums, watched)
+        steps = Steps(job.times, *rates_and_clocks(self.model, job.times, job.epochs), *sums, watched)
         traces, sample, probes, done = [], [], _Probes(process, job), 0
         for stop in _pauses(job):
             traces.append(process.advance(steps.part(slice(done, stop)), epochs[done : stop + 1]))
@@ -99,15 +107,15 @@ class Memory:
             if job.two_time:
                 probes.visit(done, steps)
             if job.kept and watched[done]:
-                sample.append(_equally_likely(process, examples, job.kept, seed))
+                sample.append(_equally_likely(self.model, process, examples, job.kept, seed))
             report(done / len(watched))
-        Q, R, errors = (np.concatenate(parts)[watched[:done]] for parts in zip(*traces, strict=True))
-        Q, R, Et = Q[:, 0, 0], R[:, 0, 0], errors @ [1 - REDONE_WEIGHT, REDONE_WEIGHT]
-        run = Run(scheme.observables(self.model, R, np.maximum(Q - R * R, 0), Et), sample=sample or None)
+        Q, R, b, errors = (np.concatenate(parts)[watched[:done]] for parts in zip(*traces, strict=True))
+        Q, R, Et = Q[:, 0, 0], R[:, 0], errors @ [1 - REDONE_WEIGHT, REDONE_WEIGHT]
+        run = Run(Path(R, np.maximum(Q - (R**2).sum(axis=1), 0), b[:, 0], Et), sample=sample or None)
         if job.two_time:
             run = run._replace(C=probes.C[: len(Q), : len(Q)], K=probes.K[: len(Q), : len(Q)])
         if done < len(watched):
-            run = run._replace(stop=scheme.out_of_range(process.overlap()[0]), stop_time=job.times[done])
+            run = run._replace(stop=scheme.out_of_range(process.state(job.times[done]).Q), stop_time=job.times[done])
         return run
 
     @property
@@ -144,9 +152,9 @@ def _pauses(job: Job) -> list[int]:
     return sorted({*regular, *reading, len(job.times)})
 
 
-def _equally_likely(process: Process, examples: Examples, count: int, seed: Seed) -> Sample:
+def _equally_likely(model: UnitModel, process: Process, examples: Examples, count: int, seed: Seed) -> Sample:
     chosen = resampled(process.mass(), count, np.random.default_rng(seed))
-    return Sample(process.fields()[0, chosen], examples.y[chosen], examples.z[chosen])
+    return Sample(process.fields()[0, chosen], model.teacher.output(examples.y[:, chosen]), examples.z[chosen])
 
 
 class _Probes:

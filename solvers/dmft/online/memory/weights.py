@@ -54,6 +54,7 @@ class Moments(NamedTuple):
     """Means over the examples."""
 
     cross: Array  # [unit, row]: of f × row, before the rows take in f
+    mean: Array  # [unit]: of f
     square: Array  # [unit, unit]: of f fᵀ
     unforeseen: Array  # [unit]: the variance of f that is due to the chance of presentation, if averaged
     normal_cross: Array  # [unit, row]: of the next move's normal × row
@@ -83,11 +84,11 @@ def no_move(layout: Layout) -> Move:
 
 def no_moments(layout: Layout) -> Moments:
     units = layout.units
-    (cross, normal_cross), (unforeseen, normal_square) = (
+    (cross, normal_cross), (mean, unforeseen, normal_square) = (
         np.zeros((2, units, layout.size)),
-        np.zeros((2, units)),
+        np.zeros((3, units)),
     )
-    return Moments(cross, np.zeros((units, units)), unforeseen, normal_cross, normal_square, np.zeros(2))
+    return Moments(cross, mean, np.zeros((units, units)), unforeseen, normal_cross, normal_square, np.zeros(2))
 
 
 def workspace(layout: Layout) -> Workspace:
@@ -137,13 +138,17 @@ def advance(
     layout: Layout,
     overlaps: Overlaps,
     alpha: float,
-    decay: float,
+    decay: Array,
+    heats: Array,
     keep: Array,
     take: Array,
     work: Workspace,
     move: Move,
 ) -> None:
-    """Take the step, and find how it moves the fields. A vector becomes keep × itself + take × its change."""
+    """Take the step, and find how it moves the fields. A vector becomes keep × itself + take × its change.
+
+    Each unit's J is multiplied by its `decay`, and gets isotropic noise that adds its `heats` to J·J.
+    """
     gram, unit_of, combination = overlaps.gram, overlaps.unit_of, work.combination
     size, count = len(unit_of), layout.sums * layout.units
     held = size - count
@@ -157,23 +162,24 @@ def advance(
             )
         overlaps.kicks[b, b] *= 1 + _ROUNDING
     _factorise(overlaps.kicks, count, work.kicks_factor)
-    _regress(layout, overlaps, alpha, work, move)
+    _regress(layout, overlaps, alpha, heats, work, move)
+    clear(work.fresh)
     for level in range(len(gram)):
         clear(combination)
         for i in range(layout.units):
-            combination[i, layout.teachers + i] = decay - 1
+            combination[i, layout.teachers + i], work.fresh[i, i] = decay[i] - 1, heats[i]
             combination[i, size + i] = overlaps.eigenvalue[level]
-        _append(gram[level], size + layout.units, combination, 0, work.fresh, 0.0)
+        _append(gram[level], size + layout.units, combination, 0, work.fresh, overlaps.share[level] * overlaps.eigenvalue[level])
         _absorb(gram[level], layout.teachers, held, size + layout.units, keep, take, unit_of)
         for a in range(layout.teachers + layout.units, held):
             gram[level, a, a] *= 1 + _ROUNDING
     for i in range(layout.units):
-        move.slopes[i, layout.teachers + i] += decay - 1
+        move.slopes[i, layout.teachers + i] += decay[i] - 1
 
 
 @subroutine
-def _regress(layout: Layout, overlaps: Overlaps, alpha: float, work: Workspace, move: Move) -> None:
-    """A(λu), as slopes on the rows X and F and the root of the covariance that is left."""
+def _regress(layout: Layout, overlaps: Overlaps, alpha: float, heats: Array, work: Workspace, move: Move) -> None:
+    """A(λu + noise), as slopes on the rows X and F and the root of the covariance that is left."""
     gram, total, pull, slopes, fresh = overlaps.gram, work.total, work.pull, move.slopes, work.fresh
     size, count = len(overlaps.unit_of), layout.sums * layout.units
     held = size - count
@@ -181,6 +187,7 @@ def _regress(layout: Layout, overlaps: Overlaps, alpha: float, work: Workspace, 
     clear(pull)
     clear(fresh)
     for i in range(layout.units):
+        fresh[i, i] = heats[i]
         for level in range(len(gram)):
             eigenvalue = overlaps.eigenvalue[level]
             for a in range(size):
@@ -200,12 +207,13 @@ def _regress(layout: Layout, overlaps: Overlaps, alpha: float, work: Workspace, 
 
 @subroutine
 def decorrelate(
-    layout: Layout, alpha: float, samples: int, moments: Moments, work: Workspace, move: Move
+    layout: Layout, alpha: float, clusters: float, samples: int, moments: Moments, work: Workspace, move: Move
 ) -> None:
     """Make the move's normals orthogonal to the rows in the sample, and of unit variance there.
 
     They are so in the limit. Their chance correlations would otherwise be most of the sampling noise. The
     rows' covariance follows from X = H + F·E[FFᵀ]⁻¹UᵀW/α, where H has covariance WᵀW and is unrelated to F.
+    Two `clusters` add their squared distance along the teacher.
     """
     size, count = move.slopes.shape[1], layout.sums * layout.units
     held, total, share, cross = size - count, work.total, work.combination, moments.normal_cross
@@ -215,7 +223,9 @@ def decorrelate(
         _solve(work.kicks_factor, count, share, j, held)
         for a in range(held):
             share[j, a] = cross[j, a] - _product(total, a, share, j, held, size) / alpha
+        along = share[j, 0]
         _solve(work.fields_factor, held, share, j, 0)
+        share[j, 0] -= along * clusters**2 / (1 + clusters**2)
         for b in range(held, size):
             share[j, b] = cross[j, b] - _product(total, b, share, j, 0, held) / alpha
         _solve(work.kicks_factor, count, share, j, held)

@@ -1,0 +1,92 @@
+"""What the optimiser does in a step besides kicking: decay, noise, the threshold, and a rate's feedback.
+
+Whatever depends on Q or R is taken at the times of the grid, like the kicks. The half step before a time uses
+the value from the time before, and is corrected in the next step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, feedback_at, subroutine
+
+from ..steps import STRONGEST_DECAY
+from .weights import Layout, Overlaps
+
+_INSET = 1e-12  # of t: a rule or a rate may jump at a time of the grid
+
+
+class Optimiser(NamedTuple):
+    gamma: float = 0.0
+    temperature: float = 0.0
+    spherical: bool = False
+    bias_eta: float = 0.0
+    feedback: int = 0
+    """The address of the rate's factor."""
+
+
+class Controls(NamedTuple):
+    """The few numbers that all the examples share in a step."""
+
+    before: Array  # (t, Q, R), just before the step's start
+    after: Array  # just after it
+    bias: Array  # [unit]
+    decay: Array  # [unit]: the factor on J
+    lengths: Array  # [unit]: J·J at the start
+
+
+class Rates(NamedTuple):
+    """Of one step."""
+
+    redo: float = 0.0
+    """The feedback for the presentations that are redone."""
+    own: float = 0.0
+    """For the step's own ones."""
+    clock: float = 0.0
+    """∫η dt without the feedback."""
+    amount: float = 0.0
+    """With it, and with the correction of the last step."""
+
+
+def first_controls(layout: Layout, overlaps: Overlaps, bias: Array) -> Controls:
+    own = np.arange(layout.teachers, layout.teachers + layout.units)
+    lengths = (overlaps.gram[:, own, own] / overlaps.eigenvalue[:, None]).sum(axis=0)
+    return Controls(np.zeros(3), np.zeros(3), bias.astype(float), np.ones(layout.units), lengths)
+
+
+@subroutine
+def begin(optimiser: Optimiser, controls: Controls, last: Rates, clock: float, t: float, Q: float, R: float) -> Rates:
+    """Set the state and the decay for a step. On a sphere the decay is a forecast, which `hold_lengths` mends."""
+    before, after, decay = controls.before, controls.after, controls.decay
+    before[0], after[0] = t * (1 - _INSET), t * (1 + _INSET) + 1e-300
+    before[1] = after[1] = Q
+    before[2] = after[2] = R
+    redo, own = max(feedback_at(optimiser.feedback, before), 0.0), max(feedback_at(optimiser.feedback, after), 0.0)
+    amount = max(clock * own + last.clock * (redo - last.own) / 2, 0.0)
+    for i in range(len(decay)):
+        loss = optimiser.gamma * amount
+        if optimiser.spherical:
+            loss = min(max(-np.log(decay[i]) * amount / last.amount, -1.0), 1.0) if last.amount else 0.0
+        decay[i] = np.exp(-min(loss, STRONGEST_DECAY))
+    return Rates(redo, own, clock, amount)
+
+
+@subroutine
+def heat(optimiser: Optimiser, rates: Rates, decay: float) -> float:
+    """What the temperature adds to J·J in a step, less what decays within it."""
+    loss = -2 * np.log(decay)
+    return float(2 * optimiser.temperature * rates.amount * (-np.expm1(-loss) / loss if loss else 1.0))
+
+
+@subroutine
+def hold_lengths(layout: Layout, overlaps: Overlaps, controls: Controls, heats: Array) -> None:
+    """Choose each decay so that decay × J + u has the length that J started with."""
+    gram, size = overlaps.gram, len(overlaps.unit_of)
+    for i in range(layout.units):
+        own, square, cross, rest = layout.teachers + i, 0.0, 0.0, heats[i] - controls.lengths[i]
+        for level in range(len(gram)):
+            square += gram[level, own, own] / overlaps.eigenvalue[level]
+            cross += gram[level, own, size + i]
+            rest += gram[level, size + i, size + i] * overlaps.eigenvalue[level]
+        root = (np.sqrt(max(cross * cross - square * rest, 0.0)) - cross) / square
+        controls.decay[i] = max(root, np.exp(-STRONGEST_DECAY))
