@@ -37,7 +37,7 @@ _TABLE = [
     Method("infinite", "infinite", True, "an infinite training set", general=True, interpreted=True),
     Method("stationary", "stationary", True, "batch learning's end",
            finite_times=False, end_state=True, general=True),
-    Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule", two_time=True),
+    Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule", two_time=True, general=True),
     Method("replica", "closures.saddle.replica", False, "the paper's closure, solved in full"),
     Method("annealed", "closures.saddle.annealed", False, "the closure with one replica"),
     Method("gaussian", "perceptron.gaussian", False, "the closure with conditionally Gaussian fields",

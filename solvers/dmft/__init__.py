@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dynrep.theory import Array, Estimate, UnitModel, Request
+from dynrep.theory import Array, Estimate, Request, UnitModel
 
 from .control.endings import Curves, complete
 from .control.ensemble import Ensemble, converge, first_resolution

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from dynrep.theory import Array, Indices, UnitModel, Progress, Rule
+from dynrep.theory import Array, Indices, Progress, Rule, UnitModel
 
 Seed = tuple[int, ...]
 

@@ -41,7 +41,7 @@ def fastest_rate(shared: float, own: float) -> float:
 
 
 def leverage(model: UnitModel) -> float:
-    """How much more than along a random input all fields can move together: by the threshold, or the clusters."""
+    """The factor by which a threshold and clusters speed up the fields' common motion."""
     return 1 + model.teacher.mean**2 + model.student.bias_eta
 
 

@@ -29,6 +29,7 @@ class Lanes(Protocol):
 Rows = NDArray[np.float32]
 """A C-contiguous array whose last axis has LANES entries. Rows are counted through all other axes."""
 
+
 class _LanesType(types.Type):  # type: ignore[misc]
     def __init__(self, name: str, element: Any) -> None:
         super().__init__(name)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, UnitModel, Rule, fast_kernel, kernel, rule_over
+from dynrep.theory import Array, Rule, UnitModel, fast_kernel, kernel, rule_over
 
 # The steps are stable if an example's own kick is weighted by more than ½ (continuous part) or ¾ (stuck
 # fields) of the largest eigenvalue of the overlaps, which for kN examples is (1 + √k)².

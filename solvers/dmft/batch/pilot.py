@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dynrep.theory import Array, UnitModel, Request
+from dynrep.theory import Array, Request, UnitModel
 
 from ..control.pilot import Rates, run_pilot
 from ..control.plan import Findings
@@ -37,9 +37,7 @@ _LAST_FALL = 0.1  # of the largest |J|: below it the steps of a collapse shorten
 class BatchStepper:
     stable_step = np.inf
 
-    def __init__(
-        self, model: UnitModel, population: Population, opening: float, request: Request
-    ) -> None:
+    def __init__(self, model: UnitModel, population: Population, opening: float, request: Request) -> None:
         self._model, self._population, self._at_rest = model, population, _AT_REST * min(request.tol, 1e-3)
         self.flow = Flow(model, population, _SAMPLES, (request.seed, 0))
         if opening:

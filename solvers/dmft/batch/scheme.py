@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, UnitModel, Progress
+from dynrep.theory import Array, Progress, UnitModel
 
 from ..sampling.population import Population, resampled
-from ..scheme import CALL, RULE, Cost, Job, Run, Sample, Seed, Stop, Variation, Path, out_of_range
+from ..scheme import CALL, RULE, Cost, Job, Path, Run, Sample, Seed, Stop, Variation, out_of_range
 from .flow import Flow, length, padded
 
 _NEARLY_ZERO = 0.03  # of the largest |J| so far

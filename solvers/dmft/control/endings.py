@@ -70,7 +70,9 @@ def _at_zero(model: UnitModel, summary: Summary) -> Array:
     """Each quantity at J = 0. The threshold stays where it was."""
     b = summary.value[summary.names.index("b"), -1]
     state = np.zeros(model.teacher.fields), 0.0, b
-    known = dict.fromkeys(("Et", "Ev"), model.fresh_error(*state)) | {"Eg": model.generalisation_error(*state)}
+    known = dict.fromkeys(("Et", "Ev"), model.fresh_error(*state)) | {
+        "Eg": model.generalisation_error(*state)
+    }
     return np.array([(known | {"log_Q": -np.inf, "b": b}).get(name, 0.0) for name in summary.names])
 
 
@@ -81,7 +83,12 @@ def _named(names: list[str], rows: Array) -> dict[str, Array]:
 def _stops(ensemble: Ensemble) -> tuple[Stop, Array, bool]:
     """Why and when the runs stopped, or else the pilot; and whether it was the runs."""
     times, density = ensemble.plan.grid.times[ensemble.plan.grid.watched], ensemble.plan.findings.density
-    ends = np.array([min(run.stop_time, _divergence(times, values["log_Q"])) for run, values in zip(ensemble.runs, ensemble.values, strict=True)])
+    ends = np.array(
+        [
+            min(run.stop_time, _divergence(times, values["log_Q"]))
+            for run, values in zip(ensemble.runs, ensemble.values, strict=True)
+        ]
+    )
     if np.isinf(ends).all():
         return density.stop or Stop.DIVERGED, np.array([max(density.stop_time, times[-1])]), False
     return next((run.stop for run in ensemble.runs if run.stop), Stop.DIVERGED), ends[ends < np.inf], True

@@ -89,7 +89,9 @@ class Ensemble:
 def converge(plan: Plan, spent: float = 0.0) -> tuple[Ensemble, Summary]:
     """Refine the resolution while its errors are too large, then add runs while the sampling error is."""
     tol, steps = plan.request.tol, len(plan.job.times)
-    budget = EFFORT * np.clip(plan.model.metric.default_tol / tol, 0.5, 8) * np.clip(steps / _USUAL_STEPS, 1, 3)
+    budget = (
+        EFFORT * np.clip(plan.model.metric.default_tol / tol, 0.5, 8) * np.clip(steps / _USUAL_STEPS, 1, 3)
+    )
     # The first resolution may prove too coarse, so its first wave leaves most of the budget.
     ensemble = Ensemble(_fitted(plan, budget), spent + budget, spent)
     summary, refinements = _first_wave(ensemble, _FIRST_SHARE * budget), 0
@@ -148,7 +150,11 @@ def _shortened(job: Job, watched: int) -> Job:
 def _controlled(plan: Plan, summary: Summary) -> tuple[Array, Array, Array]:
     """The sampling errors, the biases and the biases' noise, in the measure of the tolerance."""
     rows, scale = summary.scales(plan.model.metric)
-    return summary.sampling[rows] / scale, summary.biases[:, rows] / scale, summary.bias_noise[:, rows] / scale
+    return (
+        summary.sampling[rows] / scale,
+        summary.biases[:, rows] / scale,
+        summary.bias_noise[:, rows] / scale,
+    )
 
 
 def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:

@@ -28,11 +28,15 @@ class Observer:
             self._errors["Ev"] = model.fresh_error
         self._linear: dict[str, tuple[Array, Array]] = {}
         if not model.has_closed_errors:
-            table = padded([_coordinates(path) for path in (*runs, *copies)], max(len(run.Et) for run in runs))
+            table = padded(
+                [_coordinates(path) for path in (*runs, *copies)], max(len(run.Et) for run in runs)
+            )
             with warnings.catch_warnings(action="ignore"):  # of runs that diverge
                 self._centre = np.nanmean(table[: len(runs)], axis=0)
                 reach = np.sqrt(np.nanmean((table - self._centre) ** 2, axis=0))
-            self._linear = {name: _secants(error, self._centre, reach) for name, error in self._errors.items()}
+            self._linear = {
+                name: _secants(error, self._centre, reach) for name, error in self._errors.items()
+            }
 
     def __call__(self, path: Path) -> Values:
         Q = (path.R**2).sum(axis=1) + path.Delta

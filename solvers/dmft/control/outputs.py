@@ -41,7 +41,9 @@ def estimate_of(model: UnitModel, ensemble: Ensemble, curves: Curves) -> Estimat
     )
 
 
-def _in_own_units(model: UnitModel, curves: Curves, shrinkage: Array) -> tuple[dict[str, Array], dict[str, Array]]:
+def _in_own_units(
+    model: UnitModel, curves: Curves, shrinkage: Array
+) -> tuple[dict[str, Array], dict[str, Array]]:
     """The values and their errors, with R as [time, teacher field]."""
     value, error, means = curves.value, curves.error, model.metric.outputs
     size = np.exp(value["log_Q"] / 2 - shrinkage)
@@ -60,7 +62,9 @@ def _start(model: UnitModel) -> dict[str, Array | float]:
     return {"Q": student.q0, "R": student.R0[0], "Eg": model.generalisation_error(*state), **fresh}
 
 
-def _snapshots(ensemble: Ensemble, places: Indices, shrinkage: Array, values: dict[str, Array]) -> list[Snapshot]:
+def _snapshots(
+    ensemble: Ensemble, places: Indices, shrinkage: Array, values: dict[str, Array]
+) -> list[Snapshot]:
     model, times = ensemble.plan.model, ensemble.plan.request.times
     samples = [run.sample for run in ensemble.runs if run.sample]
 

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, NotCovered, UnitModel, Progress, Schedule
+from dynrep.theory import Q_LIMIT, Array, NotCovered, Progress, Schedule, UnitModel
 
 from ..scheme import LEAST_RATE, Q_CEILING, Q_FLOOR, Stop, half_steps, running
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, UnitModel, Request
+from dynrep.theory import Array, Request, UnitModel
 
 from ..scheme import Job, Scheme, State, Variation, half_steps
 from .grid import Grid, epochs_on, make_grid
@@ -94,7 +94,14 @@ class Plan:
         ratio = samples / small
         doubt = 1.25 / (ratio - 1) if ratio > 8 else 1 / (ratio**0.5 - 1)
         found = [
-            Variation(_coarser, "step", order, gain=1 / (2**order - 1), doubt=1 / 3, period=4 if cost.shares_noise else 2),
+            Variation(
+                _coarser,
+                "step",
+                order,
+                gain=1 / (2**order - 1),
+                doubt=1 / 3,
+                period=4 if cost.shares_noise else 2,
+            ),
             Variation(lambda job: job._replace(samples=small), "samples", 2.0, 0.0, doubt, period=2),
             *self.scheme.variations(),
         ]

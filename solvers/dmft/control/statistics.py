@@ -42,9 +42,13 @@ class Summary(NamedTuple):
 
 
 def summarise(
-    grid: Grid, runs: Sequence[Values], reached: int, variations: Sequence[Variation], copies: Sequence[Mapping[int, Values]]
+    grid: Grid,
+    runs: Sequence[Values],
+    reached: int,
+    variations: Sequence[Variation],
+    copies: Sequence[Mapping[int, Values]],
 ) -> Summary:
-    """At the outputs within the first `reached` watched times. `copies` has each variation's runs, by their originals."""
+    """Within the first `reached` watched times. `copies` has each variation's runs, by their originals."""
     values = _table(runs, reached)
     value, variance, count = _moments(values)
     variance, biases, noises = variance / count, [], []
@@ -73,7 +77,8 @@ def summarise(
     )
     parts = np.array([sampling, *biases, *noises])[:, :, stencil[:, :2]].max(axis=3)
     parts[1] += np.abs(cubic - quadratic)
-    return Summary(list(runs[0]), cubic, parts[0], *np.split(parts[1:], 2), count[0, stencil].min(axis=1))
+    sizes, their_noise = np.split(parts[1:], 2)
+    return Summary(list(runs[0]), cubic, parts[0], sizes, their_noise, count[0, stencil].min(axis=1))
 
 
 def _table(runs: Sequence[Values], length: int) -> Array:

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from dynrep.theory import Array, UnitModel, Request
+from dynrep.theory import Array, Request, UnitModel
 
 from ..control.pilot import Rates, run_pilot
 from ..control.plan import Findings
@@ -43,7 +43,9 @@ class OnlineStepper:
 
     def __init__(self, model: UnitModel, population: Population, seed: int) -> None:
         self._model, self._epochs, self._own, self._strongest = model, 0.0, 0.0, 0.0
-        self._process, self._examples = Memory(model, population).start(_SAMPLES, _MEANS, (seed, 0), stratified=False)
+        self._process, self._examples = Memory(model, population).start(
+            _SAMPLES, _MEANS, (seed, 0), stratified=False
+        )
         self.states: list[State] = []
         self._reach = np.inf  # of a kick at η = 1, relative to the fields
         self._errors: list[float] = []
@@ -79,7 +81,9 @@ class OnlineStepper:
         epochs = self._epochs + (times - times[0]) / (model.alpha * lump)
         sums = running_sums(model.update.order, epochs, _MEANS, 0)
         rates, clocks = rates_and_clocks(model, times, epochs)
-        self._process.advance(Steps(times[:-1], rates[:-1], clocks[:-1], *sums, np.zeros(len(times) - 1, bool)), epochs)
+        self._process.advance(
+            Steps(times[:-1], rates[:-1], clocks[:-1], *sums, np.zeros(len(times) - 1, bool)), epochs
+        )
         self._epochs = epochs[-1]
         self._read(times[-1])
 
@@ -122,7 +126,7 @@ class OnlineStepper:
         self.size = float(np.hypot(state.Q**0.5, state.b)) if state.Q >= 0 else np.inf
         self._x = self._process.fields()[0]
         self._found = sensitivity(state.rule(self._model), self._x, z, mass, self.size, state.Delta**0.5)
-        Et = mass @ self._model.metric(self._x, z)
+        Et = float(mass @ self._model.metric(self._x, z))
         self.states.append(state)
         self._errors.append(Et)
         unit = (self.size or 1.0) if self._model.student.homogeneous else 1.0
@@ -151,7 +155,11 @@ def pilot(model: UnitModel, population: Population, request: Request, times: Arr
         # Short steps suit the memory scheme, which averages over presentations, until a cycle fixes them.
         cycling = model.update.order == "cyclic" and job.epochs[-1] > 1
         surplus = History(model, population).needed_surplus(job)
-        if not History(model, population).applies or stepper.narrow_pile or surplus > (_MOST_SURPLUS if cycling else 1):
+        if (
+            not History(model, population).applies
+            or stepper.narrow_pile
+            or surplus > (_MOST_SURPLUS if cycling else 1)
+        ):
             return [memory]
         history = History(model, population, long_waits, int(surplus))
         # Running sums do not know when in the epoch an example is due, unless steps resolve its phases. The

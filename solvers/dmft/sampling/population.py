@@ -44,7 +44,7 @@ class Population:
         self._probes = points, self._plain(points)
 
     def signal(self, examples: Examples) -> Array:
-        """y as the equations take it. A direction in which a symmetry keeps R at 0 is left out, noise and all."""
+        """y without the directions in which a symmetry keeps R at 0, so that no noise can move it there."""
         return np.asarray(self._model.projector @ examples.y)
 
     @property
@@ -54,11 +54,13 @@ class Population:
 
     @cached_property
     def _image_signs(self) -> list[int]:
-        """The factor on z in each copy. An image has the opposite y, and must be as likely as its original."""
+        """The factor on z in each copy. An image has the opposite y, and is as likely as its original."""
         model = self._model
         if not model.symmetric_in_R or model.stays_orthogonal:
             return [1]
-        return [1, 1] if model.teacher.even else [1, -1] if model.teacher.odd and model.student.has_symmetry(1, -1) else [1]
+        if model.teacher.even:
+            return [1, 1]
+        return [1, -1] if model.teacher.odd and model.student.has_symmetry(1, -1) else [1]
 
     @property
     def copies(self) -> int:
@@ -78,7 +80,9 @@ class Population:
             mass = np.prod(masses, axis=0)
         y, z, start, _ = self._plain(np.asarray(points))
         start, mass = (np.tile(values, self.copies) for values in (start, mass / mass.mean()))
-        return Examples(np.hstack([y, -y][: self.copies]), np.outer(self._image_signs, z).ravel(), start, mass)
+        return Examples(
+            np.hstack([y, -y][: self.copies]), np.outer(self._image_signs, z).ravel(), start, mass
+        )
 
     def _plain(self, points: Array) -> Examples:
         y, z = self._model.teacher.sample(np.delete(points, 1, axis=0), self._model.mirrored)

@@ -137,7 +137,10 @@ def _sign(value: float) -> int:
 def tally(
     blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, alpha: float, stein: Array
 ) -> tuple[float, float]:
-    """Add to Cov(u_k, u_l) = αE[f_k f_l] and to Γ_k, from LᵀΓ_k = αE[f_k e]. Returns parts of αE[f_k y] and αE[f_k]."""
+    """Add to Cov(u_k, u_l) = αE[f_k f_l] and to Γ_k, from LᵀΓ_k = αE[f_k e].
+
+    Returns the chunk's parts of αE[f_k y] and αE[f_k].
+    """
     step, factor, unit, feedback = visits.step, blocks.factor, blocks.unit, weights.feedback
     k = step[chunk[0]]
     covariance = weights.sources[k + 1]

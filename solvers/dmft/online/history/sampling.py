@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import LANES, Array, UnitModel, Rows, empty_rows, kernel, zero_rows
+from dynrep.theory import LANES, Array, Rows, UnitModel, empty_rows, kernel, zero_rows
 
 from ...sampling.sobol import NORMAL_BITS, normal_index, normal_table, random_net, uniforms
 from .blocks import Blocks

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, Indices, UnitModel, Progress, SignError, kernel, rule_over, zero_rows
+from dynrep.theory import LANES, Array, Indices, Progress, SignError, UnitModel, kernel, rule_over, zero_rows
 
 from ...sampling.population import Population, resampled
 from ...scheme import (
@@ -16,11 +16,11 @@ from ...scheme import (
     SCALAR,
     Cost,
     Job,
+    Path,
     Run,
     Sample,
     Seed,
     Variation,
-    Path,
     out_of_range,
     streams,
 )
@@ -212,7 +212,13 @@ def _largest_force(rule: int, length: float, scratch: Scratch) -> float:
 
 
 def _sample(
-    model: UnitModel, blocks: Blocks, visits: Visits, readout: Readout, kept: int, seen: float, rng: np.random.Generator
+    model: UnitModel,
+    blocks: Blocks,
+    visits: Visits,
+    readout: Readout,
+    kept: int,
+    seen: float,
+    rng: np.random.Generator,
 ) -> list[Sample]:
     """Fields drawn from their law. A share 1 − `seen` of the blocks stands for unseen examples."""
     count = -(-kept // LANES)

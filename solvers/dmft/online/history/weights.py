@@ -22,7 +22,9 @@ class Weights(NamedTuple):
 
 
 def start_weights(start: State, nodes: int) -> Weights:
-    weights = Weights(*np.zeros((2, nodes + 1)), *np.zeros((3, nodes + 1, nodes + 1)), *np.zeros((2, nodes + 1)))
+    weights = Weights(
+        *np.zeros((2, nodes + 1)), *np.zeros((3, nodes + 1, nodes + 1)), *np.zeros((2, nodes + 1))
+    )
     weights.R[0], weights.b[0] = start.R[0], start.b
     weights.response[0, 0] = 1
     weights.sources[0, 0] = weights.C[0, 0] = start.Delta

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, Indices, Rows, dot, filled, load, store, inlined, zero_rows
+from dynrep.theory import LANES, Array, Indices, Rows, dot, filled, inlined, load, store, zero_rows
 
 from .weights import Layout
 
@@ -59,11 +59,11 @@ def move_fields(layout: Layout, blocks: Blocks, tile: int, scaled: Scaled, chang
     for i in range(units):
         for place in range(0, TILE, 2):  # two blocks at a time, to keep enough sums in flight
             one, two = filled(0.0), filled(0.0)
-            for j in range(np.uint64(i + 1)):
-                noise, at = filled(scaled.noise[i, j]), np.int64(j) * count + tile + place
+            for j in range(i + 1):
+                noise, at = filled(scaled.noise[i, j]), j * count + tile + place
                 one, two = one + noise * load(blocks.normals, at), two + noise * load(blocks.normals, at + 1)
-            for row in range(np.uint64(size)):
-                slope, at = filled(scaled.slopes[i, row]), tile * size + np.int64(row) * TILE + place
+            for row in range(size):
+                slope, at = filled(scaled.slopes[i, row]), tile * size + row * TILE + place
                 one, two = one + slope * load(rows, at), two + slope * load(rows, at + 1)
             store(change, i * TILE + place, one)
             store(change, i * TILE + place + 1, two)

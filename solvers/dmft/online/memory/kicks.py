@@ -12,11 +12,11 @@ from dynrep.theory import (
     Rows,
     dot,
     filled,
+    inlined,
     load,
     narrowed,
     rule_over,
     store,
-    inlined,
     widened,
     zero_rows,
 )
@@ -88,7 +88,7 @@ def present(
     kicks: Kicks,
     errors: Array,
 ) -> int:
-    """Redo the provisional kicks, then add ηG for each presentation in turn. Returns how many places count."""
+    """Redo the provisional kicks, then add ηG for each presentation. Returns how many `places` count."""
     units, count, scale = layout.units, len(blocks.z), 1 / step.kick_unit
     parts, x, force, counted = kicks.parts, kicks.x, kicks.force, 0
 
@@ -118,7 +118,11 @@ def present(
 
     for place in range(TILE):
         block = tile + place
-        redo, early, turns = pending.redo[block], counts.early[block], counts.early[block] + counts.late[block]
+        redo, early, turns = (
+            pending.redo[block],
+            counts.early[block],
+            counts.early[block] + counts.late[block],
+        )
         for i in range(units):
             store(kicks.total, i * TILE + place, filled(0.0))
         if not (redo or turns or step.error or step.averaged):
@@ -129,7 +133,11 @@ def present(
         wrong = mean_error(block)
         errors[0] += wrong
         for i in range(units if redo else 0):
-            store(parts, 2 * i, filled(-scale * step.last_kick_unit) * load(pending.provisional, i * count + block))
+            store(
+                parts,
+                2 * i,
+                filled(-scale * step.last_kick_unit) * load(pending.provisional, i * count + block),
+            )
         last = max(redo, step.averaged and step.timed)  # the turn that finds the force after the redoing
         for turn in range(last + 1 if turns or step.averaged or step.error else last):
             if redo:
@@ -137,7 +145,9 @@ def present(
             if turn == last:
                 errors[1] += mean_error(block) if redo else wrong
             if turn < last or turns or step.averaged:
-                rule_over(step.force, x, blocks.z[block], force, controls.before if turn < last else controls.after)
+                rule_over(
+                    step.force, x, blocks.z[block], force, controls.before if turn < last else controls.after
+                )
             if step.averaged and not turn:
                 keep_kick(kicks.again, place, step.last_rate, 1.0)
             if turn < redo:
@@ -163,7 +173,15 @@ def present(
 
 @inlined
 def tally(
-    blocks: Blocks, pending: Pending, tile: int, counted: int, step: Step, decay: Array, counts: Counts, kicks: Kicks, out: Moments
+    blocks: Blocks,
+    pending: Pending,
+    tile: int,
+    counted: int,
+    step: Step,
+    decay: Array,
+    counts: Counts,
+    kicks: Kicks,
+    out: Moments,
 ) -> None:
     """Add one tile's kicks to the moments, and note what the next step must redo."""
     units, places = len(kicks.x), kicks.places[:counted]
@@ -194,7 +212,15 @@ def tally(
 
 @inlined
 def _averaged(
-    pending: Pending, tile: int, place: int, i: int, j: int, step: Step, decay: Array, counts: Counts, kicks: Kicks
+    pending: Pending,
+    tile: int,
+    place: int,
+    i: int,
+    j: int,
+    step: Step,
+    decay: Array,
+    counts: Counts,
+    kicks: Kicks,
 ) -> tuple[Lanes, Lanes, Lanes]:
     """What to add to f_i and to f_i f_j, to count a block's first presentation and first redoing by chance.
 

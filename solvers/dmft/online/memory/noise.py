@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import LANES, Indices, Rows, dot, filled, load, store, inlined, zero_rows
+from dynrep.theory import LANES, Array, Indices, Rows, dot, filled, inlined, load, store, zero_rows
 
 from ...sampling.sobol import normal_table
 from .examples import TILE, Blocks, Scaled, add_products
@@ -53,7 +53,7 @@ def _strides() -> NDArray[np.uint32]:
     fractions = np.zeros(1 << _STRIDE_BITS)
     for digits in np.random.default_rng(0).integers(1, 4, (24, len(fractions))):
         fractions = 1 / (digits + fractions)
-    return (fractions * 2**_WORD).astype(np.uint32)
+    return np.asarray(fractions * 2**_WORD, np.uint32)
 
 
 @inlined
@@ -68,7 +68,15 @@ def shift_lattices(noise: Noise, step: int) -> None:
 
 @inlined
 def draw_normals(
-    layout: Layout, blocks: Blocks, tile: int, scaled: Scaled, noise: Noise, kicks: Rows, kick_unit: float, bias: Array, out: Moments
+    layout: Layout,
+    blocks: Blocks,
+    tile: int,
+    scaled: Scaled,
+    noise: Noise,
+    kicks: Rows,
+    kick_unit: float,
+    bias: Array,
+    out: Moments,
 ) -> None:
     """Draw one tile's normals for the next move, and add their chance correlations to the moments."""
     normals, count = blocks.normals, len(blocks.z)
@@ -78,7 +86,17 @@ def draw_normals(
             # An example's fate varies with its field on all scales from one move to the fields' size.
             width = _WIDTH * np.sqrt(scaled.noise[i, i] * scaled.take[field]) + _NARROWEST
             rows, sums = blocks.rows[tile // TILE], len(scaled.unit) - layout.sums * layout.units
-            _find_cells(noise, tile, rows[field], kicks[i], kick_unit / scaled.unit[field], bias[i] / max(scaled.unit[field], 1e-300), width, rows[sums + i], rows[0])
+            _find_cells(
+                noise,
+                tile,
+                rows[field],
+                kicks[i],
+                kick_unit / scaled.unit[field],
+                bias[i] / max(scaled.unit[field], 1e-300),
+                width,
+                rows[sums + i],
+                rows[0],
+            )
             _draw(noise.table, noise.lattices[i], noise.cells, normals[i, tile : tile + TILE])
         squares = filled(0.0)
         for place in range(TILE):
@@ -91,7 +109,17 @@ def draw_normals(
 
 
 @inlined
-def _find_cells(noise: Noise, tile: int, x: Rows, kick: Rows, share: float, offset: float, width: float, kicked: Rows, y: Rows) -> None:
+def _find_cells(
+    noise: Noise,
+    tile: int,
+    x: Rows,
+    kick: Rows,
+    share: float,
+    offset: float,
+    width: float,
+    kicked: Rows,
+    y: Rows,
+) -> None:
     """By the field x + share × kick + offset, the sum of all earlier kicks, and the teacher's field."""
     cells, own, scale = noise.cells, np.float32(min(share, 1 / _NARROWEST)), np.float32(width)
     shift = np.float32(min(max(offset, -1 / _NARROWEST), 1 / _NARROWEST))
@@ -113,7 +141,9 @@ def _refined(cell: np.int32, value: np.float32, reach: float, count: int) -> np.
 
 
 @inlined
-def _draw(table: NDArray[np.float32], lattices: NDArray[np.uint32], cells: NDArray[np.uint32], out: Rows) -> None:
+def _draw(
+    table: NDArray[np.float32], lattices: NDArray[np.uint32], cells: NDArray[np.uint32], out: Rows
+) -> None:
     for place in range(TILE):
         for lane in range(LANES):
             cell = cells[place, lane]

@@ -55,13 +55,18 @@ def first_controls(layout: Layout, overlaps: Overlaps, bias: Array) -> Controls:
 
 
 @subroutine
-def begin(optimiser: Optimiser, controls: Controls, last: Rates, clock: float, t: float, Q: float, R: float) -> Rates:
-    """Set the state and the decay for a step. On a sphere the decay is a forecast, which `hold_lengths` mends."""
+def begin(
+    optimiser: Optimiser, controls: Controls, last: Rates, clock: float, t: float, Q: float, R: float
+) -> Rates:
+    """Set the state and the decay for a step. On a sphere it is a forecast, until `hold_lengths`."""
     before, after, decay = controls.before, controls.after, controls.decay
     before[0], after[0] = t * (1 - _INSET), t * (1 + _INSET) + 1e-300
     before[1] = after[1] = Q
     before[2] = after[2] = R
-    redo, own = max(feedback_at(optimiser.feedback, before), 0.0), max(feedback_at(optimiser.feedback, after), 0.0)
+    redo, own = (
+        max(feedback_at(optimiser.feedback, before), 0.0),
+        max(feedback_at(optimiser.feedback, after), 0.0),
+    )
     amount = max(clock * own + last.clock * (redo - last.own) / 2, 0.0)
     for i in range(len(decay)):
         loss = optimiser.gamma * amount

@@ -143,7 +143,14 @@ class Process:
         noise = noise_for(units, stratified, count // presentations.copies, rng)
         scaled = Scaled(*weights.no_move(layout), np.ones(size), np.zeros(size), overlaps.unit_of, unit)
         self._state = _State(
-            layout, overlaps, blocks, kicks.nothing_pending(units, count), scaled, noise, first_controls(layout, overlaps, start.bias), network
+            layout,
+            overlaps,
+            blocks,
+            kicks.nothing_pending(units, count),
+            scaled,
+            noise,
+            first_controls(layout, overlaps, start.bias),
+            network,
         )
         (early, late), (chance, late_chance) = np.zeros((2, count), np.int64), np.zeros((2, count))
         self._room = _Room(
@@ -153,7 +160,8 @@ class Process:
             weights.no_moments(layout),
             weights.workspace(layout),
             weights.no_move(layout),
-            *np.ones((2, size)),
+            np.ones(size),
+            np.ones(size),
             np.zeros(units),
         )
         self._presentations, self._carried = (
@@ -165,7 +173,10 @@ class Process:
         """Take the steps, which begin and end at these `epochs`. The trace stops where Q is out of range."""
         shape = len(steps.rate), self.layout.units
         trace = Trace(
-            np.empty((*shape, shape[1])), np.empty((*shape, self.layout.teachers)), np.empty(shape), np.empty((shape[0], 2))
+            np.empty((*shape, shape[1])),
+            np.empty((*shape, self.layout.teachers)),
+            np.empty(shape),
+            np.empty((shape[0], 2)),
         )
         stretch, before = self._presentations.during(epochs), self._carried.step
         self._carried = _integrate(self._state, self._room, steps, stretch, self._carried, trace)
@@ -177,7 +188,9 @@ class Process:
         _catch_up(self.layout, state.blocks, state.scaled, self._room.change)
         state.scaled.keep[:], state.scaled.take[:] = 1.0, 0.0  # which leaves no move for the next pass
         rows = examples.stored_fields(self.layout, state.blocks)
-        return np.asarray(rows * state.scaled.unit[teachers : teachers + units, None] + state.controls.bias[:, None])
+        return np.asarray(
+            rows * state.scaled.unit[teachers : teachers + units, None] + state.controls.bias[:, None]
+        )
 
     def state(self, t: float) -> State:
         """Of the first unit, at the latest time."""
@@ -243,7 +256,9 @@ def _visit_examples(state: _State, room: _Room, step: Step, number: int) -> None
     shift_lattices(noise, number)
     for tile in range(0, len(blocks.z), TILE):
         examples.move_fields(layout, blocks, tile, scaled, room.change)
-        counted = kicks.present(layout, blocks, pending, tile, scaled.unit, step, controls, counts, found, moments.errors)
+        counted = kicks.present(
+            layout, blocks, pending, tile, scaled.unit, step, controls, counts, found, moments.errors
+        )
         kicks.tally(blocks, pending, tile, counted, step, controls.decay, counts, found, moments)
         examples.sum_kicks(layout, blocks, tile, scaled, found.total)
         draw_normals(layout, blocks, tile, scaled, noise, found.total, step.kick_unit, controls.bias, moments)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, UnitModel, Progress
+from dynrep.theory import LANES, Array, Progress, UnitModel
 
 from ... import scheme
 from ...sampling.population import Examples, Population, resampled
@@ -24,8 +24,8 @@ _PHASES = {"random": (0, 0.0), "shuffled": (8, 0.01), "cyclic": (16, 0.5)}
 phases of the epoch, of which one pass keeps this share. Only a cyclic order repeats for longer than one."""
 
 _LARGE_ALPHA, _SHORT_STEP = 4.0, 0.02
-"""Past this α, in a step of under so many epochs, or where long waits drive learning, which examples happen to
-be presented is most of the noise. The moments then average over it. Elsewhere that would double Et's variance."""
+"""Past this α, in a step of under so many epochs, or where long waits drive learning, which examples happen
+to be presented is most of the noise. The moments then average over it. Elsewhere that adds noise to Et."""
 
 _SETUP = 50  # evaluations of the rule that cost as much as drawing an example
 
@@ -84,7 +84,13 @@ class Memory:
             student.Delta0,
             np.array(model.inputs.levels),
             model.alpha,
-            Optimiser(update.gamma, update.temperature, update.spherical, population.bias_eta, update.feedback_address),
+            Optimiser(
+                update.gamma,
+                update.temperature,
+                update.spherical,
+                population.bias_eta,
+                update.feedback_address,
+            ),
             model.teacher.mean,
             model.uses_time,
         )
@@ -115,7 +121,9 @@ class Memory:
         if job.two_time:
             run = run._replace(C=probes.C[: len(Q), : len(Q)], K=probes.K[: len(Q), : len(Q)])
         if done < len(watched):
-            run = run._replace(stop=scheme.out_of_range(process.state(job.times[done]).Q), stop_time=job.times[done])
+            run = run._replace(
+                stop=scheme.out_of_range(process.state(job.times[done]).Q), stop_time=job.times[done]
+            )
         return run
 
     @property
@@ -154,7 +162,9 @@ def _pauses(job: Job) -> list[int]:
 
 def _equally_likely(model: UnitModel, process: Process, examples: Examples, count: int, seed: Seed) -> Sample:
     chosen = resampled(process.mass(), count, np.random.default_rng(seed))
-    return Sample(process.fields()[0, chosen], model.teacher.output(examples.y[:, chosen]), examples.z[chosen])
+    return Sample(
+        process.fields()[0, chosen], model.teacher.output(examples.y[:, chosen]), examples.z[chosen]
+    )
 
 
 class _Probes:

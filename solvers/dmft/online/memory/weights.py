@@ -88,7 +88,9 @@ def no_moments(layout: Layout) -> Moments:
         np.zeros((2, units, layout.size)),
         np.zeros((3, units)),
     )
-    return Moments(cross, mean, np.zeros((units, units)), unforeseen, normal_cross, normal_square, np.zeros(2))
+    return Moments(
+        cross, mean, np.zeros((units, units)), unforeseen, normal_cross, normal_square, np.zeros(2)
+    )
 
 
 def workspace(layout: Layout) -> Workspace:
@@ -169,7 +171,14 @@ def advance(
         for i in range(layout.units):
             combination[i, layout.teachers + i], work.fresh[i, i] = decay[i] - 1, heats[i]
             combination[i, size + i] = overlaps.eigenvalue[level]
-        _append(gram[level], size + layout.units, combination, 0, work.fresh, overlaps.share[level] * overlaps.eigenvalue[level])
+        _append(
+            gram[level],
+            size + layout.units,
+            combination,
+            0,
+            work.fresh,
+            overlaps.share[level] * overlaps.eigenvalue[level],
+        )
         _absorb(gram[level], layout.teachers, held, size + layout.units, keep, take, unit_of)
         for a in range(layout.teachers + layout.units, held):
             gram[level, a, a] *= 1 + _ROUNDING
@@ -178,7 +187,9 @@ def advance(
 
 
 @subroutine
-def _regress(layout: Layout, overlaps: Overlaps, alpha: float, heats: Array, work: Workspace, move: Move) -> None:
+def _regress(
+    layout: Layout, overlaps: Overlaps, alpha: float, heats: Array, work: Workspace, move: Move
+) -> None:
     """A(λu + noise), as slopes on the rows X and F and the root of the covariance that is left."""
     gram, total, pull, slopes, fresh = overlaps.gram, work.total, work.pull, move.slopes, work.fresh
     size, count = len(overlaps.unit_of), layout.sums * layout.units
