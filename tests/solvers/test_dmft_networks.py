@@ -4,6 +4,7 @@ import numba
 import numpy as np
 
 from dynrep.solvers.dmft.online.arrivals import Timing
+from dynrep.solvers.dmft.online.memory.optimiser import Optimiser
 from dynrep.solvers.dmft.online.memory.presentations import Presentations
 from dynrep.solvers.dmft.online.memory.process import Network, Process, Start, Steps
 from dynrep.solvers.dmft.online.memory.scheme import running_sums
@@ -33,13 +34,15 @@ def theory(seed, samples=1 << 14):
     rng = np.random.default_rng(seed)
     y = rng.standard_normal((1, samples))
     x = R0 @ y + np.linalg.cholesky(DELTA0) @ rng.standard_normal((2, samples))
-    network = Network(force.address, error.address, R0, DELTA0, LEVELS, ALPHA)
+    network = Network(force.address, error.address, R0, DELTA0, LEVELS, ALPHA, Optimiser(GAMMA))
     presentations = Presentations(Timing("random"), samples // LANES, 1, 0.0, rng)
-    process = Process(network, Start(y, np.sign(y[0]), x, np.ones(samples), 1.0), presentations, 6, rng)
+    process = Process(
+        network, Start(y, np.sign(y[0]), x, np.zeros(2), np.ones(samples), 1.0), presentations, 6, rng
+    )
     epochs, each = np.arange(STEPS + 2) * END / STEPS / ALPHA, np.ones(STEPS + 1)
     sums = running_sums("random", epochs, 6, 0)
     trace = process.advance(
-        Steps(ETA * each, np.exp(-ETA * GAMMA * END / STEPS) * each, *sums, each > 0), epochs
+        Steps(ALPHA * epochs[:-1], ETA * each, ETA * END / STEPS * each, *sums, each > 0), epochs
     )
     return [*trace.Q[-1].ravel(), *trace.R[-1].ravel(), trace.errors[-1, 1]]
 

@@ -156,8 +156,8 @@ class Rule:
 
     @property
     def breaks_at_zero(self) -> bool:
-        """G or its slope jumps at x = 0."""
-        return bool((self.breakpoints([-1.0, 1.0]) == 0).any())
+        """G or its slope jumps at x = 0, in some state."""
+        return any((self.at(*state).breakpoints([-1.0, 1.0]) == 0).any() for state in self.probe_states())
 
     def cuts(self, z: ArrayLike) -> Array:
         """The x between which a few Gauss nodes integrate G well."""
