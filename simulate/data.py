@@ -100,8 +100,8 @@ def draw_task(model: Model, n: int, seed: int, run: int) -> Task:
     child = np.random.SeedSequence(seed, spawn_key=(run,))
     data_rng, order_rng, noise_rng = map(np.random.default_rng, child.spawn(3))
     directions = _orthonormal(data_rng.standard_normal((model.teacher.fields + 1, n)))
-    lengths = [*model.student.R0[0], math.sqrt(model.student.Delta0[0, 0])]
-    start, teacher = combination(np.array(lengths), directions), directions[:-1]
+    lengths = np.array([*model.student.R0[0], math.sqrt(model.student.delta0)])
+    start, teacher = (lengths[:, None] * directions).sum(axis=0), directions[:-1]
     examples = draw_examples(model, teacher, example_count(model, n), data_rng)
     return Task(model, teacher, start, examples, order_rng, noise_rng)
 
@@ -115,11 +115,6 @@ def draw_examples(model: Model, teacher: Array, count: int, rng: np.random.Gener
     clusters = rng.choice([-1.0, 1.0], count)
     shifts = model.teacher.mean * clusters
     return Examples(bits, n, y + shifts, model.teacher.noisy(clusters, rng), shifts, teacher[0])
-
-
-def combination(factors: Array, vectors: Array) -> Array:
-    total: Array = (factors[:, None] * vectors).sum(axis=0)
-    return total
 
 
 def inner(left: Array, right: Array) -> float:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Metric, Model, Rule
+from dynrep.theory import Array, Metric, Model, Rule, SignError
 
-from .data import Task, combination, inner, length
+from .data import Task, inner, length
 from .learner import Learner, OutOfRange, StudentState, Tick, margin
 from .packed.screening import GROUP, rough_fields
 
@@ -67,12 +67,15 @@ def _read_together(task: Task, waiting: Sequence[tuple[StudentState, float]]) ->
     parts = np.array([_along_and_across(task, student) for student in students])
     along, across = parts[:, :-1], parts[:, -1]
     # An error that ignores the size of x stays right where that size underflows.
-    units = np.array([np.sign(one.scale) if model.metric.scale_free else one.size for one in students])
+    units = np.array(
+        [math.copysign(1, one.scale) if model.metric.scale_free else one.size for one in students]
+    )
     overlaps = units[:, None] * along, (units * across) ** 2, units * [one.bias for one in students]
-    Eg, Ev = model.generalisation_error(*overlaps), model.fresh_error(*overlaps)
+    Eg = model.generalisation_error(*overlaps)
+    Ev = Eg if model.teacher == model.teacher.clean else model.fresh_error(*overlaps)
     for index, x in enumerate(_fields_for_metric(task, students)):
         student, gain = waiting[index]
-        norm, R = student.size * math.hypot(*along[index], across[index]), student.size * along[index]
+        norm, R = student.size * math.hypot(*parts[index].tolist()), student.size * along[index]
         Et = _training_error(model.metric, units[index] * x, task.examples.z, student.above)
         values = {"Q": norm * norm, "R": R, "Eg": Eg[index], "Et": Et, "Ev": Ev[index], "b": student.b}
         yield Reading(values, gain, student)
@@ -88,15 +91,20 @@ def _fields_for_metric(task: Task, students: Sequence[StudentState]) -> Iterator
     return (next(screened) if student.fields is None else student.fields for student in students)
 
 
-def _along_and_across(task: Task, student: StudentState) -> Array:
+def _along_and_across(task: Task, student: StudentState) -> list[float]:
     """The weights' components along the teacher's vectors, and then the length of the rest."""
-    weights = student.weights.astype(np.float64)
-    along = np.array([inner(weights, vector) for vector in task.teacher])
-    return np.append(along, length(weights - combination(along, task.teacher)))
+    rest, parts = student.weights.astype(np.float64), []
+    for vector in task.teacher:
+        parts.append(inner(rest, vector))
+        rest -= parts[-1] * vector
+    return [*parts, length(rest)]
 
 
 def _training_error(metric: Metric, x: Array, z: Array, above: Array | None) -> float:
     """The mean error. A stuck field counts on both sides of its place, for the time that it spends there."""
+    if isinstance(metric, SignError) and above is None:  # counting is several times faster than the formula
+        margins = x * z
+        return float(np.count_nonzero(margins < 0) + np.count_nonzero(margins == 0) / 2) / len(z)
     errors = metric(x, z)
     if above is not None:
         stuck = above != 0.5

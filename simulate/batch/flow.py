@@ -87,7 +87,7 @@ class Flow(BatchLearner, ABC):
         if self.task.model.update.spherical:  # the decay that keeps Q constant
             gamma = (inner(J, force[: self.n]) + self.temperature) / inner(J, J)
         speed = self.task.feedback(t, J)
-        return Drive(speed * force, speed * gamma, speed)
+        return Drive(force if speed == 1 else speed * force, speed * gamma, speed)
 
     def _check_stiffness(self) -> None:
         self._steps += 1

@@ -39,7 +39,7 @@ class BatchLearner:
 
     def fields(self, point: Array) -> Array:
         """x, which includes b."""
-        x: Array = point[self.n : -1] + point[-1]
+        x: Array = point[self.n : -1] + point[-1] if point[-1] else point[self.n : -1]
         return x
 
     def rule_on(self, point: Array, t: float) -> Array:
@@ -88,14 +88,20 @@ class BatchLearner:
         return self._with_fields(factor * point[: self.n], factor * point[-1])
 
     def _with_fields(self, vector: Array, bias: float) -> Array:
-        return np.concatenate([vector, self.task.examples.fields(vector), [bias]])
+        point = np.empty(self.n + len(self.task.examples) + 1)
+        point[: self.n], point[self.n : -1], point[-1] = vector, self.task.examples.fields(vector), bias
+        return point
 
 
 def scaled(point: Array, factor: float) -> Array:
     """The point with J multiplied by `factor`, and b as it was."""
-    return np.append(factor * point[:-1], point[-1])
+    result = factor * point
+    result[-1] = point[-1]
+    return result
 
 
 def decay_of(point: Array, gamma: float) -> Array:
     """γJ as a change of the point. Decay does not act on b."""
-    return np.append(gamma * point[:-1], 0.0)
+    decay = gamma * point
+    decay[-1] = 0
+    return decay

@@ -132,7 +132,9 @@ class SlidingFlow(Flow):
             self._move_drops(self.task.rule_at(t, middle[: self.n]))
         multipliers = self._corrected_multipliers(step)
         drive = self.drive(middle, t, self._drops.rest(self.fields(middle)) + multipliers.sum(axis=0))
-        change = drive.force - self._drive.force - decay_of(middle, drive.gamma - self._drive.gamma)
+        change = drive.force - self._drive.force
+        if drive.gamma != self._drive.gamma:
+            change -= decay_of(middle, drive.gamma - self._drive.gamma)
         error = step * max(self.norm(change), unseen) / (TOLERANCE * self.norm(self.point) or math.inf)
         if not (error <= _REFUSAL and math.isfinite(unseen)):
             return False
