@@ -1,6 +1,12 @@
-"""The batch flow with a temperature, by Heun's method, whose means are of second order in the step."""
+"""The batch flow with a temperature, by the Adams–Bashforth method, whose means are of second order.
+
+It takes G only at points of the path. So a field that hops about a jump of G is on each side for the right
+share of the steps, which a method with trial points would not give.
+"""
 
 import math
+
+import numpy as np
 
 from dynrep.theory import Array
 
@@ -9,12 +15,13 @@ from ..learner import OutOfRange, StudentState
 from .flow import Flow
 from .learner import decay_of
 
-TOLERANCE = 1e-3
-"""On the distance between a step and Euler's, relative to |J|."""
+NOISE_TOLERANCE, TOLERANCE = 0.03, 1e-4
+"""A step may differ from Euler's by these shares of its noise and of |J| together. The first keeps the error
+in a variance near 10⁻³. The second is for a noise too weak to carry the fields off a jump."""
 
 _REFUSAL = 10  # tolerances; refusing more readily would select the noise
 _FIRST_STEP = 1e-3
-_MAX_GROWTH = 1.5
+_MAX_GROWTH = 2.0
 
 
 class Langevin(Flow):
@@ -23,31 +30,35 @@ class Langevin(Flow):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._next_step = _FIRST_STEP
+        self.resume(1.0)
 
     def step(self) -> None:
-        end = self.landing(self._next_step)
-        step, (first, first_speed) = end - self.tau, self._velocity(self.point, self.tau)
-        if not math.isfinite(self.norm(first)):
+        if not math.isfinite(self.norm(self._velocity)):
             raise OutOfRange(self.t)
-        noise = math.sqrt(2 * self.temperature * step) * self.white_noise()
-        euler = self.constrained(self.point + step * first + math.sqrt(first_speed) * noise)
-        last, last_speed = self._velocity(euler, end)
-        size = max(self.norm(self.point), self.norm(euler))
-        error = step / 2 * self.norm(last - first) / (TOLERANCE * size or math.inf)
+        end = self.landing(self._next_step)
+        step = end - self.tau
+        speed = max(0.0, self._speed + step / 2 * self._speed_slope)
+        noise = math.sqrt(2 * self.temperature * speed * step) * self.white_noise()
+        point = self.constrained(self.point + step * (self._velocity + step / 2 * self._slope) + noise)
+        velocity, speed = self._velocity_at(point, self.time_at(end))
+        allowed = NOISE_TOLERANCE * self.norm(noise) + TOLERANCE * self.norm(point)
+        error = step / 2 * self.norm(velocity - self._velocity) / (allowed or math.inf)
         if not error <= _REFUSAL:
             self._next_step = step / 4
             return
-        noise *= math.sqrt((first_speed + last_speed) / 2)
-        self.point, self.tau = self.constrained(self.point + step / 2 * (first + last) + noise), end
-        self._next_step = min(_MAX_GROWTH * self._next_step, step / math.sqrt(error) if error else math.inf)
+        self._slope, self._speed_slope = (velocity - self._velocity) / step, (speed - self._speed) / step
+        self.point, self.tau, self._velocity, self._speed = point, end, velocity, speed
+        self._next_step = step * min(_MAX_GROWTH, error**-0.5 if error else math.inf)
 
     def resume(self, factor: float) -> None:
-        """Nothing is kept from the last step."""
+        """Start again with Euler's step."""
+        with np.errstate(all="ignore"):
+            self._velocity, self._speed = self._velocity_at(self.point, self.t)
+        self._slope, self._speed_slope = np.zeros_like(self.point), 0.0
 
     def interpolate(self, tau: float) -> StudentState:
         return self.student_at(self.point)
 
-    def _velocity(self, point: Array, tau: float) -> tuple[Array, float]:
-        t = self.time_at(tau)
+    def _velocity_at(self, point: Array, t: float) -> tuple[Array, float]:
         force, gamma, speed = self.drive(point, t, self.rule_on(point, t))
         return force - decay_of(point, gamma), speed
