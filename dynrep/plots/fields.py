@@ -104,7 +104,8 @@ def _fields_by_label(fields: Fields, k: int) -> tuple[Array, Array, Array]:
     low, high = np.interp(
         [_UNSEEN_MASS, 1 - _UNSEEN_MASS] * weight.sum(keepdims=True), weight[order].cumsum(), z[order]
     )
-    group = np.searchsorted(np.linspace(low, high, _LABEL_GROUPS + 1), z)
+    width = 2 ** np.ceil(np.log2((high - low or 1.0) / _LABEL_GROUPS))  # so that no cell of nodes is split
+    group = np.unique(np.floor(z / width), return_inverse=True)[1]
     sums = np.array([np.bincount(group, part) for part in (weight, weight * z, mass @ x, mass @ x**2)])
     label, mean, square = sums[1:, sums[0] > 2 * _UNSEEN_MASS] / sums[0, sums[0] > 2 * _UNSEEN_MASS]
     return label, mean, np.sqrt(np.maximum(square - mean**2, 0))

@@ -101,14 +101,16 @@ def test_compare_names_the_share_for_a_large_batch(cli):
 
 
 def test_each_metric_has_its_own_panel_and_Ev_needs_noise():
-    curves = [dynrep.solve(FRESH.replace(metric=metric), [0, 1]) for metric in ("sign", "square")]
+    curves = [
+        dynrep.measure(FRESH.replace(alpha=2, metric=name), [0, 1], n=50) for name in ("sign", "square")
+    ]
     sign, square = dynrep.plot(curves).axes
     assert sign.get_ylabel().endswith("$E_v$  (sign error)") and square.get_ylabel().endswith(
         "(square error)"
     )
-    assert square.lines[2].get_ydata().tolist() == curves[1].Ev.tolist()
-    (clean,) = dynrep.plot(dynrep.solve(FRESH.replace(label_noise=0), [0, 1])).axes
-    assert len(clean.lines) == 2
+    assert square.containers[2][0].get_ydata().tolist() == curves[1].Ev.tolist()
+    (clean,) = dynrep.plot(dynrep.measure(FRESH.replace(alpha=2, label_noise=0), [0, 1], n=50)).axes
+    assert len(clean.containers) == 2
 
 
 def test_the_fields_of_a_regression_are_drawn_against_the_labels():

@@ -74,10 +74,11 @@ class Curve(Estimate):
 
     @property
     def distinct_errors(self) -> tuple[str, ...]:
-        """The metric's outputs that are worth showing. Without noise in the labels, Ev only repeats Eg."""
+        """The metric's outputs that are worth showing. Ev repeats Eg without noise, and Et at α = ∞."""
         scenario = self.scenario
         noisy = scenario.output_noise or scenario.weight_noise or scenario.label_noise
-        return tuple(name for name in self.metric.outputs if name in self.values and (noisy or name != "Ev"))
+        repeated = () if noisy and math.isfinite(scenario.alpha) else ("Ev",)
+        return tuple(name for name in self.metric.outputs if name in self.values and name not in repeated)
 
     @property
     def columns(self) -> dict[str, Array]:
