@@ -48,6 +48,6 @@ def _varying_setting(curves: Sequence[Curve]) -> str:
 
     def rank(name: str) -> tuple[bool, int]:
         values = {each[name] for each in settings}
-        return len(values) > 1 and not any(isinstance(value, str) for value in values), len(values)
+        return len(values) > 1 and not any(isinstance(value, str | None) for value in values), len(values)
 
     return max(("alpha", *names), key=rank)

@@ -162,7 +162,7 @@ def _has_rival_theories(curves: Sequence[Curve]) -> bool:
 
 
 def _label_axes(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str]) -> None:
-    axes.set(xlabel="$t$", ylabel=error_label(curves[0].metric, quantities))
+    axes.set(xlabel="$t$", ylabel=error_label(curves[0], quantities))
     if spans_decades(np.concatenate([curve.t for curve in curves])):
         axes.set_xscale("log")
     if "Et" in quantities and all(np.all(curve.Et >= 0) for curve in curves):  # the axis would hide Et = 0

@@ -67,7 +67,7 @@ def _draw_against(axes: Axes, points: Sequence[Mark], name: str, lines: list[Res
             look["marker"] = "."
         draw_values(axes, x, y, bars if as_markers else None, **look)
         keys.append(key(labels[lines.index(rest)], **look | ({"linestyle": ""} if as_markers else {})))
-    axes.set(xlabel=symbol(name), ylabel=error_label(points[0].curve.metric))
+    axes.set(xlabel=symbol(name), ylabel=error_label(points[0].curve))
     if not numeric:
         axes.set_xticks(range(len(values)), map(text, values))
     elif spans_decades(np.array(values, dtype=float)):
@@ -92,7 +92,7 @@ def heat_map_figure(points: Sequence[Mark], across: str, up: str) -> Figure:
                 image = _draw_heat_map(panel, cells, across, up, vmin=min(errors), vmax=max(errors))
                 panel.set_title(labels[cases.index(rest)])
             hide(own[len(groups) :])
-            figure.colorbar(image, ax=own, label=error_label(members[0].curve.metric))
+            figure.colorbar(image, ax=own, label=error_label(members[0].curve))
         caption(figure, title)
     return figure
 

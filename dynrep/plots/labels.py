@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dynrep.theory import (
+    BATCH_ONLY,
     LET_PREFIX,
+    METRICS,
     ONLINE_ONLY,
     REQUEST_SETTINGS,
     SCENARIO_SETTINGS,
+    Curve,
     Metric,
     flat_settings,
     without_defaults,
@@ -17,7 +20,6 @@ from dynrep.theory import (
 Settings = Mapping[str, Any]
 
 _SYMBOLS = {name: row.symbol for name, row in (SCENARIO_SETTINGS | REQUEST_SETTINGS).items()} | {"method": ""}
-_METRIC_TITLES = {"sign": "sign error", "square": "square error", "loss": "loss"}
 _LONGEST = 48
 
 
@@ -30,12 +32,20 @@ def quantity_symbol(name: str) -> str:
     return f"${name[0]}_{name[1]}$" if len(name) == 2 else f"${name}$"
 
 
-def error_label(metric: Metric, quantities: Sequence[str] = ("Eg",)) -> str:
+def metric_title(curve: Curve) -> str:
+    """What the errors measure. The losses of two rules are two metrics."""
+    name, scenario = curve.metric.name, curve.scenario
+    if name == "loss":
+        return scenario.loss or f"loss of {scenario.rule}"
+    return f"{name} error" if name in METRICS else name
+
+
+def error_label(curve: Curve, quantities: Sequence[str] = ("Eg",)) -> str:
     """For an axis of errors: which ones, and what they measure."""
     symbols = ",  ".join(map(quantity_symbol, quantities))
-    if not set(quantities) & set(metric.outputs):
+    if not set(quantities) & set(Metric.outputs):
         return symbols
-    return f"{symbols}  ({_METRIC_TITLES.get(metric.name) or text(metric.name)})"
+    return f"{symbols}  ({text(metric_title(curve))})"
 
 
 def text(value: Any) -> str:
@@ -70,5 +80,5 @@ def title_and_labels(items: Sequence[Settings]) -> tuple[str, list[str]]:
 
 
 def _applicable(settings: Settings) -> Settings:
-    unused = ONLINE_ONLY if settings.get("mode") == "batch" else ()
+    unused = {"batch": ONLINE_ONLY, "online": BATCH_ONLY}.get(settings.get("mode", ""), ())
     return {name: value for name, value in flat_settings(settings).items() if name not in unused}

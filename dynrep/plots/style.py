@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from dynrep.theory import SIMULATION, Curve, InputError, write_atomically
 
-from .labels import label
+from .labels import label, metric_title
 
 MOST_PANELS = 36
 # Okabe and Ito's palette, which survives colour blindness and printing.
@@ -116,9 +116,9 @@ def caption(figure: Figure, title: str, keys: Sequence[Any] = ()) -> None:
 
 def by_metric(items: Iterable[Item], curve_of: Callable[[Item], Curve]) -> list[list[Item]]:
     """The items in one group for each metric, since two metrics never share an axis."""
-    groups: dict[str, list[Item]] = {}
+    groups: dict[object, list[Item]] = {}
     for item in items:
-        groups.setdefault(curve_of(item).metric.name, []).append(item)
+        groups.setdefault(metric_title(curve_of(item)), []).append(item)
     return list(groups.values())
 
 

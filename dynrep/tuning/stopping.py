@@ -18,7 +18,8 @@ def scanned_times(scenario: Scenario, low: float, high: float) -> Array:
     early = np.append(low + (high - low) * np.linspace(0, 1, _POINTS)[:-1] ** 2, high)
     even = np.linspace(low, high, _MOST_FEATURES + 1)
     rises = np.any(np.diff(compile_model(scenario).update.schedule(even)) > 0)
-    return _merged(early, even if rises else np.empty(0), _epoch_ends(scenario, low, high))
+    times = _merged(early, even if rises else np.empty(0), _epoch_ends(scenario, low, high))
+    return _at_steps(scenario, times)
 
 
 def closer_times(scenario: Scenario, scan: Curve) -> Array:
@@ -33,7 +34,7 @@ def closer_times(scenario: Scenario, scan: Curve) -> Array:
     for low, high in sides[np.argsort(Eg[valleys])[:_MOST_VALLEYS]].tolist():
         if low < high:
             times += [np.linspace(low, high, _POINTS), _epoch_ends(scenario, low, high)]
-    return _merged(*times)
+    return _at_steps(scenario, _merged(*times))
 
 
 def tied_times(curve: Curve) -> tuple[float, ...]:
@@ -52,6 +53,15 @@ def _epoch_ends(scenario: Scenario, low: float, high: float) -> Array:
     first, last = float(math.ceil(low / epoch)), float(math.floor(high / epoch))
     counts = np.linspace(first, last, int(min(last - first + 1, _MOST_FEATURES))).round()
     return np.asarray(np.clip(epoch * counts, low, high))
+
+
+def _at_steps(scenario: Scenario, times: Array) -> Array:
+    """Eg changes only when a finite step ends, so each time moves back to that. The bounds stay."""
+    if scenario.step is None:
+        return times
+    steps = compile_model(scenario).update.steps_by(times)
+    moved = np.where(steps == steps[-1], times[-1], scenario.step * steps)
+    return np.unique(np.maximum(moved, times[0]))
 
 
 def _merged(*groups: Array) -> Array:

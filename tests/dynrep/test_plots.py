@@ -40,7 +40,7 @@ def test_compare_draws_smooth_lines_through_markers_with_error_bars(cli, monkeyp
 
 def test_rival_theories_get_a_panel_for_each_error():
     figure = dynrep.plot([dynrep.solve(HEBB, [1, 2], method=method) for method in ("hebbian", "gaussian")])
-    assert [axes.get_ylabel() for axes in figure.axes] == [f"$E_{name}$  (sign error)" for name in "gt"]
+    assert [axes.get_ylabel() for axes in figure.axes] == [f"$E_{name}$  (sign error)" for name in "gtv"]
     assert legend(figure) == ["hebbian (exact)", "gaussian (approximate)"]
 
 

@@ -94,6 +94,13 @@ def test_tune_varies_a_constant_through_zero(cli):
     assert tuning["best"]["let_c"] == pytest.approx(-0.5, abs=0.02)  # so early, the largest rate is best
 
 
+def test_tune_stops_at_the_end_of_a_step():
+    scenario = FRESH.replace(alpha=1.2, label_noise=1, eta=1, mode="batch", step=0.3)
+    how = {"n": 100, "runs": 2}
+    tuning, steps = dynrep.tune(scenario, method="simulation", **how), 0.3 * np.arange(34)
+    assert tuning.best["t"] == pytest.approx(steps[dynrep.measure(scenario, steps, **how).Eg.argmin()])
+
+
 def test_compare_names_the_share_for_a_large_batch(cli):
     line = "compare --rule hebbian --alpha 2 --times 1 --n 200 --runs 2 --batch-size"
     assert "--step 0.005 --batch-share 0.25" in cli(line, "100").stderr
@@ -111,6 +118,11 @@ def test_each_metric_has_its_own_panel_and_Ev_needs_noise():
     assert square.containers[2][0].get_ydata().tolist() == curves[1].Ev.tolist()
     (clean,) = dynrep.plot(dynrep.measure(FRESH.replace(alpha=2, label_noise=0), [0, 1], n=50)).axes
     assert len(clean.containers) == 2
+    losses = [dynrep.solve(FRESH.replace(rule=rule, metric="loss"), [0, 1]) for rule in ("square", "linear")]
+    assert [axes.get_ylabel()[-15:] for axes in dynrep.plot(losses).axes] == [
+        "loss of square)",
+        "loss of linear)",
+    ]
 
 
 def test_the_fields_of_a_regression_are_drawn_against_the_labels():
