@@ -25,7 +25,7 @@ def test_curve_prints_the_numbers_of_the_api(rows):
 
 def test_the_table_puts_what_is_shared_above_it(cli):
     lines = cli("curve --rule hebbian --alpha 0.5,2 --times 0,1.5").stdout.splitlines()
-    assert lines[0] == "rule = hebbian, method = hebbian (exact)"
+    assert lines[0] == "rule = hebbian, metric = sign, method = hebbian (exact)"
     assert lines[2].split()[:6] == ["alpha", "t", "Q", "R", "Eg", "Et"]
     assert lines[4].split()[:6] == ["0.5", "0", "1.00000", "0.00000", "0.50000", "0.50000"]
 
