@@ -1,10 +1,13 @@
 """Properties that hold for whatever expression a user may type."""
 
+import re
+
 import numpy as np
 import pytest
 import sympy as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm, qmc
 
 from dynrep.theory import InputError, Scenario, compile_model, kernel, rule_at, rule_over
 from dynrep.theory.symbolic.reading import read_rule, x, z
@@ -105,3 +108,57 @@ def test_any_text_gives_a_rule_or_our_own_error(text, data):
         assert "\n" not in str(error)
     else:
         assert not np.isnan(model.rule(X, Z)).any()
+
+
+def renamed(text, **names):
+    return re.sub(r"\b[xz]\b", lambda match: names.get(match[0], match[0]), text)
+
+
+def model_of(**typed):
+    try:
+        return compile_model(Scenario(**{"rule": "hebbian", "alpha": 1} | typed))
+    except InputError as error:
+        assert str(error).startswith(tuple(typed)) and "\n" not in str(error)
+        assume(False)
+
+
+NORMALS = norm.ppf(qmc.Sobol(3, rng=0).random(2**14).T + 2.0**-32)
+
+
+@settings(max_examples=20)
+@given(expressions(UNARY + RISKY), st.sampled_from(["y", "y2"]), st.sampled_from(["sign", "tanh(x - z)"]))
+def test_any_teacher_is_refused_or_averaged_rightly(text, second, metric):
+    model = model_of(teacher=renamed(text, x="y" if second == "y" else "y1", z=second), metric=metric)
+    y, R = NORMALS[: model.teacher.fields], np.array([0.8, -0.5])[: model.teacher.fields]
+    sampled = model.metric(R @ y + 0.2 + 0.5 * NORMALS[2], model.teacher.output(y)).mean()
+    # Both metrics lie within ±1, so this is more than two standard errors even of independent samples.
+    assert model.generalisation_error(R, 0.25, 0.2) == pytest.approx(sampled, abs=0.016)
+
+
+@settings(max_examples=20)
+@given(expressions(UNARY), st.sampled_from(["y", "relu(y) - (y < -1)"]))
+def test_any_metric_is_refused_or_averaged_rightly(text, teacher):
+    model = model_of(metric=text, teacher=teacher)
+    errors = model.metric(0.8 * NORMALS[0] + 0.2 + 0.5 * NORMALS[1], model.teacher.output(NORMALS[:1]))
+    assert model.metric.range[0] <= errors.min()
+    found = model.generalisation_error(0.8, 0.25, 0.2)
+    assert found == pytest.approx(errors.mean(), abs=4 * errors.std() / 2**7 + 1e-3)
+
+
+@settings(max_examples=20)
+@given(
+    expressions(UNARY),
+    st.sampled_from(["{}*x", "(x - {})"]),
+    st.sampled_from("tQR"),
+    st.sampled_from([1, -1]),
+)
+def test_a_rule_at_a_state_is_the_rule_with_those_numbers(text, form, name, sign):
+    state = {"t": 0.75, "Q": 0.5, "R": sign * 0.25}
+    text = renamed(text, x=form.format(name))
+    rule = model_of(rule=text, r0=0.5).rule.at(**state)
+    fixed = model_of(rule=re.sub(rf"\b{name}\b", f"({state[name]})", text)).rule
+    np.testing.assert_allclose(rule(X, Z), fixed(X, Z), rtol=1e-9, atol=1e-12)
+    averages = [one.gaussian_averages(X, np.full(len(X), 0.7), Z, 16) for one in (rule, fixed)]
+    np.testing.assert_allclose(*averages, rtol=1e-6, atol=1e-6)
+    assert rule.jumps or not fixed.jumps
+    assert fixed.monotone or not rule.monotone

@@ -8,8 +8,8 @@ import numpy as np
 from .arrays import Array, Indices
 from .quadrature import normal_density, panels
 
-REACH = 7.5
-"""Standard deviations, beyond which lies 6e-14 of the mass."""
+REACH = 8.5
+"""Standard deviations, beyond which lies 2e-17 of the mass. A label may grow fast, so it is generous."""
 _CUTS = np.array([-REACH, -5.0, -3.2, -1.8, -0.8, 0.0, 0.8, 1.8, 3.2, 5.0, REACH])
 _NARROWEST = 1e-13
 """A panel that is narrower is rounding."""
