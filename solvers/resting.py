@@ -24,7 +24,7 @@ def applies(model: UnitModel, request: Request) -> bool:
     start = student.R0[0]
     y, z, _ = fresh_points(model, start, 0.0, student.b0)
     shares = np.geomspace(1, max(_kept(model, request.times[-1:])[0], 1e-30), _SAMPLES)
-    times = [*np.linspace(0, end, _SAMPLES), *model.time_breakpoints(end) * (1 + 1e-9)]
+    times = [*np.linspace(0, end, _SAMPLES), *model.time_knots(end) * (1 + 1e-9)]
     for t, share in product(times if "t" in model.rule.uses else [0.0], np.unique(shares)[::-1]):
         rule = model.rule.at(t, share**2 * student.q0, share * student.r0)
         if rule(share * start @ y + student.b0, z).any():

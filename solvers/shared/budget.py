@@ -50,7 +50,7 @@ def averaging_work(rule: Rule, order: int) -> float:
 
 
 def schedule_refusal(model: Model, request: Request) -> str | None:
-    pieces = len(model.update.schedule.knots(float(request.times[-1]))) - 1
+    pieces = len(model.time_knots(float(request.times[-1]))) - 1
     if pieces > MAX_PIECES:
         return f"it follows a schedule through at most {MAX_PIECES:,} pieces, and this one has {pieces:,}"
     return None

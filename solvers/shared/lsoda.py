@@ -24,7 +24,7 @@ _START_LENGTH = 1e-12
 _CHATTER, _FEW = 2000, 5
 """LSODA may not see that the laws are stiff. After so many steps BDF takes over, if the unknowns are few."""
 _STEPS_IN_TIME = 50
-"""The fewest steps for a rule that uses t, whose changes a long step could pass over unseen."""
+"""The fewest steps for a rule that uses t, since the knots miss a change that mixes t with Q or x."""
 
 Rates = Callable[[float, float, Array], Array]
 """(t, the schedule's η, the state) → its rate. A state starts with the `OrderParameters`."""
@@ -104,7 +104,7 @@ class _Lsoda:
     ) -> None:
         self._model, self._rates, self._state, self._tol = model, rates, state, tol
         self._check, self._count = check, 0
-        self._knots: list[float] = model.update.schedule.knots(end).tolist()
+        self._knots: list[float] = model.time_knots(end).tolist()
         self._longest = end / _STEPS_IN_TIME if model.uses_time else np.inf
         self._solver: Any = None
         self._origin, self._collapse = 0.0, False
@@ -112,7 +112,7 @@ class _Lsoda:
     def steps(self, start: float, stop: float) -> Iterator[Step]:
         yield Step(start, 0.0, self._state[0], 0.0)
         inner = self._knots[bisect_right(self._knots, start) : bisect_left(self._knots, stop)]
-        constant = self._model.update.schedule.constant is not None
+        constant = self._model.update.schedule.constant is not None and not self._model.uses_time
         for left, right, longest in _stretches([start, *inner, stop]):
             yield from self._cross(left, right, min(np.inf if constant else longest, self._longest))
 

@@ -246,3 +246,11 @@ def test_momentum_reaches_the_papers_methods_as_a_larger_rate():
         solve(Scenario(rule="hebbian", alpha=2, **s), TIMES) for s in ({"momentum": 0.75}, {"eta": 4})
     )
     assert with_it.method == "hebbian" and with_it.Et.tolist() == without.Et.tolist()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"rule": "sgn(z)*exp(-1e6*(t - 5.3)^2)"}, {"rule": "hebbian", "eta": "min(Q, exp(-1e6*(t - 5.3)^2))"}],
+)
+def test_a_narrow_pulse_in_time_is_not_missed(settings):
+    assert curve_of(batch_size=3, **settings).R[-1] == pytest.approx(2**0.5 / 1000, rel=1e-3)

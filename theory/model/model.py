@@ -1,6 +1,7 @@
 """A scenario interpreted once, so that no engine reads a rule's name or encodes the noise again."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, cast
@@ -9,19 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compiler.generated import Formula, derived
+from ..errors import InputError
 from ..numerics.arrays import Array
+from ..numerics.quadrature import INSET
 from .inputs import Inputs
 from .metric import Metric, SignError, SquareError
 from .rule import Rule
 from .scenario import Scenario
+from .schedule import Feedback
 from .student import Perceptron, Student
 from .symmetry import kept_symmetries
 from .teachers.base import Teacher
 from .teachers.sign import Nodes, SignTeacher
 from .update import Update
 
-_LEVEL = 1
-"""The level of the teacher's quadrature at which the errors are averaged, unless a solver refines it."""
+_LEVELS = {1: 0, 2: 1, 3: 0}
+"""By M: the level of quadrature for the errors, unless a solver refines it."""
 
 
 @dataclass(frozen=True)
@@ -63,22 +67,35 @@ class Model(ABC):
         return self.student.homogeneous and self.metric.scale_free and plain
 
     @property
+    def _stateful_parts(self) -> list[Rule | Feedback]:
+        return [part for part in (self.rule, self.update.feedback) if part and part.uses]
+
+    @property
     def uses_time(self) -> bool:
         """Whether the rule or the rate's feedback depends on t."""
-        return any("t" in part.uses for part in (self.rule, self.update.feedback) if part)
+        return any("t" in part.uses for part in self._stateful_parts)
 
     def time_breakpoints(self, end: float) -> Array:
         """The times in (0, end) at which the rate or the rule, or the slope of either, jumps."""
-        own = [
-            t for part in (self.rule, self.update.feedback) if part for t in part.time_breakpoints if t < end
-        ]
-        return np.union1d(self.update.schedule.breakpoints(end), own)
+        own = [t for part in self._stateful_parts for t in part.time_breakpoints if t < end]
+        return _merged(self.update.schedule.breakpoints(end), own)
+
+    def time_knots(self, end: float) -> Array:
+        """Times from 0 to `end`, with the breakpoints, between which the rate and the rule are resolved."""
+        knots = self.update.schedule.knots(end)
+        if self.uses_time:
+            knots = np.union1d(self.time_breakpoints(end), [0.0, end])
+            knots = _merged(knots, self.update.schedule.knots(end))
+        for shape in (shape for part in self._stateful_parts for shape in part.time_shapes):
+            with suppress(InputError):  # a part may overflow, or be undefined where its branch is not taken
+                knots = _merged(knots, shape.knots(end))
+        return knots
 
     @cached_property
     def symmetric_in_R(self) -> bool:
         """Whether the dynamics is symmetric under R → −R, through B → −B or J → −J, whatever the start."""
         teacher, student = self.teacher, self.student
-        if any("R" in part.uses for part in (self.rule, self.update.feedback) if part):
+        if any("R" in part.uses for part in self._stateful_parts):
             return False
         mirror = not student.has_threshold and student.has_symmetry(-1, 1)
         return teacher.even or (teacher.odd and student.has_symmetry(1, -1)) or mirror
@@ -111,12 +128,14 @@ class Model(ABC):
 
     @abstractmethod
     def generalisation_error(
-        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int = _LEVEL
+        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int | None = None
     ) -> Array:
         """Eg: the mean error on fresh inputs, against clean labels."""
 
     @abstractmethod
-    def fresh_error(self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int = _LEVEL) -> Array:
+    def fresh_error(
+        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int | None = None
+    ) -> Array:
         """Ev: the mean error on fresh inputs, against noisy labels."""
 
 
@@ -136,22 +155,26 @@ class UnitModel(Model):
         return isinstance(self.metric, SquareError) or (signs and not self.student.has_threshold)
 
     def generalisation_error(
-        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int = _LEVEL
+        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int | None = None
     ) -> Array:
         return self._mean_error(self.teacher.clean, R, Delta, b, level)
 
-    def fresh_error(self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int = _LEVEL) -> Array:
+    def fresh_error(
+        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int | None = None
+    ) -> Array:
         return self._mean_error(self.teacher, R, Delta, b, level)
 
     def _mean_error(
-        self, teacher: Teacher, R: ArrayLike, Delta: ArrayLike, b: ArrayLike, level: int
+        self, teacher: Teacher, R: ArrayLike, Delta: ArrayLike, b: ArrayLike, level: int | None
     ) -> Array:
         R, Delta, b = (np.asarray(part, float) for part in (R, Delta, b))
         if teacher.fields == 1 and not (R.ndim > Delta.ndim and R.shape[-1] == 1):
             R = R[..., None]
         _, Delta, b = np.broadcast_arrays(R[..., 0], Delta, b)
         R = np.broadcast_to(R, (*Delta.shape, teacher.fields))
-        return self.metric.average(teacher, R, Delta, b, teacher.orders[level])
+        return self.metric.average(
+            teacher, R, Delta, b, teacher.orders[_LEVELS[teacher.fields] if level is None else level]
+        )
 
 
 @dataclass(frozen=True)
@@ -164,6 +187,13 @@ class PerceptronModel(UnitModel):
     def nodes(self, count: int, width: float = 1.0) -> Nodes:
         """The teacher's quadrature nodes, without those that a symmetry makes needless."""
         return self.teacher.nodes(count, self.rule, width, mirrored=self.mirrored, sign_only=self.sign_only)
+
+
+def _merged(times: Array, more: ArrayLike) -> Array:
+    """Sorted `times`, with those of `more` that differ from all of them by more than rounding."""
+    more = np.asarray(more, float)
+    new = times.searchsorted(more * (1 - 10 * INSET)) == times.searchsorted(more * (1 + 10 * INSET), "right")
+    return np.union1d(times, more[new])
 
 
 def laws(batch: bool) -> Formula:

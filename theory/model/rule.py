@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..compiler.generated import Formula
 from ..numerics.arrays import Array
 from ..numerics.quadrature import even_nodes, gaussian_moments, moments, panels
+from .schedule import Schedule
 
 # A smooth rule bends within a few units of x = 0, however wide the fields' distribution is.
 BENDS = np.array([-32.0, -12.0, -5.0, -2.0, -0.7, 0.0, 0.7, 2.0, 5.0, 12.0, 32.0])
@@ -60,8 +61,12 @@ class Rule:
     z_breakpoint_formula: Formula | None = None
     """The same, if they depend on the state."""
     time_breakpoints: tuple[float, ...] = ()
+    time_shapes: tuple[Schedule, ...] = ()
+    """Its parts that depend on t alone."""
     uses: frozenset[str] = frozenset()
     """Which of t, Q and R it depends on."""
+    proven_symmetries: frozenset[tuple[int, int, bool]] = frozenset()
+    """If it is stateful: each (a, b, only at R = 0) for which G(x, z) = a·G(ax, bz)."""
     odd: bool = False
     """G(−x, −z) = −G(x, z), so the examples with z < 0 mirror those with z > 0."""
     sign_only: bool = False
@@ -110,6 +115,7 @@ class Rule:
         if "t" not in self.uses or factor == 1:
             return self
         changes = self._changed_formulas(lambda formula: formula.slowed(factor))
+        changes["time_shapes"] = tuple(shape.slowed(factor) for shape in self.time_shapes)
         return replace(self, time_breakpoints=tuple(factor * t for t in self.time_breakpoints), **changes)
 
     def probe_states(self) -> list[State]:

@@ -111,6 +111,8 @@ class Feedback:
     text: str
     uses: frozenset[str]
     time_breakpoints: tuple[float, ...]
+    time_shapes: tuple[Schedule, ...]
+    """Its parts that depend on t alone."""
 
     def __call__(self, t: float, Q: float, R: float) -> float:
         value = self.unchecked(t, Q, R)
@@ -128,4 +130,5 @@ class Feedback:
         if "t" not in self.uses or factor == 1:
             return self
         times = tuple(factor * t for t in self.time_breakpoints)
-        return replace(self, formula=self.formula.slowed(factor), time_breakpoints=times)
+        shapes = tuple(shape.slowed(factor) for shape in self.time_shapes)
+        return replace(self, formula=self.formula.slowed(factor), time_breakpoints=times, time_shapes=shapes)

@@ -48,8 +48,8 @@ class Student(ABC):
         """Whether scaling J by c > 0 scales the output and the forces by c."""
 
     @abstractmethod
-    def has_symmetry(self, x_sign: int, z_sign: int, R: float | None = None) -> bool:
-        """Whether x_sign·J learns from the labels z_sign·z just as J does from z, at this R or at any."""
+    def has_symmetry(self, x_sign: int, z_sign: int, orthogonal: bool = False) -> bool:
+        """Whether x_sign·J learns from the labels z_sign·z just as J does from z, at any R or only at 0."""
 
 
 @dataclass(frozen=True)
@@ -84,18 +84,14 @@ class Perceptron(Student):
     def homogeneous(self) -> bool:
         return self.rule.degree == 1 and not self.has_threshold
 
-    def has_symmetry(self, x_sign: int, z_sign: int, R: float | None = None) -> bool:
-        return x_sign == z_sign == 1 or _has_symmetry(
-            self.rule, x_sign, z_sign, R if self.rule.stateful else None
-        )
+    def has_symmetry(self, x_sign: int, z_sign: int, orthogonal: bool = False) -> bool:
+        if self.rule.stateful:  # probes could miss the states at which it acts
+            return (x_sign, z_sign, orthogonal) in self.rule.proven_symmetries
+        return x_sign == z_sign == 1 or _has_symmetry(self.rule, x_sign, z_sign)
 
 
 @lru_cache(64)
-def _has_symmetry(rule: Rule, x_sign: int, z_sign: int, R: float | None) -> bool:
+def _has_symmetry(rule: Rule, x_sign: int, z_sign: int) -> bool:
     x, z = PROBES[:, None], PROBES
-    for t, Q, overlap in rule.probe_states():
-        G = rule.at(t, Q, overlap if R is None else R)
-        image = x_sign * G(x_sign * x, z_sign * z)
-        if not np.allclose(G(x, z), image, rtol=100 * _ROUNDING, atol=0, equal_nan=True):
-            return False
-    return True
+    image = x_sign * rule(x_sign * x, z_sign * z)
+    return np.allclose(rule(x, z), image, rtol=100 * _ROUNDING, atol=0, equal_nan=True)

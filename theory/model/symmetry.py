@@ -19,7 +19,7 @@ def kept_symmetries(teacher: Teacher, student: Student) -> Iterator[tuple[Array,
             if (
                 np.array_equal(on_R @ start, start)
                 # A map that reverses R holds it at 0, so a rule that uses R matters only there.
-                and student.has_symmetry(x_sign, z_sign, R=0.0 if on_R[0, 0] < 0 else None)
+                and student.has_symmetry(x_sign, z_sign, orthogonal=bool(on_R[0, 0] < 0))
                 and teacher.has_symmetry(matrix, z_sign, student.rule.sign_only)
             ):
                 yield on_R, x_sign

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from ..model.schedule import Schedule
 from .labels import size
+from .printing import as_formula
 from .roots import MAX_ROOTS, Unlocatable, roots, switch_arguments
 from .switches import SWITCHES, Expr, absolute, on_side, theta, where
-from .variables import TYPICAL, time, x
+from .variables import TYPICAL, t, time, x, z
 
 
 class Piece(NamedTuple):
@@ -38,6 +40,13 @@ def time_breakpoints(expressions: list[Expr]) -> tuple[float, ...]:
         root for argument in arguments if argument.free_symbols == {time} for root in roots(argument, time)
     }
     return tuple(sorted({float(root) for root in found if root > 0}))
+
+
+def time_shapes(expression: Expr) -> tuple[Schedule, ...]:
+    """Each largest part that depends on t alone, made positive so that it can be resolved like a schedule."""
+    if expression.free_symbols != {time}:
+        return tuple(dict.fromkeys(shape for part in expression.args for shape in time_shapes(part)))
+    return (Schedule(1.0, as_formula([t, z], 1 + expression.xreplace({time: t}) ** 2)),)
 
 
 def cut_into_pieces(side: Expr) -> list[Piece] | None:

@@ -91,7 +91,7 @@ class Density(NamedTuple):
 def run_pilot(model: UnitModel, stepper: Stepper, times: Array, report: Progress) -> Density:
     """Follow learning to the last of the `times`, or to where it ends."""
     schedule, end = model.update.schedule, float(times[-1])
-    marks = half_steps(half_steps(schedule.knots(end)))  # no step passes one, so none misses a pulse
+    marks = half_steps(half_steps(model.time_knots(end)))  # no step passes one, so none misses a pulse
     clock = schedule.integral(marks)
     mesh, sizes, found, stop = [0.0], [stepper.size], [], None
     step, count, steps, started = np.inf, 1, 0, False

@@ -10,8 +10,8 @@ from ...numerics.lines import Panels, resolving_steps
 from ...numerics.quadrature import hermite
 from .base import FreshNodes, Probe, Teacher
 
-NEGLIGIBLE = {1: 1e-17, 2: 1e-12, 3: 1e-9}
-"""By the number of fields: a node with less weight is dropped."""
+NEGLIGIBLE = {1: 1e-15, 2: 1e-9, 3: 1e-6}
+"""By the number of fields: the most weight that the lightest nodes, which are dropped, may have together."""
 
 
 class NoisyLabels(Teacher):
@@ -50,7 +50,7 @@ class NoisyLabels(Teacher):
         if self.label_noise:
             node, z, chance = self._label_nodes(clean, probe, order)
             weight = weight[node] * chance
-        kept = weight > NEGLIGIBLE[self.fields]
+        kept = weight > NEGLIGIBLE[self.fields] / weight.size
         node, z, weight = node[kept], z[kept], weight[kept] / weight[kept].sum()
         signs, chances = np.transpose(self._flips)
         y = np.tile(clean.y[:, node], len(signs))

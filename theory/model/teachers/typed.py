@@ -20,7 +20,7 @@ _RESOLUTION = {1: 1e-11, 2: 1e-7, 3: 1e-4}
 """Likewise: the relative error of one panel's integral of the label."""
 _OFF_AXIS = np.array([1.1e-14, 1.3e-14, 1.7e-14])
 """A label such as y1·(1 + y2) shows its jump at y2 = −1 only where y1 is not exactly 0."""
-_BLUR = np.array([-6.0, -3.0, -1.0, 0.0, 1.0, 3.0, 6.0])
+_BLUR = np.array([-6.0, -2.5, 0.0, 2.5, 6.0])
 """Label noise spreads a jump in z over so many σ of the clean label."""
 
 
@@ -105,8 +105,8 @@ class TypedTeacher(NoisyLabels):
         """The inner integral is over the field that x depends on most, so it crosses the probe's cuts."""
         spread, R = self.spread, probe.R
         inner = int(np.argmax(np.abs(R) * (1 + 0.01 * np.arange(self.fields))))  # rounding must not pick
-        levels = np.unique(probe.rule.z_levels[:, None] + self.label_noise * _BLUR)
-        origin, outer_weight, parts = _lines(self.function, spread, tuple(levels), inner, order)
+        levels = tuple(probe.rule.z_levels)
+        origin, outer_weight, parts = _lines(self.function, spread, levels, self.label_noise, inner, order)
         y_variance = (self.weight_noise / spread) ** 2
         sd = float(probe.Delta + R @ R * y_variance) ** 0.5
         blur = 0.0 if probe.rule.fixed_cuts else self.label_noise
@@ -128,7 +128,7 @@ class TypedTeacher(NoisyLabels):
 
 @lru_cache(32)
 def _lines(
-    function: TeacherFunction, spread: float, levels: tuple[float, ...], inner: int, order: int
+    function: TeacherFunction, spread: float, levels: tuple[float, ...], blur: float, inner: int, order: int
 ) -> _Lines:
     """Each field in turn is cut where the label jumps or passes a level, with the later fields near 0."""
     count = function.fields
@@ -140,8 +140,9 @@ def _lines(
         def features(line: Indices, u: Array) -> Array:
             y = spread * _moved(origin, axis, line, u)
             z = function(y)
-            return np.stack(np.broadcast_arrays(z, *function.switches(*y), *(z - c for c in levels if c)), -1)
+            return np.stack(np.broadcast_arrays(z, *function.switches(*y), *(z - c for c in passed if c)), -1)
 
+        passed = np.unique(np.add.outer(levels, blur * _BLUR * (axis == inner)))
         parts = Panels.between(len(weight), *sign_changes(features, len(weight), _SCAN_POINTS[count]))
         return _Lines(origin, weight, resolving(parts, label, max(order, 4), _RESOLUTION[count]))
 
@@ -154,7 +155,7 @@ def _lines(
 def _nodes(lines: _Lines, axis: int, order: int) -> tuple[Array, Array]:
     u, weight = lines.panels.nodes(order)
     weight *= lines.weight[lines.panels.line, None]
-    panel, node = np.nonzero(weight > NEGLIGIBLE[len(lines.origin)])
+    panel, node = np.nonzero(weight > NEGLIGIBLE[len(lines.origin)] / weight.size)
     return _moved(lines.origin, axis, lines.panels.line[panel], u[panel, node]), weight[panel, node]
 
 

@@ -6,7 +6,7 @@ from ...compiler.syntax import quote
 from ...errors import InputError
 from ...model.schedule import Feedback, Schedule
 from ..budget import as_input_error
-from ..pieces import time_breakpoints
+from ..pieces import time_breakpoints, time_shapes
 from ..printing import as_formula
 from ..reading import read
 from ..roots import coefficients, degree_bound
@@ -34,7 +34,11 @@ def _split(text: str) -> tuple[Schedule, Feedback | None]:
             )
         rest = rest.xreplace({t: time})
         feedback = Feedback(
-            as_formula([x, z], rest).unbound(), text, state_names(rest), time_breakpoints([rest])
+            as_formula([x, z], rest).unbound(),
+            text,
+            state_names(rest),
+            time_breakpoints([rest]),
+            time_shapes(rest),
         )
         return _schedule(known, text), feedback
 

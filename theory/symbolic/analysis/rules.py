@@ -1,7 +1,7 @@
 """From a typed rule or metric to its generated code, its breakpoints and its symmetries."""
 
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import product, zip_longest
 
 import numpy as np
 import sympy as sp
@@ -12,14 +12,14 @@ from ...model.rule import Rule
 from ..averages import closed_averages
 from ..budget import as_input_error
 from ..labels import LABELS, by_label, size, with_label
-from ..pieces import breakpoints, time_breakpoints, vanishes, vanishes_piecewise
+from ..pieces import breakpoints, time_breakpoints, time_shapes, vanishes, vanishes_piecewise
 from ..printing import as_formula, as_text
 from ..reading import has_real_constants, read, read_rule
 from ..roots import poles, roots, switch_arguments
 from ..stability.code import code_of, is_odd
 from ..stability.rewriting import stable
 from ..switches import Expr, absolute, theta, where
-from ..variables import state_names, x, z
+from ..variables import R, state_names, x, z
 from . import probing
 from .losses import closed_loss, loss_by_quadrature
 
@@ -78,7 +78,9 @@ def _analysed(expression: Expr, subject: str, zero_labels: bool, is_loss: bool) 
         z_breakpoints=() if moving else tuple(sorted({float(p) for p in z_points if p > 0})),
         z_breakpoint_formula=as_formula([z], z_points) if moving else None,
         time_breakpoints=time_breakpoints(sides),
+        time_shapes=time_shapes(expression),
         uses=uses,
+        proven_symmetries=_symmetries(expression, zero_labels) if uses else frozenset(),
         odd=not is_loss and (vanishes_piecewise(sides[0] + sides[1].xreplace({x: -x})) or is_odd(sides)),
         sign_only=not any(side.has(size) for side in sides),
         smooth_in_z=not switch_arguments(expression, z),
@@ -122,6 +124,21 @@ def _z_breakpoints(sides: list[Expr]) -> list[Expr]:
         argument for side in sides for argument in switch_arguments(side, size) if not argument.has(x)
     ]
     return sorted({root for argument in free_of_x for root in roots(argument, size)}, key=sp.default_sort_key)
+
+
+def _symmetries(expression: Expr, zero_labels: bool) -> frozenset[tuple[int, int, bool]]:
+    def holds(x_sign: int, z_sign: int, orthogonal: bool) -> bool:
+        G = expression.xreplace({R: sp.S.Zero}) if orthogonal else expression
+        if x_sign == z_sign == 1 or not has_real_constants(G):
+            return x_sign == z_sign == 1
+        return all(
+            vanishes_piecewise(
+                with_label(G, label) - x_sign * with_label(G, z_sign * label).xreplace({x: x_sign * x})
+            )
+            for label in (*LABELS, *[0] * zero_labels)
+        )
+
+    return frozenset(case for case in product(LABELS, LABELS, (False, True)) if holds(*case))
 
 
 def _degree(sides: list[Expr]) -> int | None:
