@@ -17,6 +17,13 @@ def fill(address, x, z, out):
     rule_over(address, x, z, out)
 
 
+def test_the_vector_exponential_is_exact_to_rounding():
+    x = np.r_[np.linspace(-750, 709.7, 100_001), 0, 710, np.inf, -np.inf, np.nan]
+    rule, out = model_of("exp(x)").rule, np.empty(len(x))
+    fill(rule.vector_address, x, np.ones(len(x)), out)
+    np.testing.assert_allclose(out, rule(x, 1.0), rtol=4e-16, atol=1e-323)
+
+
 def test_the_sign_error_counts_a_tie_as_half():
     x, z, out = np.array([1e-200, -2, 0, 3.0]), np.array([1e-200, 1, -1, -1.0]), np.empty(4)
     fill(SignError().vector_address, x, z, out)

@@ -9,6 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, register_jitable
 
+from .exponential import exp
 from .functions import GENERATED, define
 from .jit import compile_callback
 
@@ -77,7 +78,8 @@ def scalar_callback(source: str) -> Any:
 @cache
 def vector_callback(source: str) -> Any:
     """void f(double *x, double *z, double *out, intp count, double t, double Q, double R)."""
-    scalar = register_jitable(error_model="numpy", forceinline=True)(define(source, _VOCABULARY))
+    formula = define(source, _VOCABULARY | {"exp": exp})
+    scalar = register_jitable(error_model="numpy", forceinline=True)(formula)
 
     def over_arrays(x: Any, z: Any, out: Any, count: int, t: float, Q: float, R: float) -> None:
         for index in range(count):
