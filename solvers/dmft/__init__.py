@@ -9,6 +9,7 @@ from dynrep.theory import Array, Estimate, Request, UnitModel
 
 from .control.endings import Curves, complete
 from .control.ensemble import Ensemble, converge, first_resolution
+from .control.grid import last_changes
 from .control.outputs import estimate_of
 from .control.pilot import Density
 from .control.plan import Findings, Plan
@@ -27,8 +28,6 @@ _LAST_TIMES = np.array([0.25, 0.5, 0.62, 0.69, 0.75, 0.83, 0.91, 1])
 def refusal(model: UnitModel, request: Request) -> str | None:
     if math.isinf(model.alpha):
         return "it needs a finite alpha"
-    if model.update.batch and (model.extras or model.update.step):
-        return "in batch mode it knows only gradient flow for the perceptron with a sign teacher"
     if math.isinf(request.times[-1]):
         return "it follows learning through finite times only"
     if (request.fields or request.two_time) and len(request.times) > MAX_OWN_TIMES:
@@ -47,10 +46,7 @@ def run(model: UnitModel, request: Request) -> Estimate:
 
 
 def _solve(model: UnitModel, solved: UnitModel, request: Request) -> Estimate:
-    # Nothing changes while η = 0, so the first time with the same ∫η stands for each.
-    from_zero = np.append(0.0, request.times)
-    clock = np.maximum.accumulate(model.update.schedule.integral(from_zero))
-    asked = from_zero[np.searchsorted(clock, clock[1:])]
+    asked = last_changes(model.update, request.times)
     times = np.union1d(asked, [0, asked[-1] or _INSTANT])
     findings = _pilot(solved, request, times)
     plan = Plan(solved, request, findings, times, first_resolution(request.tol))

@@ -1,70 +1,206 @@
-"""Growing sets of orthonormal functions of the examples, kept in float32 and applied in float64."""
+"""A growing set of functions of the examples, and the passes over them that take most of a run's time.
+
+The first few rows are kept in float64, and the rest in float32. A quick pass applies those in float32 too. It
+scales its operand to a size of about 1, so its rounding is relative to that operand, however small or large.
+"""
+
+import threading
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, fast_kernel
+from dynrep.theory import Array, Indices, aligned, fast_kernel, subroutine
 
-_TILE = 2048  # examples per pass, so that the float64 operand stays in the first cache
+Singles = NDArray[np.float32]
+
+_TILE = 2048  # examples at a time, so that the operand stays in the first cache
+_STAGGER = 16  # extra columns: rows that lie a power of two apart would share their cache sets
+_SMALLEST = np.finfo(float).tiny
+
+_RIDGE = 3e-3
+"""Added to the squares of rows, which may depend on each other. It keeps a projection stable, which then
+leaves this share of an overlap. Orthonormal kicks get none: near rest, the least overlap with them would be a
+force far larger than the true one."""
+
+
+class Room(threading.local):
+    """Memory that each thread reuses from run to run. Touching a new page costs as much as ten passes."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, Singles] = {}
+
+    def rows(self, name: str, least: int, examples: int) -> Singles:
+        """At least so many unfilled rows, in place of the last of this name. Each has spare columns."""
+        width = examples + _STAGGER
+        if name not in self._kept or len(self._kept[name]) < least * width:
+            self._kept[name] = aligned((least * width,), np.float32)
+        kept = self._kept[name]
+        return kept[: len(kept) // width * width].reshape(-1, width)
 
 
 class Basis:
-    """Rows that are orthonormal under the mean over the examples."""
+    """Overlaps are means over the examples, each weighted by its `mass`."""
 
-    def __init__(self, capacity: int, mass: Array) -> None:
-        self._rows, self._mass = (
-            np.empty((capacity, len(mass)), np.float32),
-            mass,
-        )  # unused pages cost nothing
+    def __init__(self, doubles: Array, mass: Array, room: Room) -> None:
+        self._doubles, self._mass, self._room = np.ascontiguousarray(doubles), mass, room
+        self._rows = room.rows("basis", 32, len(mass))
+        self._whitener = np.zeros((0, 0))  # the inverse Cholesky factor of the rows' overlaps and ridges
+        self._ridges: list[float] = []
         self.rank = 0
+        self.quick = True
+        """Whether the passes are in float32, at half the cost."""
+        for row in doubles:
+            self.append(row)
 
     def append(self, row: Array) -> None:
-        if self.rank == len(self._rows):
-            self._rows = np.concatenate([self._rows, np.empty_like(self._rows)])
-        self._rows[self.rank] = row
-        self.rank += 1
+        """Add a row of a size near 1, as it is."""
+        self._append(row, 1.0, self.overlaps(row, 1.0), self.size_of(row) ** 2, _RIDGE)
 
-    def overlaps(self, values: Array) -> Array:
-        """The mean of `values` times each row."""
+    def append_kick(self, row: Array, size: float, overlaps: Array) -> None:
+        """Add a row that is orthogonal to the earlier kicks, scaled from its known size to 1."""
+        self._append(row, size, overlaps, 1.0, 0.0)
+
+    def append_orthogonal(self, row: Array) -> None:
+        """Add a row of a size near 1, made orthogonal to all the others and scaled to that size."""
+        whitener = self._whitener[: self.rank, : self.rank]
+        shares = whitener @ self.overlaps(row, 1.0) @ whitener
+        self.add_to(row, -shares)
+        self._append(row, self.size_of(row), shares * self._ridges, 1.0, _RIDGE)
+
+    def size_of(self, values: Array) -> float:
+        return float(np.sqrt(_mean_product(values, values, self._mass)))
+
+    def overlaps(self, values: Array, size: float) -> Array:
+        """Of `values`, whose rough size is given, with each row."""
         sums = np.zeros(self.rank)
-        _overlaps(self._rows, values * self._mass, sums)
-        return sums / len(values)
+        if size > _SMALLEST:
+            _overlaps(self._doubles, self._rows, self._slow_rows(), self._mass, values, size, sums)
+        return sums
+
+    def overlap_with_last(self, values: Array) -> float:
+        return _mean_product(values, self._rows[self.rank - 1], self._mass)
 
     def add_to(self, values: Array, shares: Array) -> None:
         """values += Σ_i shares_i row_i"""
-        _add(self._rows, shares, values)
+        add_rows(self._doubles, self._rows, self._slow_rows(), shares, True, values)
 
-    def remove_from(self, values: Array) -> Array:
-        """Make `values` orthogonal to the rows. Returns what it had of each."""
-        shares = self.overlaps(values)
-        self.add_to(values, -shares)
-        return shares
+    def add_precisely(self, values: Array, shares: Array) -> None:
+        add_rows(self._doubles, self._rows, self.rank, shares, True, values)
+
+    def add_last_to(self, values: Array, share: float) -> None:
+        _add_row(self._rows[self.rank - 1], share, values)
+
+    def combine(self, shares: Array, out: Array) -> None:
+        """out = Σ_i shares_i row_i"""
+        add_rows(self._doubles, self._rows, self._slow_rows(), shares, False, out)
+
+    def _slow_rows(self) -> int:
+        return min(len(self._doubles), self.rank) if self.quick else self.rank
+
+    def _append(self, row: Array, size: float, overlaps: Array, square: float, ridge: float) -> None:
+        rank = self.rank
+        if rank == len(self._rows):
+            full, self._rows = self._rows, self._room.rows("basis", rank + rank // 2, len(self._mass))
+            self._rows[:rank] = full
+        if rank == len(self._whitener):
+            self._whitener = np.pad(self._whitener, (0, 32 + rank // 2))
+        _store(row, 1 / size, self._rows[rank])
+        whitener = self._whitener[:rank, :rank]
+        along = whitener @ (overlaps / size)
+        across = np.sqrt(max(square + ridge - float(along @ along), _RIDGE**2))
+        self._whitener[rank, :rank], self._whitener[rank, rank] = -(along @ whitener) / across, 1 / across
+        self._ridges.append(ridge)
+        self.rank += 1
 
 
 @fast_kernel
-def _overlaps(rows: NDArray[np.float32], values: Array, sums: Array) -> None:
-    """Two rows at a time, which share the loads of `values`."""
+def _store(values: Array, factor: float, row: Singles) -> None:
+    for i in range(len(values)):
+        row[i] = factor * values[i]
+
+
+@fast_kernel
+def _mean_product(values: Array, others: Array | Singles, mass: Array) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += mass[i] * values[i] * others[i]
+    return total / len(values)
+
+
+@fast_kernel
+def _overlaps(
+    doubles: Array, rows: Singles, slow: int, mass: Array, values: Array, size: float, sums: Array
+) -> None:
+    """The first `slow` rows are applied in float64."""
+    room, factor = np.empty(_TILE, np.float32), 1 / size
+    for start in range(0, len(values), _TILE):
+        tile, weights = values[start : start + _TILE], mass[start : start + _TILE]
+        scaled, share = room[: len(tile)], len(tile) / len(values)
+        for place in range(slow):
+            if place < len(doubles):
+                sums[place] += share * _mean_product(tile, doubles[place, start:], weights)
+            else:
+                sums[place] += share * _mean_product(tile, rows[place, start:], weights)
+        for i in range(len(tile)):
+            scaled[i] = weights[i] * tile[i] * factor
+        for place in range(slow, len(sums), 4):
+            _four_overlaps(rows, place, start, scaled, size / len(values), sums)
+
+
+@subroutine
+def _four_overlaps(rows: Singles, place: int, start: int, tile: Singles, factor: float, sums: Array) -> None:
+    """Four rows share the loads of `tile`. The last row stands in for any that are missing."""
     last = len(sums) - 1
-    for start in range(0, len(values), _TILE):
-        tile = values[start : start + _TILE]
-        for place in range(0, len(sums), 2):
-            one, two = rows[place, start : start + _TILE], rows[min(place + 1, last), start : start + _TILE]
-            first = second = 0.0
-            for i in range(len(tile)):
-                first += one[i] * tile[i]
-                second += two[i] * tile[i]
-            sums[place] += first
-            if place < last:
-                sums[place + 1] += second
+    a, b = rows[place, start:], rows[min(place + 1, last), start:]
+    c, d = rows[min(place + 2, last), start:], rows[min(place + 3, last), start:]
+    first = second = third = fourth = np.float32(0)
+    for i in range(len(tile)):
+        first += a[i] * tile[i]
+        second += b[i] * tile[i]
+        third += c[i] * tile[i]
+        fourth += d[i] * tile[i]
+    totals = first, second, third, fourth
+    for offset in range(min(4, len(sums) - place)):
+        sums[place + offset] += factor * totals[offset]
 
 
 @fast_kernel
-def _add(rows: NDArray[np.float32], shares: Array, values: Array) -> None:
-    last = len(shares) - 1
+def add_rows(doubles: Array, rows: Singles, slow: int, shares: Array, keep: bool, values: Array) -> None:
+    """Add Σ_i shares_i row_i to the values, or to 0. The first `slow` rows are applied in float64."""
+    places, scaled = np.zeros(len(shares) + 3, np.intp), np.zeros(len(shares) + 3, np.float32)
+    size, used = 0.0, 0
+    for place in range(slow, len(shares)):
+        size += abs(shares[place])
+    for place in range(slow, len(shares)):
+        if shares[place] != 0:
+            places[used], scaled[used] = place, shares[place] / size
+            used += 1
+    room = np.empty(_TILE, np.float32)
     for start in range(0, len(values), _TILE):
         tile = values[start : start + _TILE]
-        for place in range(0, len(shares), 2):
-            one, two = rows[place, start : start + _TILE], rows[min(place + 1, last), start : start + _TILE]
-            first, second = shares[place], shares[place + 1] if place < last else 0.0
-            for i in range(len(tile)):
-                tile[i] += first * one[i] + second * two[i]
+        total = room[: len(tile)]
+        total[:] = 0
+        for first in range(0, used, 4):
+            _add_four(rows, places[first:], scaled[first:], start, total)
+        for i in range(len(tile)):
+            tile[i] = size * total[i] + (tile[i] if keep else 0.0)
+        for place in range(slow):
+            if place < len(doubles):
+                _add_row(doubles[place, start:], shares[place], tile)
+            else:
+                _add_row(rows[place, start:], shares[place], tile)
+
+
+@fast_kernel
+def _add_row(row: Array | Singles, share: float, values: Array) -> None:
+    for i in range(len(values) if share else 0):
+        values[i] += share * row[i]
+
+
+@subroutine
+def _add_four(rows: Singles, places: Indices, shares: Singles, start: int, total: Singles) -> None:
+    a, b = rows[places[0], start:], rows[places[1], start:]
+    c, d = rows[places[2], start:], rows[places[3], start:]
+    first, second, third, fourth = shares[0], shares[1], shares[2], shares[3]
+    for i in range(len(total)):
+        total[i] += first * a[i] + second * b[i] + third * c[i] + fourth * d[i]

@@ -1,140 +1,173 @@
-"""The examples and the weights in batch learning, whose time is τ = ∫η dt.
+"""Gradient flow. Its paths are smooth, so the kicks span few directions. Steps are measured in τ = ∫η dt."""
 
-The paths are smooth, so the kicks span few directions. Let F_i be an orthonormal basis of them. Each F_i
-opens one direction of the weights, along which the examples have a fresh normal component e_i. With L the
-coordinates of J, the two processes become
-
-    x = Ry + Σ_i L_i (e_i + F_i/√α)        dL_i/dτ = E[G e_i] + E[G F_i]/√α − γL_i
-"""
+import math
 
 import numpy as np
-from scipy.special import exprel
 
-from dynrep.theory import Array, UnitModel
+from dynrep.theory import Array, UnitModel, fast_kernel
 
-from ..sampling.population import Population
-from ..sampling.sobol import normal_index, normal_table, random_net, uniforms
-from ..scheme import Seed, streams
-from .basis import Basis
+from ..scheme import State
 from .forces import Forces
+from .space import Sampling, Vector, length
+from .weights import ROUNDING, Weights, variables
 
 _TRUNCATION = 0.4  # a new direction waits until it is this share of a step
-_COORDINATES = 16  # of Sobol points; later directions are small, and get pseudo-random normals
-_ROUNDING = 1e-13
-_PUSH = 0.03  # all the pushes that measure the response together, as a share of |J|
+
+_CANCELLATION = 100
+"""The fields are updated by their changes, in float32. That is good enough until a result is so many times
+smaller than its terms: a step than its kicks, as near rest, or √Δ than the distance that J has travelled."""
 
 
-class Flow:
-    """J's coordinates are along the teacher, the start, `pushes` spare directions, and then those of the F_i.
+class Flow(Weights):
+    """A temperature adds half of a step's noise before the step and half after it (Strang's splitting).
 
-    With pushes, examples come in pairs that differ only in the sign of their spare components.
+    The second half waits for the next step, so that the two share one direction.
     """
 
-    def __init__(
-        self, model: UnitModel, population: Population, samples: int, seed: Seed, pushes: int = 0
-    ) -> None:
-        sampling, probing, self._rng = streams(seed, 3)
-        pairs = 2 if pushes else 1
-        self._model, self._copies, self._fixed = model, pairs * population.copies, 2 + pushes
-        self._net = random_net(samples // self._copies, _COORDINATES, sampling)
-        self._coordinates = iter(range(population.dimensions, _COORDINATES))
-        examples = population.draw(uniforms(self._net.part(slice(population.dimensions)).points()))
-        self.y, self.z, start, self.mass = (np.tile(values.ravel(), pairs) for values in examples)
-        self._normals, self._kicks = Basis(self._fixed + 64, self.mass), Basis(64, self.mass)
-        self._normals.append(np.tile(population.signal(examples)[0], pairs))
-        self._add_normal(start)
-        for _ in range(pushes):
-            signs = probing.choice([-1.0, 1.0], samples // 2)
-            self._normals.append(np.concatenate([signs, -signs]))
-        self._truncation = _TRUNCATION * (_PUSH / pushes if pushes else 1)
-        self._waiting = np.zeros(samples)  # own kicks that have no direction yet
-        self._stride, self._last_step = 0.0, np.inf
-        self.J = np.r_[model.student.r0, np.sqrt(model.student.delta0), np.zeros(pushes)]
-        self.x = self._fields()
-        self._move = np.zeros(samples)
-        self.forces = Forces(model, self.x, self.z, self.mass)
+    def __init__(self, model: UnitModel, sampling: Sampling, detail: float = 1.0) -> None:
+        super().__init__(model, sampling, detail)
+        self.clock = 0.0
+        """τ."""
+        self.drift = np.zeros(0)
+        """The change of J in the last step, without the noise."""
+        self.decay = model.update.gamma
+        """Its rate in the last step. On a sphere it is whatever holds J there."""
+        self._fields, self._move = model.teacher.fields, np.zeros(sampling.samples)
+        self._stride = self._travel = self._noise = 0.0
+        self._last_step = math.inf
+        self.forces = Forces(model, self.state, self.x, self.z, self.mass)
 
     @property
     def size(self) -> float:
-        return length(self.J)
+        return math.hypot(length(self.J), self._noise**0.5)
 
     def open(self, step: float) -> None:
         """Leave J = 0 by one Euler step, with the rule's own value at x = 0."""
-        self._apply(self._model.rule(self.x, self.z), step, 0.0)
-        self.x = self._fields()
-        self.forces = Forces(self._model, self.x, self.z, self.mass)
+        force = self.state.rule(self._model)(self.x, self.z)
+        self._apply(force, np.abs(force).max(), step, 0.0)
+        self._move[:] = 0
+        self.forces = Forces(self._model, self.state, self.x, self.z, self.mass)
 
-    def push(self, index: int, step: float) -> None:
-        """Move J a little in a spare direction."""
-        self.J[2 + index] = _PUSH * (self.size or step) / np.sqrt(self._fixed - 2)
-        self.x = self._fields()
-
-    def step(self, step: float) -> float:
-        """Returns Et over the step."""
-        # Decay limits how far a force can move a field, however long the step.
-        gamma = self._model.update.gamma
-        reach = 2 * np.tanh(gamma * step / 2) / gamma if gamma * step > 1e-9 else step
-        self._move *= step / self._last_step
-        error = self.forces.update(self.x, self._move, reach)
-        self._apply(self.forces.g, step, self._truncation)
-        last, self.x, self._last_step = self.x, self._fields(), step
-        self._move = self.x - last
-        return error
-
-    def _fields(self) -> Array:
-        x = self._waiting / self._model.alpha
-        self._normals.add_to(x, self.J)
-        self._kicks.add_to(x, self.J[self._fixed :] / np.sqrt(self._model.alpha))
-        return x
-
-    def _apply(self, force: Array, step: float, truncation: float) -> None:
-        """A constant force on each example, with the decay integrated exactly."""
-        gamma, root_alpha = self._model.update.gamma, np.sqrt(self._model.alpha)
-        decay, duration = np.exp(-gamma * step), step * exprel(-gamma * step)
-        self._waiting *= decay
-        self._waiting += duration * force
-        before, self.J = self.J, decay * self.J + duration * self._normals.overlaps(force)
-        self._absorb()
-        self._stride = max(length(self.J - before), self._stride / 2)
-        least = root_alpha * (truncation * self._stride + _ROUNDING * self.size)
-        if self._size_of(self._waiting) <= least:
-            return
-        self._absorb()  # the first pass leaves rounding errors, which must not become a direction
-        if (size := self._size_of(self._waiting)) > least:
-            self.J = np.append(self.J, size / root_alpha)
-            self._kicks.append(self._waiting / size)
-            self._waiting[:] = 0
-            self._add_normal(np.tile(self._fresh_normal(), self._copies))
-
-    def _absorb(self) -> None:
-        self.J[self._fixed :] += self._kicks.remove_from(self._waiting) / np.sqrt(self._model.alpha)
-
-    def _fresh_normal(self) -> Array:
-        if (coordinate := next(self._coordinates, None)) is None:
-            places = self._rng.integers(
-                len(normal_table()), size=len(self.y) // self._copies, dtype=np.uint16
-            )
+    def advance(self, time: float) -> None:
+        update, middle = self._model.update, (self.time + time) / 2
+        if (rate := update.schedule.constant) is None:
+            step = max(float(np.diff(update.schedule.integral(np.array([self.time, time])))[0]), 0.0)
         else:
-            places = normal_index(self._net.part(slice(coordinate, coordinate + 1)).points()[0])
-        return normal_table().take(places).astype(float)
+            step = rate * (time - self.time)
+        if update.feedback:
+            guess = step * update.feedback(*variables(self._ahead(middle, 0.0)))
+            step *= update.feedback(*variables(self._ahead(middle, guess / self._last_step / 2)))
+        self.time = time
+        if step:
+            self._heat(step / 2)
+            self.observe()
+            size = self._find_forces(step, middle)
+            self._apply(self.forces.g, size, step, _TRUNCATION / self._detail)
+            self._heat(step / 2)
+            self.clock, self._last_step = self.clock + step, step
 
-    def _add_normal(self, normal: Array) -> None:
-        """A new e is independent of all that came before. Making it so in the sample removes most bias."""
-        self._normals.remove_from(normal)
-        self._kicks.remove_from(normal)
-        self._normals.append(normal / self._size_of(normal))
+    def look_ahead(self) -> None:
+        """Find the forces of one more step like the last, without taking it."""
+        if self._last_step < math.inf:
+            self._find_forces(self._last_step, self.time)
+            self.clock += self._last_step
 
-    def _size_of(self, values: Array) -> float:
-        return float(np.sqrt(np.einsum("i,i,i", self.mass, values, values) / len(values)))
+    def observe(self) -> None:
+        if self._noise:
+            self.space.open_for_noise(self.time, (self._J, self._noise**0.5))
+            self.space.basis.add_last_to(self.x, self._noise**0.5)
+            self._noise = 0.0
+
+    def fields(self) -> Array:
+        return self.forces.pinned(self.x)
+
+    def _ahead(self, time: float, stretch: float) -> State:
+        """The state at a time, with J moved on by `stretch` times the last step."""
+        J = self.J
+        J[: len(self.drift)] += stretch * self.drift
+        return State(time, J[: self._fields], length(J[self._fields :]) ** 2 + self._noise, self.b)
+
+    def _find_forces(self, step: float, middle: float) -> float:
+        stretch, decay = step / self._last_step, self.decay
+        if self._model.rule.stateful:
+            self.forces.follow(self._ahead(middle, stretch / 2), 2 * stretch / (1 + stretch))
+        # Decay limits how far a force can move a field, however long the step.
+        reach = 2 * math.tanh(decay * step / 2) / decay if decay * step > 1e-9 else step
+        return self.forces.update(self.x, self._move, stretch, reach, step * self._bias_eta)
+
+    def _heat(self, step: float) -> None:
+        update, q0 = self._model.update, self._model.student.q0
+        if update.temperature and update.spherical:
+            lost = -math.expm1(-2 * update.temperature * step / q0)
+            self._rescale(math.sqrt(1 - lost))
+            self._noise += lost * (q0 - self._noise)
+        else:
+            self._noise += 2 * update.temperature * step
+
+    def _apply(self, force: Array, size: float, step: float, truncation: float) -> None:
+        """A constant force on each example, with the decay integrated exactly."""
+        space, J, model = self.space, self._J, self._model
+        quick = space.basis.quick = step * size < _CANCELLATION * self._stride or not self._stride
+        image = space.image(force, size)
+        shrink, duration = self._response(space.weights(image), step)
+        gain = duration * image
+        gain[space.constant] = step * self._bias_eta * image[space.constant] - shrink * self.b
+        change = gain + shrink * J.coordinates
+        J.coordinates += change
+        self.drift, weights = space.weights(change), self.J
+        self._stride = max(length(self.drift), self._stride / 2)
+        last = self.x if quick else self.x.copy()
+        if quick:
+            space.basis.combine(space.shares(gain), self._move)
+        waiting = _kick(force, duration, shrink, model.alpha, self.mass, self.x, J.kicks, self._move)
+        least, velocity = truncation * self._stride + ROUNDING * length(weights), Vector(image, force)
+        opened = space.open_for_kicks(J, waiting, least, self.time, velocity)
+
+        # The fields catch up with all the kicks that waited, but only the last counts in their speed.
+        lately = duration * velocity.coordinates[-1] if opened else 0.0
+        self._travel = (1 + shrink) * self._travel + length(gain)
+        if quick and self._travel <= _CANCELLATION * math.hypot(length(weights[self._fields :]), opened):
+            space.basis.add_last_to(self.x, opened)
+        else:
+            self.x, self._travel = space.fields(J), 0.0
+        if not quick:
+            self._move, lately = self.x - last, lately - opened
+        space.basis.add_last_to(self._move, lately)
+        if opened and model.update.spherical:
+            self._rescale(model.student.q0**0.5 / self.size)
+
+    def _response(self, force: Array, step: float) -> tuple[float, float]:
+        """(s, d), such that a constant force changes J by sJ + d·force."""
+        if not self._model.update.spherical:
+            shrink = math.expm1(-self.decay * step)
+            return shrink, -shrink / self.decay if shrink else step
+        radius, size = self.size, length(force)
+        if not (turn := step * size / radius) > 0:
+            return 0.0, step
+        # J turns toward the force along a great circle, with d(cosine)/d(turn) = 1 − cosine².
+        cosine, lost = min(max(float(self.J @ force) / radius / size, -1.0), 1.0), -math.expm1(-turn)
+        norm = 1 + cosine + (1 - cosine) * (1 - lost) ** 2
+        self.decay = cosine * size / radius
+        return 2 * (1 - lost) / norm - 1, lost * (2 - (1 - cosine) * lost) / norm * radius / size
 
 
-def length(vector: Array) -> float:
-    return float(np.sqrt(np.square(vector).sum()))
-
-
-def padded(vectors: list[Array]) -> Array:
-    """Coordinates from different times as rows, with zeros for the directions that opened later."""
-    rows = np.zeros((len(vectors), len(vectors[-1])))
-    for row, vector in zip(rows, vectors, strict=True):
-        row[: len(vector)] = vector
-    return rows
+@fast_kernel
+def _kick(
+    force: Array,
+    duration: float,
+    shrink: float,
+    alpha: float,
+    mass: Array,
+    x: Array,
+    kicks: Array,
+    move: Array,
+) -> float:
+    """Add to `move` what needs no other example, and make it. Adds to the kicks, and returns their size."""
+    for i in range(len(x)):
+        move[i] += shrink * x[i] + duration / alpha * force[i]
+        x[i] += move[i]
+    square = 0.0
+    for i in range(len(x)):
+        kicks[i] = (1 + shrink) * kicks[i] + duration * force[i]
+        square += mass[i] * kicks[i] * kicks[i]
+    return math.sqrt(square / len(x))

@@ -1,198 +1,255 @@
-"""The force G on each example over one batch step.
+"""The force G on each example over one step of gradient flow.
 
-G is split into a continuous part and one step function for each jump.
+G is split into a continuous part and one step function for each jump, which `jumps` deals with.
 
 The continuous part solves g = G(x̂ + b·(g − g_last)), where x̂ is the field extrapolated to the step's middle.
 That correction is of second order in the step, and keeps a step of any length stable.
-
-A jump acts for the share of the step that the field spends below it. Where it pushes the field back from
-both sides, the field sticks, and the share is the one that holds it in place.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dynrep.theory import Array, Rule, UnitModel, fast_kernel, kernel, rule_over
+from dynrep.theory import Array, Rule, UnitModel, fast_kernel, kernel, rule_over, subroutine
 
-# The steps are stable if an example's own kick is weighted by more than ½ (continuous part) or ¾ (stuck
-# fields) of the largest eigenvalue of the overlaps, which for kN examples is (1 + √k)².
-_CONTINUOUS_WEIGHT, _STUCK_WEIGHT = 0.55, 0.8
-_CROWD = 0.3  # per weight: so many fields landing at once push each other as stuck ones do
-_LANDING = 2  # steps that a field takes to land and to find its force; it is followed exactly meanwhile
+from ..scheme import State
+from .jumps import LANDING, Gains, Jumps, Regulator, cross
+from .weights import breakpoint_count, mean_of, variables
+
+# The steps are stable if an example's own kick is weighted by more than ½ of the largest eigenvalue of the
+# overlaps, which for αN examples is (1 + √α)².
+_OWN_WEIGHT = 0.55
+_TILE = 256  # examples at a time, so that all their arrays stay in the first cache
+_BESIDE, _BESIDE_ZERO = 1e-12, 1e-200  # how far from a breakpoint its two sides are: relative, and absolute
 
 
 class Pieces(NamedTuple):
-    """The rule for each example, as [breakpoint, example]."""
+    """The rule for each example. The tables are [breakpoint, example]."""
 
     rule: int
+    state: Array
+    jumps: bool
+    flat: bool  # the continuous part is constant
     z: Array
     points: Array
     values: Array  # of the continuous part
     drops: Array  # G below less G above
 
 
-class State(NamedTuple):
-    continuous: Array  # [example]
-    shares: Array  # [breakpoint, example]: of the step that is spent below it
-    stuck_for: NDArray[np.int32]  # [breakpoint, example], in steps
-    negative: Array  # [example]: the share of the step that is spent at x < 0
-
-
-class Secant(NamedTuple):
-    """Two fields between which the solution lies, and the continuous part of G at each."""
-
-    start: Array
-    G_start: Array
-    end: Array
-    G_end: Array
-
-
 class Forces:
     """`g` is the mean force over the latest step."""
 
-    def __init__(self, model: UnitModel, x: Array, z: Array, mass: Array) -> None:
-        self._alpha, self._jumps, self._mass = model.alpha, model.rule.jumps, mass
-        self._pieces = pieces = _pieces(model.rule, z)
-        shares, stuck_for = (x < pieces.points).astype(float), np.zeros(pieces.points.shape, np.int32)
-        self._state = State(np.empty(len(z)), shares, stuck_for, np.empty(len(z)))
-        self._secant = Secant(*np.empty((4, len(z))))
-        _continuous_part(pieces, self._jumps, x, self._state.continuous)
-        self.g = np.empty(len(z))
-        self._moving = self._landing = 0.0  # shares of the examples, in the last step
+    def __init__(self, model: UnitModel, state: State, x: Array, z: Array, mass: Array) -> None:
+        self._model, self._mass, self._regulator = model, mass, Regulator(model.alpha)
+        self._pieces = pieces = _pieces(model.rule, state, z)
+        shares, stuck_for = (x < pieces.points).astype(float), np.zeros(pieces.points.shape, np.float32)
+        self._jumps = Jumps(pieces.points, pieces.drops, np.zeros((0, len(z))), shares, stuck_for)
+        self._continuous, self._middle = np.empty(len(z)), x.copy()
+        self.g = np.empty(len(z)) if pieces.jumps else self._continuous
+        self._error_drops: Array | None = None
+        _start(pieces, x, self._continuous)
 
-    def update(self, x: Array, move: Array, step: float) -> float:
-        """Find `g`, given how far the fields would `move` under the last forces. Returns Et over the step."""
-        pieces, state, own = self._pieces, self._state, step / self._alpha
-        stiffness = own * _CONTINUOUS_WEIGHT * (1 + self._alpha**0.5) ** 2
-        _bracket(pieces, self._jumps, state.continuous, x, move, stiffness, self._secant)
-        _relax(self._secant, state, x, move, stiffness)
-        if self._jumps:
-            inertia = max(_STUCK_WEIGHT * (1 + (self._alpha * self._moving) ** 0.5) ** 2, 1.0)
-            crowded = min(self._alpha * self._landing / _CROWD, 1.0) ** 2
-            self._moving, self._landing = _cross(
-                pieces, state, x, move, own, inertia, 1 + crowded * (inertia - 1)
-            )
-        return _total(pieces, state, self._mass, self.g)
+    def follow(self, state: State, stretch: float) -> None:
+        """Take the rule at a new state. In the step its jumps move `stretch` times as far as to get there."""
+        last, self._pieces = self._pieces, _pieces(self._model.rule, state, self._pieces.z)
+        points, self._error_drops = self._pieces.points, None
+        if last.jumps:
+            slides = stretch * np.nan_to_num(points - last.points, posinf=0, neginf=0)
+            self._jumps = self._jumps._replace(points=points, drops=self._pieces.drops, slides=slides)
+
+    def update(self, x: Array, move: Array, stretch: float, step: float, bias_step: float) -> float:
+        """Find `g`, given that the last forces would move the fields by `stretch` × `move`. Returns ⟨|g|⟩."""
+        alpha, common = self._model.alpha, step * self._model.teacher.mean**2 + bias_step
+        stiffness = _OWN_WEIGHT * (step * (1 + alpha**-0.5) ** 2 + common)
+        gains, found = self._regulator.gains(step / alpha, common), (self._middle, self._continuous, self.g)
+        size, counts = _update(
+            self._pieces, self._jumps, gains, stiffness, x, move, stretch, self._mass, found
+        )
+        self._regulator.count(*counts.tolist())
+        return size
 
     def pinned(self, x: Array) -> Array:
-        """The first fields, with those that are stuck exactly on their breakpoints."""
-        shares, points = self._state.shares[:, : len(x)], self._pieces.points[:, : len(x)]
-        stuck = (self._state.stuck_for[:, : len(x)] >= _LANDING) & (shares > 0) & (shares < 1)
-        return np.where(stuck.any(axis=0), points.max(axis=0, where=stuck, initial=-np.inf), x)
+        """The fields, with those that are stuck exactly on their breakpoints."""
+        return _pinned(self._jumps, x, 0.0, 0.0)
+
+    def error(self) -> float:
+        """Et over the latest step. A field counts as below a jump of G for its share of the step."""
+        metric, z = self._model.metric.vector_address, self._pieces.z
+        if not self._pieces.jumps:
+            return mean_of(metric, self._middle, z, self._mass)
+        x = _pinned(self._jumps, self._middle, _BESIDE, _BESIDE_ZERO)
+        return mean_of(metric, x, z, self._mass) + _error_of_shares(
+            self._jumps, self._weighted_error_drops(), x
+        )
+
+    def _weighted_error_drops(self) -> Array:
+        if self._error_drops is None:
+            jumping, metric, z = self._pieces.drops != 0, self._model.metric, self._pieces.z
+            points = np.where(jumping, self._pieces.points, 0.0)
+            gap = _BESIDE * np.abs(points) + _BESIDE_ZERO
+            self._error_drops = (
+                np.where(jumping, metric(points - gap, z) - metric(points + gap, z), 0.0) * self._mass
+            )
+        return self._error_drops
 
 
-def _pieces(rule: Rule, z: Array) -> Pieces:
-    points, _, above = limits = rule.limits(z)
-    values = above - (limits.drops * (points[:, None] < points)).sum(axis=1)
+def _pieces(rule: Rule, state: State, z: Array) -> Pieces:
+    plain = rule.at(*variables(state))
+    if not breakpoint_count(plain):
+        tables = [np.zeros((0, len(z)))] * 3
+    else:
+        points, _, above = limits = plain.limits(np.array([-1.0, 0, 1]) if rule.sign_only else z)
+        tables = [points, above - (limits.drops * (points[:, None] < points)).sum(axis=1), limits.drops]
+        if rule.sign_only:
+            places = np.sign(z).astype(int) + 1
+            tables = [table.take(places, axis=1) for table in tables]
+    flat = rule.degree == 0 and not rule.stateful
     return Pieces(
-        rule.vector_address, z, points, np.ascontiguousarray(values), np.ascontiguousarray(limits.drops)
+        rule.vector_address,
+        np.array(variables(state)),
+        rule.jumps,
+        flat,
+        z,
+        *map(np.ascontiguousarray, tables),
     )
 
 
-@kernel
-def _continuous_part(pieces: Pieces, jumps: bool, x: Array, out: Array) -> None:
-    points, values, drops = pieces.points, pieces.values, pieces.drops
-    rule_over(pieces.rule, x, pieces.z, out)
-    for place in range(len(points) if jumps else 0):
-        for i in range(len(x)):
-            out[i] -= drops[place, i] * (x[i] < points[place, i])
-    for place in range(len(points) if jumps else 0):
-        for i in range(len(x)):
-            if x[i] == points[place, i]:
-                out[i] = values[place, i]
-
-
-@kernel
-def _bracket(
-    pieces: Pieces, jumps: bool, g: Array, x: Array, move: Array, stiffness: float, secant: Secant
-) -> None:
-    """Enclose the solution for the continuous part within one smooth piece. `stiffness` is b."""
-    points, values = pieces.points, pieces.values
-    start, G_start, end, G_end = secant
-    for i in range(len(x)):
-        start[i] = x[i] + move[i] / 2
-    _continuous_part(pieces, jumps, start, G_start)
-    for i in range(len(x)):
-        end[i] = start[i] + stiffness * (G_start[i] - g[i])
-    _continuous_part(pieces, jumps, end, G_end)
-    for place in range(len(points)):
-        for i in range(len(x)):
-            point = points[place, i]
-            if (point - start[i]) * (end[i] - point) > 0:
-                image = x[i] + move[i] / 2 + stiffness * (values[place, i] - g[i])
-                if (image > point) == (end[i] > start[i]):
-                    start[i], G_start[i] = point, values[place, i]
-                else:
-                    end[i], G_end[i] = point, values[place, i]
-
-
-@kernel
-def _relax(secant: Secant, state: State, x: Array, move: Array, stiffness: float) -> None:
-    """One secant step for the continuous part. Where G rises, nothing holds the field back."""
-    start, G_start, end, G_end = secant
-    g, negative = state.continuous, state.negative
-    along = negative  # the solution's place between start and end, until the last loop overwrites it
-    for i in range(len(x)):
-        shortfall = x[i] + move[i] / 2 + stiffness * (G_start[i] - g[i]) - start[i]
-        span = end[i] - start[i] + stiffness * (G_start[i] - G_end[i])
-        share = shortfall / span
-        along[i] = min(share, 1.0) if share > 0 else 0.0
-    for i in range(len(x)):
-        g[i] = G_start[i] + along[i] * (G_end[i] - G_start[i])
-    for i in range(len(x)):
-        # The share of a straight path that lies below 0 is less noisy than the sign of its middle.
-        middle = start[i] + along[i] * (end[i] - start[i])
-        negative[i] = min(max(0.5 - middle / (abs(move[i]) + 1e-300), 0.0), 1.0)
-
-
-@kernel
-def _cross(
-    pieces: Pieces, state: State, x: Array, move: Array, own: float, inertia: float, landing_inertia: float
-) -> tuple[float, float]:
-    """Update the share of each jump. Returns the shares of the examples that changed it, and that landed.
-
-    A unit force moves its own field by `own`. Stuck fields all push each other, so they correct their
-    shares by only 1/`inertia` of what each would need alone.
-    """
-    points, drops, shares, stuck_for = pieces.points, pieces.drops, state.shares, state.stuck_for
-    moving = landing = 0
-    for place in range(len(points)):
-        for i in range(len(x)):
-            push = own * drops[place, i]
-            if push == 0:
-                continue
-            gap, share, age = points[place, i] - x[i], shares[place, i], stuck_for[place, i]
-            above = move[i] - push * share
-            below = above + push
-            holding, trapped = (gap - above) / push, (below > 0) & (above < 0)
-            rising = gap / below if below > gap else 1.0
-            falling = 1 - gap / above if above < gap else 0.0
-            free = share + (holding - share) / landing_inertia if trapped else rising if gap > 0 else falling
-            share = share + (holding - share) / inertia if age >= _LANDING else free
-            between = (share > 0) & (share < 1)
-            # A field stays in this regime until it is a whole push away, or those at the edge would rattle.
-            held = (holding > -1) & (holding < 2) if age else between & trapped
-            stuck_for[place, i] = (age + 1) * held
-            share = min(max(share, 0.0), 1.0)
-            changed = share != shares[place, i]
-            moving += changed
-            landing += changed & (age < _LANDING)
-            shares[place, i] = share
-            if points[place, i] == 0:
-                state.negative[i] = share
-    return moving / len(x), landing / len(x)
-
-
 @fast_kernel
-def _total(pieces: Pieces, state: State, mass: Array, g: Array) -> float:
-    z, drops, shares, negative = pieces.z, pieces.drops, state.shares, state.negative
-    wrong = 0.0
+def _error_of_shares(jumps: Jumps, error_drops: Array, x: Array) -> float:
+    """What the mean error gains if the shares, and not the fields `x`, say who is below a jump."""
+    total = 0.0
+    for place in range(len(error_drops)):
+        drops, points, shares = error_drops[place], jumps.points[place], jumps.shares[place]
+        for i in range(len(x)):
+            total += drops[i] * (shares[i] - (1.0 if x[i] < points[i] else 0.0))
+    return total / len(x)
+
+
+@kernel
+def _pinned(jumps: Jumps, fields: Array, beside: float, beside_zero: float) -> Array:
+    """The fields, with those that are stuck or on a jump put a little above it."""
+    x = fields.copy()
+    for place in range(len(jumps.points)):
+        points, shares, ages = jumps.points[place], jumps.shares[place], jumps.stuck_for[place]
+        drops = jumps.drops[place]
+        for i in range(len(x)):
+            point, field = points[i], x[i]
+            held = ((ages[i] >= LANDING) & (shares[i] > 0) & (shares[i] < 1)) | (
+                (field == point) & (drops[i] != 0)
+            )
+            x[i] = point + (beside * abs(point) + beside_zero) if held else field
+    return x
+
+
+@kernel
+def _start(pieces: Pieces, x: Array, out: Array) -> None:
+    _continuous_part(pieces, 0, x, out)
+
+
+@kernel
+def _update(
+    pieces: Pieces,
+    jumps: Jumps,
+    gains: Gains,
+    stiffness: float,
+    x: Array,
+    last_move: Array,
+    stretch: float,
+    mass: Array,
+    found: tuple[Array, Array, Array],
+) -> tuple[float, Array]:
+    """Fills `found` with the fields at the step's middle, the continuous part of g, and g.
+
+    Returns ⟨|g|⟩, and the means of what `cross` adds up.
+    """
+    room, size, counts = np.empty((6, _TILE)), 0.0, np.zeros(4)
+    for first in range(0, len(x), _TILE):
+        tile = slice(first, first + _TILE)
+        middle, continuous, g = found[0][tile], found[1][tile], found[2][tile]
+        count = len(g)
+        secant = room[0, :count], room[1, :count], room[2, :count], room[3, :count]
+        move = room[4, :count]
+        _extrapolate(x[tile], last_move[tile], stretch, move, middle)
+        if not pieces.flat:
+            _bracket(pieces, first, continuous, middle, stiffness, secant)
+            _relax(secant, continuous, middle, stiffness, room[5])
+        if pieces.jumps:
+            for i in range(count):
+                g[i] = continuous[i]
+            cross(jumps, gains, first, x[tile], pieces.z[tile], move, g, room, counts)
+        size += _weighted_size(g, mass[tile])
+    for place in range(len(counts)):
+        counts[place] /= len(x)
+    return size / len(x), counts
+
+
+Secant = tuple[Array, Array, Array, Array]
+"""Two fields between which the solution lies, each followed by the continuous part of G there."""
+
+
+@subroutine
+def _extrapolate(x: Array, last_move: Array, stretch: float, move: Array, middle: Array) -> None:
+    for i in range(len(x)):
+        move[i] = stretch * last_move[i]
+        middle[i] = x[i] + move[i] / 2
+
+
+@subroutine
+def _continuous_part(pieces: Pieces, first: int, x: Array, out: Array) -> None:
+    rule_over(pieces.rule, x, pieces.z[first : first + len(x)], out, pieces.state)
+    for place in range(len(pieces.points) if pieces.jumps else 0):
+        points, drops = pieces.points[place, first:], pieces.drops[place, first:]
+        for i in range(len(x)):
+            drop = drops[i]
+            out[i] -= drop if x[i] < points[i] else 0.0
+    for place in range(len(pieces.points) if pieces.jumps else 0):
+        points, values = pieces.points[place, first:], pieces.values[place, first:]
+        for i in range(len(x)):
+            value, found = values[i], out[i]
+            out[i] = value if x[i] == points[i] else found
+
+
+@subroutine
+def _bracket(pieces: Pieces, first: int, g: Array, middle: Array, stiffness: float, secant: Secant) -> None:
+    """Enclose the solution for the continuous part within one smooth piece."""
+    start, G_start, end, G_end = secant
+    _continuous_part(pieces, first, middle, G_start)
     for i in range(len(g)):
-        g[i] = state.continuous[i]
-        wrong += mass[i] * (0.5 + (negative[i] - 0.5) * (1.0 if z[i] > 0 else -1.0))
-    for place in range(len(drops)):
+        start[i] = middle[i]
+        end[i] = middle[i] + stiffness * (G_start[i] - g[i])
+    _continuous_part(pieces, first, end, G_end)
+    for place in range(len(pieces.points)):
+        points, values = pieces.points[place, first:], pieces.values[place, first:]
+        crossed = 0
         for i in range(len(g)):
-            g[i] += drops[place, i] * shares[place, i]
-    return wrong / len(g)
+            crossed += (points[i] - start[i]) * (end[i] - points[i]) > 0
+        for i in range(len(g) if crossed else 0):
+            point = points[i]
+            if (point - start[i]) * (end[i] - point) > 0:
+                image = middle[i] + stiffness * (values[i] - g[i])
+                if (image > point) == (end[i] > start[i]):
+                    start[i], G_start[i] = point, values[i]
+                else:
+                    end[i], G_end[i] = point, values[i]
+
+
+@subroutine
+def _relax(secant: Secant, g: Array, middle: Array, stiffness: float, along: Array) -> None:
+    """One secant step for `g` and `middle`. Where G rises, nothing holds the field back."""
+    start, G_start, end, G_end = secant
+    for i in range(len(g)):
+        shortfall = (middle[i] - start[i]) + stiffness * (G_start[i] - g[i])
+        share = shortfall / ((end[i] - start[i]) + stiffness * (G_start[i] - G_end[i]))
+        along[i] = min(share, 1.0) if share > 0 else 0.0
+    for i in range(len(g)):
+        g[i] = G_start[i] + along[i] * (G_end[i] - G_start[i])
+    for i in range(len(g)):
+        middle[i] = start[i] + along[i] * (end[i] - start[i])
+
+
+@subroutine
+def _weighted_size(g: Array, mass: Array) -> float:
+    size = 0.0
+    for i in range(len(g)):
+        size += mass[i] * abs(g[i])
+    return size

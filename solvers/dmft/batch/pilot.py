@@ -1,18 +1,27 @@
 """The pilot of batch learning, and the scheme for the runs that follow it."""
 
+import math
+
 import numpy as np
 
-from dynrep.theory import Array, Request, UnitModel
+from dynrep.theory import Q_LIMIT, Array, NotCovered, Request, UnitModel
 
-from ..control.pilot import Rates, run_pilot
+from ..control.pilot import MAX_STEPS, Density, Rates, run_pilot
 from ..control.plan import Findings
 from ..sampling.population import Population
-from ..scheme import State, Stop, out_of_range
-from ..sensitivity import closest, fastest_rate, sensitivity
-from .flow import Flow, length, padded
-from .scheme import Batch
+from ..scheme import Stop, out_of_range
+from ..sensitivity import closest, fastest_rate, leverage, sensitivity
+from .basis import Room
+from .epochs import Epochs
+from .flow import Flow
+from .scheme import PILOT_SAMPLES, Descent, GradientFlow
+from .space import Sampling, length, padded
+from .weights import variables
 
-_SAMPLES = 2048
+MAX_DIRECTIONS = 600
+"""Where noise keeps opening them. The work grows as their square, and each needs several examples."""
+
+_FINER = 3  # about so many steps of a run make one of the pilot
 _STEP = {False: 0.1, True: 0.06}  # of the coarse grid in arc length, for a continuous rule and one with jumps
 
 _STUCK_GROWTH = 0.06
@@ -34,64 +43,90 @@ _VANISHED = 1e-4  # of the largest |J|; the same share of the time must be left 
 _LAST_FALL = 0.1  # of the largest |J|: below it the steps of a collapse shorten no further
 
 
-class BatchStepper:
-    stable_step = np.inf
+class FlowStepper:
+    """Its speeds are per unit of τ."""
 
-    def __init__(self, model: UnitModel, population: Population, opening: float, request: Request) -> None:
-        self._model, self._population, self._at_rest = model, population, _AT_REST * min(request.tol, 1e-3)
-        self.flow = Flow(model, population, _SAMPLES, (request.seed, 0))
+    def __init__(self, model: UnitModel, sampling: Sampling, opening: float, request: Request) -> None:
+        self._model, self._mirrored = model, sampling.population.copies > 1
+        self._at_rest = _AT_REST * min(request.tol, 1e-3)
+        self.flow = Flow(model, sampling)
+        self.states = [self.flow.state]
+        rule, update = self.flow.state.rule(model), model.update
+        self._kinked = rule.breaks_at_zero and not rule.jumps
+        # What an example's own kick does not hold back is taken explicitly, and noise keeps exciting it.
+        explicit = update.spherical or update.temperature or update.feedback or model.rule.uses - {"t"}
+        self.stable_step = 1.0 if explicit else np.inf
         if opening:
             self.flow.open(opening)
-        self._times, self._sizes, self._travelled = [0.0], [self.size], [0.0]
+        self._clocks, self._sizes, self._travelled = [0.0], [self.size], [0.0]
         self._speeds: list[float] = []
         self._fadings: list[float] = []
-        self.states = [population.start]
 
     @property
     def size(self) -> float:
-        return self.flow.size
+        return math.hypot(self.flow.size, self.flow.b)
 
     def rates(self, eta: float, longest: float) -> Rates:
-        model, flow = self._model, self.flow
-        found = sensitivity(model.rule, flow.x, flow.z, flow.mass / _SAMPLES, flow.size, length(flow.J[1:]))
-        stiffness = fastest_rate(found.slope, found.own_slope / model.alpha) + model.update.gamma
-        first = found.force * (1 + 1 / model.alpha) / (flow.size or np.inf)
+        model, flow, update = self._model, self.flow, self._model.update
+        state, mass = flow.state, flow.mass / PILOT_SAMPLES
+        found = sensitivity(state.rule(model), flow.x, flow.z, mass, self.size, state.Delta**0.5)
+        stiffness = fastest_rate(found.slope * leverage(model), found.own_slope / model.alpha) + abs(
+            flow.decay
+        )
+        first = found.force * (1 + 1 / model.alpha) / (self.size or np.inf) + self._warming()
         speed = max(self._speeds[-1], self._fadings[-1]) if self._speeds else first
         # A step is stable at any length, but lags behind the force by a time that must stay short.
-        return Rates(stiffness, 0.0, 3 * (np.sqrt(stiffness * speed) + speed))
+        limiting = max(3 * (np.sqrt(stiffness * speed) + speed), stiffness / self.stable_step)
+        eta *= update.feedback(*variables(state)) if update.feedback else 1.0
+        return Rates(eta * stiffness, 0.0, eta * limiting)
 
     def advance(self, times: Array, lump: float) -> None:
-        flow, rule = self.flow, self._model.rule
-        for step in np.diff(times):
-            J, x = flow.J.copy(), flow.x
-            flow.step(step)
-        size = max(flow.size, length(J)) or 1.0
+        flow, fields = self.flow, self._model.teacher.fields
+        for time in times[1:]:
+            J, b, x, size, clock = flow.J, flow.b, flow.x.copy(), self.size, flow.clock
+            flow.advance(time)
+            if out_of_range(self.size * self.size):
+                break
+        if self._model.update.temperature:
+            _require_few_directions(_FINER * len(flow.J), "with a temperature each time step opens one")
+        self._clocks.append(flow.clock)
+        self._sizes.append(self.size)
+        self.states.append(flow.state)
+        size, step = max(self.size, size) or 1.0, flow.clock - clock
+        change = np.diff(padded([J, flow.J]), axis=0)[0]
+        if self._model.update.temperature and step:
+            change = flow.drift
         # Close to the teacher, a turn matters in proportion to the angle that is left.
-        change, across = np.diff(padded([J, flow.J]), axis=0)[0], max(length(flow.J[1:]), length(J[1:]))
-        moved = relative = float(np.hypot(change[0] / size, length(change[1:]) / max(across, _NARROW * size)))
-        if self._population.copies > 1:  # a small R may grow unnoticed beside J
-            moved = relative = max(moved, abs(flow.J[0] - J[0]) / (abs(flow.J[0]) + 1e-300))
-        if rule.breaks_at_zero and not rule.jumps:  # fields that creep up to a kink must not overshoot it
+        across = max(length(flow.J[fields:]), length(J[fields:]), _NARROW * size)
+        along = math.hypot(length(change[:fields]), flow.b - b)
+        moved = relative = math.hypot(along / size, length(change[fields:]) / across)
+        if self._mirrored:  # a small R may grow unnoticed beside J
+            moved = relative = max(moved, length(change[:fields]) / (length(flow.J[:fields]) + 1e-300))
+        if self._kinked:  # fields that creep up to a kink must not overshoot it
             changes = np.abs(flow.x - x) / (np.abs(flow.x) + np.abs(x) + _PILE_AT_REST * size)
-            relative = max(moved, float(flow.mass @ changes) / _SAMPLES)
-        self._times.append(times[-1])
-        self._sizes.append(flow.size)
+            relative = max(moved, float(flow.mass @ changes) / PILOT_SAMPLES)
         self._travelled.append(self._travelled[-1] + moved * (len(times) - 1))
-        self._speeds.append(relative / step)
-        self.states.append(State(times[-1], flow.J[:1].copy(), length(flow.J[1:]) ** 2, 0.0))
+        self._speeds.append(
+            relative / step + self._warming() if step else max(self._speeds[-1:], default=0.0)
+        )
         early, late = self._moves()
-        fading = np.log(2 * early / late) / (0.4 * times[-1]) if 0 < late < 2 * early else 0.0
+        fading = np.log(2 * early / late) / (0.4 * flow.clock) if 0 < late < 2 * early else 0.0
         self._fadings.append(_FADING * fading * (not self._model.rule.jumps))
+
+    def _warming(self) -> float:
+        """The rate at which the noise changes |J|."""
+        return self._model.update.temperature / (self.size * self.size or np.inf)
 
     def _moves(self) -> Array:
         """How far J has moved, for its length, in the second quarter and the second half of the time."""
-        times = self._times[-1] * np.array([0.25, 0.5, 1])
-        return np.diff(np.asarray(np.interp(times, self._times, self._travelled)))
+        times = self._clocks[-1] * np.array([0.25, 0.5, 1])
+        return np.diff(np.asarray(np.interp(times, self._clocks, self._travelled)))
 
     def speeds(self, times: Array) -> Array:
         sizes = np.array(self._sizes)
         floor = _LAST_FALL * np.maximum.accumulate(sizes) * self._collapsed()
         speeds = np.maximum(self._speeds, _RUNS_FADING * np.array(self._fadings))
+        speeds *= np.diff(self._clocks) / np.diff(times)
         return np.asarray(np.nan_to_num(speeds * np.fmin(sizes / floor, 1)[1:]))
 
     def ending(self, remaining: float) -> Stop | None:
@@ -99,35 +134,76 @@ class BatchStepper:
             return stop
         if self._collapsed():
             return Stop.COLLAPSED
-        rule = self._model.rule
-        piled = rule.breaks_at_zero and not rule.jumps and not self._model.update.gamma
+        if self._model.uses_time or self._model.update.temperature:
+            return None
+        piled = self._kinked and not self._model.update.gamma
         early, late = self._moves()
         slowed = late <= min(early / 2, 1e-3 * self._travelled[-1])
         return Stop.SETTLED if slowed and late < (_PILE_AT_REST if piled else self._at_rest) else None
 
     def _collapsed(self) -> bool:
         vanished = self._model.rule.jumps_at_zero and self.size < _VANISHED * max(self._sizes)
-        return vanished and _VANISHED * self._speeds[-1] * self._times[-1] > 0.1
+        return vanished and _VANISHED * self._speeds[-1] * self._clocks[-1] > 0.1
 
 
 def pilot(model: UnitModel, population: Population, request: Request, times: Array) -> Findings:
-    opening = (
-        _OPENING * min(times[1], model.alpha, 1)
-        if model.student.q0 == 0 and model.rule.jumps_at_zero
-        else 0.0
-    )
+    sampling = Sampling(population, PILOT_SAMPLES, (request.seed, 0), Room())
     with np.errstate(all="ignore"):  # a pilot that diverges says so itself
-        stepper = BatchStepper(model, population, opening, request)
-        density = run_pilot(model, stepper, times, request.progress)
+        return (_of_flow if model.update.step is None else _of_epochs)(model, sampling, request, times)
+
+
+def _of_flow(model: UnitModel, sampling: Sampling, request: Request, times: Array) -> Findings:
+    at_zero = not (model.student.q0 or model.student.b0 or model.update.temperature)
+    opening = _OPENING * min(times[1], model.alpha, 1) if at_zero and model.rule.jumps_at_zero else 0.0
+    stepper = FlowStepper(model, sampling, opening, request)
+    density = run_pilot(model, stepper, times, request.progress)
     if model.rule.jumps:
         density = density._replace(growth=_STUCK_GROWTH)
-    scheme = Batch(
-        model, population, opening, (len(stepper.flow.J), len(density.mesh)), density.stop is Stop.COLLAPSED
-    )
+    size, collapses = (len(stepper.flow.J), len(density.mesh)), density.stop is Stop.COLLAPSED
     return Findings(
         density,
         _STEP[model.rule.jumps],
-        lambda end, steps: np.array([0, end]),
-        lambda job: [scheme],
+        lambda end, steps: np.union1d([0, end], model.time_breakpoints(end)),
+        lambda job: [GradientFlow(model, sampling.population, job.times, size, opening, collapses)],
         closest(stepper.states),
     )
+
+
+def _of_epochs(model: UnitModel, sampling: Sampling, request: Request, times: Array) -> Findings:
+    """The epochs are the grid, so this pilot only counts their directions and finds where they end."""
+    update = model.update
+    assert update.step is not None
+    if (count := max(update.steps_by(times[-1:])[0], 2)) > MAX_STEPS:
+        raise NotCovered(
+            f"dmft cannot do this job: it has {count:,.0f} epochs, and the limit is {MAX_STEPS:,}; stop "
+            "earlier, or leave out step to get gradient flow"
+        )
+    if update.temperature:
+        _require_few_directions(count, "with a temperature each epoch opens one")
+    mesh, epochs = update.step * np.arange(count + 1), Epochs(model, sampling)
+    states, stop = [epochs.state], None
+    for time in mesh[1:]:
+        epochs.advance(time)
+        _require_few_directions(len(epochs.J), "noisy or chaotic epochs keep opening them")
+        request.progress(0.0)
+        if stop := out_of_range(epochs.size * epochs.size):
+            mesh = np.append(mesh[mesh <= time], time + update.step)
+            break
+        states.append(epochs.state)
+    stop_time = next((state.t for state in states if state.Q > Q_LIMIT), epochs.time)
+    counts, size = np.arange(len(mesh), dtype=float), (len(epochs.J), len(mesh))
+    return Findings(
+        Density(mesh, counts, counts, np.ones(len(mesh) - 1), stop, stop_time),
+        1.0,
+        lambda end, steps: np.array([0, end]),
+        lambda job: [Descent(model, sampling.population, job.times, size)],
+        closest(states),
+    )
+
+
+def _require_few_directions(count: float, reason: str) -> None:
+    if count > MAX_DIRECTIONS:
+        raise NotCovered(
+            f"dmft cannot do this job: in batch mode it follows J along at most {MAX_DIRECTIONS} directions, "
+            f"and {reason}; stop earlier, or use the simulator"
+        )

@@ -1,6 +1,8 @@
 """One run of batch learning on a given grid."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,31 +11,145 @@ from dynrep.theory import Array, Progress, UnitModel
 
 from ..sampling.population import Population, resampled
 from ..scheme import CALL, RULE, Cost, Job, Path, Run, Sample, Seed, Stop, Variation, out_of_range
-from .flow import Flow, length, padded
+from .basis import Room
+from .epochs import Epochs
+from .flow import Flow
+from .normals import COORDINATES, Guide
+from .space import Sampling, length, padded
+from .weights import Weights, breakpoint_count
 
+PILOT_SAMPLES = 2048
+
+_GUIDE_DETAIL = 4  # the guide must hold the directions that any run opens
+_GUIDE_RANK = 192  # it stops there, since its cost grows as the square
+_ROW = 1.5  # the work of one pass over one row of the basis
 _NEARLY_ZERO = 0.03  # of the largest |J| so far
 _RATTLING = 20  # steps, in which a J that moves smoothly travels about its own length at most
 
 
-class _Path(NamedTuple):
-    J: Array  # [time, coordinate]
-    errors: list[float]  # Et at the start, and over each step
-    sample: list[Sample]
+class _Reading(NamedTuple):
+    """At a watched time."""
+
+    J: Array
+    b: float
+    Et: float
+    sample: Sample | None
+
+
+class _Record(NamedTuple):
+    readings: list[_Reading]
     stop: Stop | None
+    stop_time: float
 
 
 @dataclass(frozen=True)
-class Batch:
+class Batch(ABC):
     model: UnitModel
     population: Population
-    opening: float
-    """The length of the Euler step that leaves J = 0, if one is needed."""
+    times: Array
+    """The finest grid of the jobs that it will get."""
     pilot: tuple[int, int]
-    """The rank of its basis, and its steps."""
-    collapses: bool
-    """Whether the pilot fell to J = 0."""
+    """The directions that the pilot opened, and its steps."""
+    room: Room = field(default_factory=Room, kw_only=True)
 
     order = 2.0
+
+    def run(self, job: Job, seed: Seed, report: Progress) -> Run:
+        readings, stop, stop_time = self._follow(job, seed, report, pushes=0)
+        fields = self.model.teacher.fields
+        J = padded([each.J for each in readings], fields)
+        b, Et = np.array([(each.b, each.Et) for each in readings]).reshape(-1, 2).T
+        path = Path(J[:, :fields], np.square(J[:, fields:]).sum(axis=1), b, Et)
+        run = Run(path, stop, stop_time, [each.sample for each in readings if each.sample] or None)
+        if job.two_time:  # J gets a small push in a spare direction at each watched time, and we follow it
+            pushed = self._follow(job._replace(kept=0), seed, report, len(job.watched)).readings
+            pushes = padded([each.J for each in pushed], fields)[:, fields + 1 :][:, : len(pushed)]
+            run = run._replace(C=np.einsum("ia,ja->ij", J, J), K=np.tril(pushes / np.diag(pushes)))
+        return run
+
+    @abstractmethod
+    def _follow(self, job: Job, seed: Seed, report: Progress, pushes: int) -> _Record: ...
+
+    @abstractmethod
+    def _guiding(self, sampling: Sampling) -> Weights:
+        """The guide at its start."""
+
+    def _sampling(self, job: Job, seed: Seed, pushes: int) -> Sampling:
+        return Sampling(self.population, job.samples, seed, self.room, self._guide, pushes)
+
+    @cached_property
+    def _guide(self) -> Guide:
+        weights = self._guiding(Sampling(self.population, PILOT_SAMPLES, (0,), Room()))
+        path, first = [weights.J], self.model.teacher.fields + 1
+        for time in self.times[1:]:
+            weights.advance(time)
+            if len(weights.J) > _GUIDE_RANK or out_of_range(weights.size**2):
+                break
+            path.append(weights.J)
+        return Guide.along(self.times, padded(path)[:, first:])
+
+    def _read(self, weights: Weights, job: Job, seed: Seed, index: int, pushes: int) -> _Reading:
+        weights.observe()
+        if pushes:
+            weights.push(index, job.times[1])
+        sample = None
+        if job.kept:
+            chosen = resampled(weights.mass, job.kept, np.random.default_rng(seed))
+            output = self.model.teacher.output(weights.space.y[:, chosen])
+            sample = Sample(weights.fields()[chosen], output, weights.z[chosen])
+        return _Reading(weights.J, weights.b, weights.error(), sample)
+
+    def _cost(self, job: Job, directions: float, per_step: float, samples: int) -> Cost:
+        """A direction has two rows, half of which exist at the average step. Opening it takes 3.5 passes."""
+        steps, rows = len(job.times), 2 * directions
+        passes = (2 * steps + 3.5 * directions) * rows / 2 + (directions + 10) * min(rows, COORDINATES)
+        return Cost(
+            CALL * (50 * steps + 100 * directions) + 4 * directions * rows**2,
+            steps * per_step + _ROW * passes + RULE * (50 + 3 * directions + len(job.watched)),
+            8 * (len(job.watched) * directions + 2 * rows**2),
+            6 * rows + 4 * COORDINATES + 200,
+            samples,
+            fewest=max(1 << 10, 1 << int(2 * rows).bit_length()),
+        )
+
+
+@dataclass(frozen=True)
+class Descent(Batch):
+    """For epochs of finite size, which are the grid's steps."""
+
+    def variations(self) -> list[Variation]:
+        """Kicks that wait for a direction leave an error of the square of their size."""
+        return [
+            Variation(lambda job: job._replace(detail=job.detail / 2), "detail", 2.0, gain=0.0, doubt=0.5)
+        ]
+
+    def cost(self, job: Job) -> Cost:
+        directions = min(self.pilot[0] * job.detail**0.5, len(job.times) * 2)
+        return self._cost(job, directions, RULE * 10 + _ROW * directions, 1 << 15)
+
+    def _guiding(self, sampling: Sampling) -> Weights:
+        return Epochs(self.model, sampling, _GUIDE_DETAIL)
+
+    def _follow(self, job: Job, seed: Seed, report: Progress, pushes: int) -> _Record:
+        epochs = Epochs(self.model, self._sampling(job, seed, pushes), job.detail)
+        readings: list[_Reading] = []
+        for k, time in enumerate(job.times[: job.watched[-1] + 1]):
+            if k:
+                epochs.advance(time)
+            if stop := out_of_range(epochs.size**2):
+                return _Record(readings, stop, time)
+            if k == job.watched[len(readings)]:
+                readings.append(self._read(epochs, job, seed, len(readings), pushes))
+            report(k / len(job.times))
+        return _Record(readings, None, np.inf)
+
+
+@dataclass(frozen=True)
+class GradientFlow(Batch):
+    opening: float
+    """The length of the Euler step that leaves J = 0, if one is needed."""
+    collapses: bool
+    """Whether the pilot fell to J = 0."""
 
     def variations(self) -> list[Variation]:
         """|J| may be as small as the opening step is short."""
@@ -43,75 +159,102 @@ class Batch:
         return [longer] if self.opening else []
 
     def cost(self, job: Job) -> Cost:
-        """Where G jumps, the rank grows with the steps. Other rules need little more than the pilot's."""
-        steps, jumps = len(job.times), self.model.rule.jumps
-        rank = min(self.pilot[0] * (steps / self.pilot[1]) ** (0.7 if jumps else 0.3), steps)
-        per_step = RULE * (6 + 4 * jumps) + rank * (6 + 8 * rank / steps)
-        return Cost(
-            CALL * 100 * steps,
-            steps * per_step,
-            8 * steps * rank,
-            16 * rank + 200,
-            1 << (14 if jumps else 15),
-        )
+        """The rougher the rule, the faster the directions multiply as the steps shrink."""
+        rule, steps = self.model.rule, len(job.times)
+        breaks = breakpoint_count(rule)
+        growth = 1.0 if self.model.update.temperature else 0.7 if rule.jumps else 0.4
+        directions = min(self.pilot[0] * (steps / self.pilot[1]) ** growth, 2 * steps)
+        per_step = RULE * (6 + 3 * breaks * rule.jumps + 60 * breaks * (rule.stateful and not rule.sign_only))
+        # Fields that pile up at a kink make Et noisy. At a jump they do too, but there the basis is large.
+        return self._cost(job, directions, per_step, 1 << (15 if breaks and not rule.jumps else 14))
 
-    def run(self, job: Job, seed: Seed, report: Progress) -> Run:
-        path = self._follow(job, seed, report, pushes=0)
-        watched = job.watched[job.watched < len(path.J)]
-        middles = np.r_[0, job.times + _steps(job) / 2][: len(path.errors)]
-        J, Et = path.J[watched], np.interp(job.times[watched], middles, path.errors)
-        run = Run(
-            Path(J[:, :1], np.square(J[:, 1:]).sum(axis=1), np.zeros(len(J)), Et), sample=path.sample or None
-        )
-        if path.stop:
-            run = run._replace(stop=path.stop, stop_time=job.times[len(path.J)])
-        if job.two_time:  # J gets a small push in a spare direction at each watched time, and we follow it
-            pushed = self._follow(job, seed, report, len(job.watched)).J
-            pushes = pushed[job.watched[job.watched < len(pushed)], 2:]
-            pushes = pushes[:, : len(pushes)]
-            run = run._replace(C=np.einsum("ia,ja->ij", J, J), K=np.tril(pushes / np.diag(pushes)))
-        return run
+    def _guiding(self, sampling: Sampling) -> Weights:
+        flow = Flow(self.model, sampling, _GUIDE_DETAIL)
+        if self.opening:
+            flow.open(self.opening)
+        return flow
 
-    def _follow(self, job: Job, seed: Seed, report: Progress, pushes: int) -> _Path:
-        flow = Flow(self.model, self.population, job.samples, seed, pushes)
-        errors = [float(np.mean(flow.mass * self.model.metric(flow.x, flow.z)))]
-        chosen = resampled(flow.mass, job.kept, np.random.default_rng(seed))
-        places = {int(place): index for index, place in enumerate(job.watched)}
-        path, sample, watch, stop = [], [], _Collapse(self), None
-        for k, step in enumerate(_steps(job)):
-            if stop := out_of_range(flow.size**2) or watch(job.times, flow.J):
+    def _follow(self, job: Job, seed: Seed, report: Progress, pushes: int) -> _Record:
+        flow, watch = Flow(self.model, self._sampling(job, seed, pushes)), _Collapse(self)
+        watched, stop, errors = set(job.watched.tolist()), None, _StepErrors(self.model, flow)
+        readings: list[_Reading] = []
+        for k in range(len(job.times)):
+            if stop := out_of_range(flow.size**2) or watch(job.times, flow):
                 break
-            if pushes and k in places:
-                flow.push(places[k], step)
-            path.append(flow.J.copy())
-            if job.kept and k in places:
-                sample.append(Sample(flow.forces.pinned(flow.x)[chosen], flow.y[chosen], flow.z[chosen]))
+            if k in watched:
+                readings.append(self._read(flow, job, seed, len(readings), pushes))
+                errors.watch()
             if self.opening and not k:
                 flow.open(self.opening / job.detail)
-            errors.append(flow.step(step))
+            if k + 1 < len(job.times):
+                flow.advance(job.times[k + 1])
+            elif errors.needed:
+                flow.look_ahead()
+            errors.stepped()
             report(k / len(job.times))
-        return _Path(padded(path), errors, sample, stop)
+        if errors.needed:
+            readings = [each._replace(Et=Et) for each, Et in zip(readings, errors.at_watched(), strict=True)]
+        return _Record(readings, stop, job.times[k] if stop else np.inf)
 
 
-def _steps(job: Job) -> Array:
-    """One more than the grid has, so that Et at its end lies between two steps like the others."""
-    return np.diff(job.times, append=2 * job.times[-1] - job.times[-2])
+class _StepErrors:
+    """Et where G has breakpoints, at which fields gather.
+
+    Only the forces tell reliably on which side those are, so Et is taken over steps and interpolated in τ.
+    """
+
+    def __init__(self, model: UnitModel, flow: Flow) -> None:
+        self.needed, self._flow, self._model = bool(breakpoint_count(model.rule)), flow, model
+        self._errors = {0.0: flow.error()}  # by the τ of a step's middle
+        self._watched: list[tuple[float, float]] = []  # t and τ
+        self._start = self._clock = 0.0  # τ before and after the latest step
+
+    def watch(self) -> None:
+        self._watched.append((self._flow.time, self._clock))
+        self._measure()
+
+    def stepped(self) -> None:
+        if self._flow.clock > self._clock:
+            self._start, self._clock = self._clock, self._flow.clock
+            if (
+                self._model.rule.time_breakpoints
+                or (self._watched[-1:]
+                and self._watched[-1][1] == self._start)
+            ):
+                self._measure()
+
+    def at_watched(self) -> list[float]:
+        middles, errors = np.array(list(self._errors.items())).T
+        found = []
+        for time, clock in self._watched:
+            after = np.searchsorted(middles, clock)
+            if time in self._model.rule.time_breakpoints and after > 1:  # the next step has another rule
+                slope = (errors[after - 1] - errors[after - 2]) / (middles[after - 1] - middles[after - 2])
+                found.append(errors[after - 1] + slope * (clock - middles[after - 1]))
+            else:
+                found.append(np.interp(clock, middles, errors))
+        return found
+
+    def _measure(self) -> None:
+        if self.needed and (middle := (self._start + self._clock) / 2) not in self._errors:
+            self._errors[middle] = self._flow.forces.error()
 
 
 class _Collapse:
     """Watches a run for J falling to 0, as a rule that jumps at x = 0 can make it do in a finite time."""
 
-    def __init__(self, scheme: Batch) -> None:
+    def __init__(self, scheme: GradientFlow) -> None:
         self._scheme, self._last = scheme, np.zeros(0)
         self._sizes: list[float] = []
         self._moves: list[float] = []
 
-    def __call__(self, times: Array, J: Array) -> Stop | None:
+    def __call__(self, times: Array, flow: Flow) -> Stop | None:
         if not self._scheme.collapses:
             return None
+        J = np.r_[flow.b, flow.J]
         self._sizes.append(length(J))
         if len(self._last):
-            self._moves.append(length(np.diff(padded([self._last, J]), axis=0)))
+            self._moves.append(length(np.diff(padded([self._last, J]), axis=0)[0]))
         self._last = J
         return Stop.COLLAPSED if self._rattles() or self._falls(times) else None
 

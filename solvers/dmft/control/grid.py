@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Indices
+from dynrep.theory import Array, Indices, Update
 
 from ...shared.interpolation import cubic_stencils
 from ..scheme import half_steps, running
@@ -16,7 +16,7 @@ _FIRST_STEP = 1 / 8  # of the next; it has no step before it to extrapolate from
 
 
 class Grid(NamedTuple):
-    times: Array  # of the coarse grid
+    times: Array  # of the coarse grid, or of the epochs if they are the steps
     watched: Indices  # the places in it that the outputs need
     stencil: Indices  # [output, 4]: places in `watched`
     cubic: Array  # [output, 4]: their weights
@@ -26,6 +26,24 @@ class Grid(NamedTuple):
     def nearest(self) -> Indices:
         """The place in `watched` that is closest to each output."""
         return self.stencil[:, 0]
+
+
+def last_changes(update: Update, times: Array) -> Array:
+    """For each time, the first at which J is the same: the end of an epoch, or of a stretch with η > 0."""
+    if update.step is not None:
+        return update.step * update.steps_by(times)
+    from_zero = np.append(0.0, times)
+    clock = np.maximum.accumulate(update.schedule.integral(from_zero))
+    return from_zero[np.searchsorted(clock, clock[1:])]
+
+
+def grid_of_epochs(update: Update, times: Array) -> Grid:
+    """For epochs of finite size. They are the steps, and an output is the state after the last that ended."""
+    assert update.step is not None
+    watched, places = np.unique(update.steps_by(times).astype(np.intp), return_inverse=True)
+    weights = np.tile([1.0, 0, 0, 0], (len(times), 1))
+    epochs = update.step * np.arange(max(watched[-1], 1) + 1)
+    return Grid(epochs, watched, np.repeat(places[:, None], 4, axis=1), weights, weights)
 
 
 def make_grid(density: Density, step: float, edges: Array, times: Array, gap: float) -> Grid:

@@ -7,6 +7,7 @@ from dynrep.theory import Array, Estimate, Indices, Snapshot, TwoTime, UnitModel
 from ..scheme import Stop
 from .endings import NOWHERE, Curves, event_of
 from .ensemble import Ensemble
+from .grid import last_changes
 from .observables import cosine_names
 
 
@@ -14,7 +15,8 @@ def estimate_of(model: UnitModel, ensemble: Ensemble, curves: Curves) -> Estimat
     """`model` may have a decay that was left out of the runs."""
     plan, request = ensemble.plan, ensemble.plan.request
     clock = model.update.schedule.integral(request.times[: len(curves.places)])
-    shrinkage, moved = (model.update.gamma - plan.model.update.gamma) * clock, clock > 0
+    shrinkage = (model.update.gamma - plan.model.update.gamma) * clock
+    moved = last_changes(model.update, request.times)[: len(clock)] > 0
     values, errors = _in_own_units(model, curves, shrinkage)
     for name, exact in _start(model).items():
         values[name][~moved] = exact
@@ -65,7 +67,8 @@ def _start(model: UnitModel) -> dict[str, Array | float]:
 def _snapshots(
     ensemble: Ensemble, places: Indices, shrinkage: Array, values: dict[str, Array]
 ) -> list[Snapshot]:
-    model, times = ensemble.plan.model, ensemble.plan.request.times
+    model = ensemble.plan.model
+    times = last_changes(model.update, ensemble.plan.request.times)
     samples = [run.sample for run in ensemble.runs if run.sample]
 
     def snapshot(index: int, place: int) -> Snapshot:

@@ -11,7 +11,7 @@ import numpy as np
 from dynrep.theory import Array, Request, UnitModel
 
 from ..scheme import Job, Scheme, State, Variation, half_steps
-from .grid import Grid, epochs_on, make_grid
+from .grid import Grid, epochs_on, grid_of_epochs, make_grid
 from .pilot import Density
 
 MEMORY = 700e6
@@ -64,6 +64,8 @@ class Plan:
 
     @cached_property
     def grid(self) -> Grid:
+        if not self.model.update.continuous:
+            return grid_of_epochs(self.model.update, self.times)
         density, step = self.findings.density, self.findings.step * self.resolution.step
         own = self.request.fields or self.request.two_time
         gap = 0.0 if own else 0.05 if len(self.times) <= _FEW_TIMES else 0.5
@@ -73,8 +75,10 @@ class Plan:
 
     @cached_property
     def job(self) -> Job:
-        times, epochs = half_steps(self.grid.times), self._epochs(self._lumps)
-        return Job(times, epochs, 2 * self.grid.watched, self.resolution.samples, self.resolution.detail)
+        grid, (_, samples, detail) = self.grid, self.resolution
+        if not self.model.update.continuous:
+            return Job(grid.times, np.arange(len(grid.times), dtype=float), grid.watched, samples, detail)
+        return Job(half_steps(grid.times), self._epochs(self._lumps), 2 * grid.watched, samples, detail)
 
     @cached_property
     def scheme(self) -> Scheme:
@@ -94,17 +98,14 @@ class Plan:
         ratio = samples / small
         doubt = 1.25 / (ratio - 1) if ratio > 8 else 1 / (ratio**0.5 - 1)
         found = [
-            Variation(
-                _coarser,
-                "step",
-                order,
-                gain=1 / (2**order - 1),
-                doubt=1 / 3,
-                period=4 if cost.shares_noise else 2,
-            ),
             Variation(lambda job: job._replace(samples=small), "samples", 2.0, 0.0, doubt, period=2),
             *self.scheme.variations(),
         ]
+        if self.model.update.continuous:
+            period = 4 if cost.shares_noise else 2
+            found.insert(
+                0, Variation(_coarser, "step", order, 1 / (2**order - 1), doubt=1 / 3, period=period)
+            )
         if (self._lumps > 1).any():
             # Twice the added noise. Where G breaks at 0, its effect on Et may go as its square root.
             epochs = self._epochs(2 * self._lumps - 1)

@@ -1,0 +1,67 @@
+"""Gradient descent in steps of finite size, exactly as an optimiser takes them:
+
+v ← βv + mean ξG − γJ + noise        J ← J + hηv
+"""
+
+import math
+
+import numpy as np
+
+from dynrep.theory import Array, UnitModel, fast_kernel, rule_over
+
+from ..scheme import streams
+from .space import Sampling, length
+from .weights import ROUNDING, Weights, breakpoint_count, variables
+
+_OF_SPREAD = 0.01  # a new direction waits until it is this share of √Δ, which it then changes by 0.005%
+_OF_STEP = 0.2  # or this share of a step, where fields can gather within a step of a breakpoint
+
+
+class Epochs(Weights):
+    def __init__(self, model: UnitModel, sampling: Sampling, detail: float = 1.0) -> None:
+        super().__init__(model, sampling, detail)
+        self._velocity, self._force = self.space.vector(), np.empty(sampling.samples)
+        self._joining = streams((*sampling.seed, 1), 1)[0]
+        self._of_step = _OF_STEP if breakpoint_count(model.rule) else math.inf
+
+    def advance(self, time: float) -> None:
+        space, J, velocity, update = self.space, self._J, self._velocity, self._model.update
+        assert update.step is not None
+        state, beta, force = variables(self.state), update.momentum, self._force
+        rate, self.time = update.step * update.rate(*state), time
+        _evaluate(self._model.rule.vector_address, self.x, self.z, np.array(state), force)
+        if update.batch_share < 1:
+            joined = self._joining.random(len(force) // space.copies, np.float32) < update.batch_share
+            force *= np.tile(joined, space.copies) / update.batch_share
+
+        pull = space.image(force, np.abs(force).max())
+        mean_force = pull[space.constant]
+        pull -= update.gamma * J.coordinates
+        pull[space.constant] = self._bias_eta * mean_force
+        velocity.coordinates = beta * velocity.coordinates + pull
+        J.coordinates += rate * velocity.coordinates
+        _kick(force, beta, update.gamma, rate, velocity.kicks, J.kicks)
+        if update.temperature and rate:
+            noise = math.sqrt(2 * update.temperature / rate)
+            space.open_for_noise(time, (J, rate * noise), (velocity, noise))
+
+        weights, stride = self.J, rate * length(space.weights(velocity.coordinates))
+        spread = length(weights[self._model.teacher.fields :])
+        least = min(_OF_SPREAD * spread, self._of_step * stride or math.inf) if stride else 0.0
+        least = least / self._detail + ROUNDING * length(weights)
+        space.open_for_kicks(J, space.basis.size_of(J.kicks), least, time, velocity)
+        self.x = space.fields(J)
+        if update.spherical:
+            self._rescale(self._model.student.q0**0.5 / self.size)
+
+
+@fast_kernel
+def _evaluate(rule: int, x: Array, z: Array, state: Array, out: Array) -> None:
+    rule_over(rule, x, z, out, state)
+
+
+@fast_kernel
+def _kick(force: Array, beta: float, gamma: float, rate: float, velocity: Array, kicks: Array) -> None:
+    for i in range(len(force)):
+        velocity[i] = beta * velocity[i] + force[i] - gamma * kicks[i]
+        kicks[i] += rate * velocity[i]

@@ -1,0 +1,137 @@
+"""The share of a step for which each jump of G acts on each example.
+
+A jump acts for the share of the step that the field spends below it. Where it pushes the field back from
+both sides, the field sticks, and the share is the one that holds it in place.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynrep.theory import Array, subroutine
+
+LANDING = 2
+"""Steps that a field takes to land and to find its force. It is followed exactly meanwhile."""
+
+# The steps are stable if a stuck example's own kick is weighted by more than ¾ of the largest eigenvalue of
+# the overlaps, which for kN examples is (1 + √k)².
+_STUCK_WEIGHT = 0.8
+_CROWD = 0.3  # per weight: so many fields landing at once push each other as stuck ones do
+
+_CENTRING, _MOST_OFFSET = 0.2, 0.25
+"""Stuck fields trail their jump while their shares drift, which acts like a small margin. So they aim at an
+offset, which each step corrects by this share of their mean distance. Both are measured in pushes."""
+
+
+class Jumps(NamedTuple):
+    """Each as [breakpoint, example]."""
+
+    points: Array
+    drops: Array  # G below less G above
+    slides: Array  # how far the points move in the step; it has no rows if they stay
+    shares: Array  # of the step that is spent below the point
+    stuck_for: NDArray[np.float32]  # in steps
+
+
+class Gains(NamedTuple):
+    own: float
+    """How far a unit force moves its own field. Times a jump's drop it is a push."""
+    stuck: float
+    """Stuck fields all push each other, so they make only this share of the correction that each needs."""
+    landing: float
+    offset: float
+    """Where stuck fields aim, toward the side of the label."""
+
+
+class Regulator:
+    """Chooses each step's gains from the counts of the step before."""
+
+    def __init__(self, alpha: float) -> None:
+        self._alpha, self._offset, self._moving, self._landing = alpha, 0.0, 0.0, 0.0
+
+    def gains(self, own: float, common: float) -> Gains:
+        """A unit force on all examples moves all fields by `common`, through a threshold or the clusters."""
+        largest = (1 + (self._alpha * self._moving) ** 0.5) ** 2 + self._moving * common / own
+        inertia = max(_STUCK_WEIGHT * largest, 1.0)
+        crowded = min(self._landing * (self._alpha + common / own) / _CROWD, 1.0) ** 2
+        return Gains(own, 1 / inertia, 1 / (1 + crowded * (inertia - 1)), self._offset)
+
+    def count(self, moving: float, landing: float, stuck: float, distance: float) -> None:
+        """Take the means of what `cross` adds up."""
+        offset = self._offset - _CENTRING * distance / stuck if stuck else 0.0
+        self._offset, self._moving, self._landing = (
+            min(max(offset, -_MOST_OFFSET), _MOST_OFFSET),
+            moving,
+            landing,
+        )
+
+
+@subroutine
+def cross(
+    jumps: Jumps,
+    gains: Gains,
+    first: int,
+    x: Array,
+    z: Array,
+    move: Array,
+    g: Array,
+    room: Array,
+    sums: Array,
+) -> None:
+    """Update the shares of the examples from `first` on, and add their jumps to `g`.
+
+    Adds up the fields that changed a share, those that landed, those that are stuck, and their distances.
+    """
+    found, ages, gaps, moves = room[0], room[1], room[2], room[3]
+    for place in range(len(jumps.points)):
+        points, drops = jumps.points[place, first:], jumps.drops[place, first:]
+        shares, stuck_for = jumps.shares[place, first:], jumps.stuck_for[place, first:]
+        for i in range(len(x)):
+            gaps[i], moves[i] = points[i] - x[i], move[i]
+        if len(jumps.slides):
+            for i, slide in enumerate(jumps.slides[place, first : first + len(x)]):
+                gaps[i], moves[i] = gaps[i] - slide / 2, moves[i] - slide
+        for i in range(len(x)):
+            side = 1.0 if z[i] > 0 else -1.0
+            found[i], ages[i], gaps[i] = _share(
+                gaps[i], moves[i], drops[i], shares[i], stuck_for[i], side, gains
+            )
+        moving = landing = stuck = 0
+        for i in range(len(x)):
+            changed, gap = found[i] != shares[i], gaps[i]
+            held = (stuck_for[i] >= LANDING) & (shares[i] > 0) & (shares[i] < 1)
+            moving += changed
+            landing += changed & (stuck_for[i] < LANDING)
+            stuck += held
+            gaps[i] = gap if held else 0.0
+        distance = 0.0
+        for i in range(len(x)):
+            shares[i], stuck_for[i] = found[i], ages[i]
+        for i in range(len(x)):
+            g[i] += drops[i] * found[i]
+            distance -= gaps[i]
+        for index, count in enumerate((moving, landing, stuck)):
+            sums[index] += count
+        sums[3] += distance
+
+
+@subroutine
+def _share(
+    gap: float, move: float, drop: float, last: float, age: float, side: float, gains: Gains
+) -> tuple[float, float, float]:
+    """For a field that is `gap` below a jump: its new share and age, and its gap in pushes, times `side`."""
+    push = gains.own * drop
+    above, inverse = move - push * last, 1 / push
+    below = above + push
+    holding, trapped = (gap - above) * inverse + side * gains.offset, (below > 0) & (above < 0)
+    reach = gap / (below if gap > 0 else above)
+    rising, falling = reach if below > gap else 1.0, 1 - reach if above < gap else 0.0
+    crossing, stuck = rising if gap > 0 else falling, age >= LANDING
+    relaxed = last + (holding - last) * (gains.stuck if stuck else gains.landing)
+    share = relaxed if stuck | trapped else crossing
+    # A field stays in this regime until it is a whole push away, or those at the edge would rattle.
+    staying, caught = (holding > -1) & (holding < 2), (share > 0) & (share < 1) & trapped
+    held = (staying & (age > 0)) | (caught & (age == 0))
+    share = min(max(share, 0.0), 1.0) if push != 0 else 1.0 if gap > 0 else 0.0
+    return share, age + 1 if held else 0.0, side * gap * inverse

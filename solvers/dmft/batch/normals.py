@@ -1,0 +1,77 @@
+"""The examples' fresh normal components along each new direction.
+
+Any orthonormal combinations of independent normals will do. Those are chosen that follow a small run made
+beforehand, the guide. Its path's principal components then get the first Sobol coordinates, which are the
+most even. And runs on different grids get nearly the same fields, although they open different directions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Array, fast_kernel
+
+from ..sampling.sobol import BITS, NORMAL_BITS, Bits, Net, normal_table
+from .basis import Room, Singles, add_rows
+
+COORDINATES = 40  # of Sobol points; all further components are small, and are pseudo-random
+_USED_UP = 1e-9  # the guide has nothing new at a time when it leaves the directions so far by less than this
+_FRESH = (
+    1e-3  # the least variance that is pseudo-random, unless a direction lies within the Sobol coordinates
+)
+
+
+class Guide(NamedTuple):
+    times: Array
+    path: Array
+    """[time, principal component]: the part of J that lies along the opened directions."""
+
+    @classmethod
+    def along(cls, times: Array, path: Array) -> "Guide":
+        path = path / np.maximum(np.abs(path).max(axis=1, keepdims=True, initial=0), 1e-300)
+        return cls(times, path @ np.linalg.eigh(path.T @ path).eigenvectors[:, ::-1])
+
+
+class Normals:
+    """Without a guide, each direction takes the next Sobol coordinate."""
+
+    def __init__(self, net: Net, rng: np.random.Generator, guide: Guide | None, room: Room) -> None:
+        self._count, self._rng, self._guide = 1 << len(net.generators), rng, guide
+        self._chosen = np.zeros((0, guide.path.shape[1] if guide else len(net.shift)))
+        half, used = len(net.generators) // 2, min(self._chosen.shape[1], len(net.shift))
+        self._rows = room.rows("normals", used, self._count)[:used]
+        _look_up(net.points(half), net.offsets(half), normal_table(), self._rows)
+
+    def draw(self, time: float) -> Array:
+        """For a direction that opens at this time. They may overlap a little with earlier ones."""
+        direction, normals = self._direction(time), np.empty(self._count)
+        shares = direction[: len(self._rows)]
+        add_rows(np.zeros((0, 0)), self._rows, 0, shares, False, normals)
+        if (rest := 1 - float(shares @ shares)) > _USED_UP:
+            places = self._rng.integers(len(normal_table()), size=self._count, dtype=np.uint16)
+            normals += max(rest, _FRESH) ** 0.5 * normal_table().take(places)
+        return normals
+
+    def _direction(self, time: float) -> Array:
+        """A unit vector that is orthogonal to those before, or else 0."""
+        chosen, guide = self._chosen, self._guide
+        if guide is None:
+            wanted = np.arange(chosen.shape[1]) == len(chosen)
+        else:
+            wanted = guide.path[min(int(np.searchsorted(guide.times, time)), len(guide.path) - 1)]
+        for _ in range(2):  # against rounding
+            wanted = wanted - chosen @ wanted @ chosen
+        if (size := np.linalg.norm(wanted)) < _USED_UP:
+            return np.zeros(0)
+        self._chosen = np.vstack([chosen, wanted / size])
+        return self._chosen[-1]  # type: ignore[no-any-return]
+
+
+@fast_kernel
+def _look_up(starts: Bits, offsets: Bits, table: Singles, rows: Singles) -> None:
+    for coordinate in range(len(rows)):
+        low = offsets[coordinate]
+        for block, start in enumerate(starts[coordinate]):
+            tile = rows[coordinate, block * len(low) :]
+            for i in range(len(low)):
+                tile[i] = table[np.uint32((start ^ low[i]) >> (BITS - NORMAL_BITS))]
