@@ -4,10 +4,10 @@ import numba
 import numpy as np
 
 from dynrep.solvers.dmft.online.arrivals import Timing
-from dynrep.solvers.dmft.online.memory.optimiser import Optimiser
 from dynrep.solvers.dmft.online.memory.presentations import Presentations
 from dynrep.solvers.dmft.online.memory.process import Network, Process, Start, Steps
 from dynrep.solvers.dmft.online.memory.scheme import running_sums
+from dynrep.solvers.dmft.online.optimiser import Optimiser
 from dynrep.theory import LANES
 
 ALPHA, ETA, GAMMA, END, STEPS = 3.0, 0.5, 0.05, 12.0, 120

@@ -155,11 +155,7 @@ def pilot(model: UnitModel, population: Population, request: Request, times: Arr
         # Short steps suit the memory scheme, which averages over presentations, until a cycle fixes them.
         cycling = model.update.order == "cyclic" and job.epochs[-1] > 1
         surplus = History(model, population).needed_surplus(job)
-        if (
-            not History(model, population).applies
-            or stepper.narrow_pile
-            or surplus > (_MOST_SURPLUS if cycling else 1)
-        ):
+        if not population.plain or stepper.narrow_pile or surplus > (_MOST_SURPLUS if cycling else 1):
             return [memory]
         history = History(model, population, long_waits, int(surplus))
         # Running sums do not know when in the epoch an example is due, unless steps resolve its phases. The

@@ -19,8 +19,6 @@ Where G breaks at x = 0, a presentation's effect on Et fades as a√age, and the
 integral over ages by ζ(−½)·a·dt^1.5. The provisional kick, whose age is dt, measures a√dt with weight ½.
 """
 
-STRONGEST_DECAY = 10.0  # e-folds in one step; only a J that nothing kicks any more takes longer steps
-
 
 def step_order(model: UnitModel) -> float:
     """Where G jumps, diffusion within a step changes a share √dt of the kicks."""

@@ -15,6 +15,9 @@ _PROBES = 2048
 _RARE = 0.02
 """If the rule acts on under this share of the examples, ⟨|G|⟩²/⟨G²⟩, they get half of the sample."""
 
+_SMALL_COSINE = 0.05
+"""A start further than this from a symmetric one is far outside the noise in R, which is under 0.005."""
+
 _CELLS = np.r_[0, ndtr(np.linspace(-7.5, 7.5, 63)), 1]
 """Of each uniform, for importance sampling. They reach as far into the tails as a float can tell from 1."""
 
@@ -56,7 +59,8 @@ class Population:
     def _image_signs(self) -> list[int]:
         """The factor on z in each copy. An image has the opposite y, and is as likely as its original."""
         model = self._model
-        if not model.symmetric_in_R or model.stays_orthogonal:
+        small = self.start.R @ self.start.R <= _SMALL_COSINE**2 * self.start.Q
+        if not (model.symmetric_in_R and small) or model.stays_orthogonal:
             return [1]
         if model.teacher.even:
             return [1, 1]

@@ -12,16 +12,21 @@ from dynrep.theory import (
     LANES,
     Array,
     Indices,
+    Lanes,
     Rows,
     dot,
     fast_kernel,
     filled,
-    kernel,
+    inlined,
     load,
+    narrowed,
     rule_over,
     store,
+    widened,
+    zero_rows,
 )
 
+from ..optimiser import Controls
 from .visits import LATE, REDONE, Visits
 from .weights import Weights
 
@@ -31,7 +36,7 @@ CHUNK = 32
 
 class Blocks(NamedTuple):
     mass: Array  # [block]: the share of all examples that one of its examples stands for
-    y: Rows  # [block]
+    y: Rows  # [block, teacher field]
     z: Array  # [block, lane]
     provisional: Rows  # [block]: the kicks of the last half step, which the next visit redoes
     innovations: Rows  # [visit]: e
@@ -45,8 +50,20 @@ class Scratch(NamedTuple):
     fields: Rows  # [CHUNK]
     x: Array  # [lane]
     G: Array  # [lane]
-    kick: Array  # [lane]
     stein: Array  # [step]
+
+
+def no_scratch(steps: int) -> Scratch:
+    return Scratch(zero_rows(CHUNK), np.zeros(LANES), np.zeros(LANES), np.zeros(steps))
+
+
+@inlined
+def signal(y: Rows, block: int, R: Array, row: int, scale: float) -> Lanes:
+    """scale × R[row]·y."""
+    total, fields = filled(0.0), R.shape[1]
+    for field in range(fields):
+        total = total + filled(scale * R[row, field]) * load(y, block * fields + field)
+    return total
 
 
 @fast_kernel
@@ -65,7 +82,7 @@ def draw_fields(
         row = np.uint64(blocks.factor_start[block])
         new_row = row + np.uint64(count * (count + 1) // 2)
         variance = covariance[k]
-        cavity = filled(weights.R[k] * scale) * load(blocks.y, block)
+        cavity = signal(blocks.y, block, weights.R, k, scale)
         memory = filled(weights.b[k] * scale)
         for past in range(count):
             then = np.uint64(step[np.uint64(first + past)])
@@ -85,73 +102,77 @@ def draw_fields(
         store(fields, place, memory + cavity)
 
 
-@kernel
+@fast_kernel
 def present(
-    blocks: Blocks, visits: Visits, chunk: Indices, rule: int, rates: Array, decay: float, scratch: Scratch
+    blocks: Blocks,
+    visits: Visits,
+    chunk: Indices,
+    rule: int,
+    error: int,
+    rates: Array,
+    controls: Controls,
+    scratch: Scratch,
 ) -> float:
     """f_k: take back the provisional kicks, then add ηG(x, z) for each presentation in turn.
 
-    `rates` has η for each kind of presentation. Returns what the redoing added to Et.
+    `rates` has η for each kind of presentation. Returns what the redoing added to Et, unless `error` is 0.
     """
-    fields, x, G, kick, _ = scratch
-    provisional, kicks = blocks.provisional, blocks.kicks
+    fields, x, G, _ = scratch
     k = visits.step[chunk[0]]
     unit, last_unit = blocks.unit[k], blocks.unit[max(k - 1, 0)]
-    scale, late_scale = 1 / unit, 1 / (unit * decay)
     added = 0.0
+
+    def total_error(z: Array) -> float:
+        rule_over(error, x, z, G)
+        total = 0.0
+        for lane in range(LANES):
+            total += G[lane]
+        return total
+
     for place in range(len(chunk)):
         visit = chunk[place]
         block = visits.block[visit]
-        z = blocks.z[block]
-        for lane in range(LANES):
-            kick[lane] = -last_unit * provisional[block, lane]
-            x[lane] = unit * fields[place, lane] + kick[lane]
+        z, field = blocks.z[block], widened(load(fields, place), unit)
+        measured = error and visits.counts[visit, REDONE]
+        if measured:
+            store(x, 0, field)
+            added -= blocks.mass[block] * total_error(z)
+        kick = settled = filled(-last_unit / unit) * load(blocks.provisional, block)
         for kind in range(3):
-            rate, count = rates[kind], visits.counts[visit, kind]
             if kind == LATE:
-                for lane in range(LANES):
-                    kicks[visit, lane] = kick[lane] * scale
-                    kick[lane] = 0.0
-            for _ in range(count):
-                rule_over(rule, x, z, G)
-                for lane in range(LANES):
-                    x[lane] += rate * G[lane]
-                    kick[lane] += rate * G[lane]
-            if kind == REDONE and count:
-                flips = 0
-                for lane in range(LANES):
-                    flips += _sign(fields[place, lane] * z[lane]) - _sign(x[lane] * z[lane])
-                added += flips * blocks.mass[block] / 2
-        for lane in range(LANES):
-            provisional[block, lane] = kick[lane] * scale
-            kicks[visit, lane] += kick[lane] * late_scale
+                field, settled, kick = field + widened(kick, unit), kick, filled(0.0)
+            for _ in range(visits.counts[visit, kind]):
+                store(x, 0, field + widened(kick, unit))
+                rule_over(rule, x, z, G, controls.before if kind == REDONE else controls.after)
+                kick = kick + narrowed(load(G, 0), rates[kind] / unit)
+            if measured and kind == REDONE:
+                store(x, 0, field + widened(kick, unit))
+                added += blocks.mass[block] * total_error(z)
+        store(blocks.provisional, block, kick)
+        store(blocks.kicks, visit, settled + filled(1 / controls.decay[0]) * kick)
     return added
-
-
-@kernel
-def _sign(value: float) -> int:
-    return int(value > 0) - int(value < 0)
 
 
 @fast_kernel
 def tally(
     blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, alpha: float, stein: Array
-) -> tuple[float, float]:
+) -> float:
     """Add to Cov(u_k, u_l) = αE[f_k f_l] and to Γ_k, from LᵀΓ_k = αE[f_k e].
 
-    Returns the chunk's parts of αE[f_k y] and αE[f_k].
+    Add to the pull αE[f_k y], and return the chunk's part of αE[f_k].
     """
     step, factor, unit, feedback = visits.step, blocks.factor, blocks.unit, weights.feedback
     k = step[chunk[0]]
     covariance = weights.sources[k + 1]
-    pull = push = 0.0
+    push, fields = 0.0, weights.R.shape[1]
     for visit in chunk:
         block = visits.block[visit]
         first = visits.first[block]
         count = visit - first + 1
         kick = load(blocks.kicks, visit)
         scale = alpha * blocks.mass[block] * unit[k]
-        pull += scale * dot(kick, load(blocks.y, block))
+        for field in range(fields):
+            weights.R[k + 1, field] += scale * dot(kick, load(blocks.y, block * fields + field))
         push += scale * dot(kick, filled(1.0))
         for past in range(np.uint64(count)):
             other = first + np.int64(past)
@@ -164,4 +185,4 @@ def tally(
             feedback[np.uint64(step[np.uint64(first + past)])] += scale * entry
             for column in range(np.uint64(past)):
                 stein[column] -= entry * factor[row + column]
-    return pull, push
+    return push

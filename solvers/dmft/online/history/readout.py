@@ -1,16 +1,29 @@
 """The training fields of on-line learning, read from the blocks' histories after a run.
 
-Given an example's visits, its field at any other time is Gaussian. Averaging the chance of an error,
-and not a count of errors, removes that part of the sampling noise.
+Given an example's visits, its field at any other time is Gaussian. For the sign error, averaging the chance
+of an error removes that part of the sampling noise. Any other error is averaged over two opposite draws.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, Indices, Rows, dot, fast_kernel, filled, load, store, zero_rows
+from dynrep.theory import (
+    LANES,
+    Array,
+    Indices,
+    Rows,
+    dot,
+    fast_kernel,
+    filled,
+    load,
+    rule_over,
+    store,
+    widened,
+    zero_rows,
+)
 
-from .blocks import Blocks
+from .blocks import Blocks, Scratch, signal
 from .visits import Visits
 from .weights import Weights
 
@@ -24,7 +37,8 @@ class Readout(NamedTuple):
     """The weights' moments at the watched nodes, in each node's unit, and room for one block's fields."""
 
     watched: Indices
-    R: Array  # [watched]
+    unit: Array  # [watched]
+    R: Array  # [watched, teacher field]
     b: Array  # [watched]
     Delta: Array  # [watched]
     C: Array  # [step, watched]
@@ -33,14 +47,15 @@ class Readout(NamedTuple):
     mean: Rows  # [watched]
     spread: Array  # [watched]
     sign: Rows  # of z
-    wrong: Array  # [watched]
+    errors: Array  # [watched]
 
 
 def start_readout(weights: Weights, unit: Array, watched: Indices, most_visits: int) -> Readout:
     scale, steps, count = 1 / unit[watched], len(unit), len(watched)
     return Readout(
         watched,
-        weights.R[watched] * scale,
+        unit[watched],
+        weights.R[watched] * scale[:, None],
         weights.b[watched] * scale,
         weights.C[watched, watched] * scale**2,
         np.ascontiguousarray(weights.C[watched, :steps].T * scale),
@@ -77,7 +92,7 @@ def condition(blocks: Blocks, visits: Visits, readout: Readout, block: int) -> N
     for place in range(len(watched)):
         while first + known < visits.first[block + 1] and step[first + known] < watched[place]:
             known += 1
-        cavity = filled(readout.R[place]) * load(blocks.y, block)
+        cavity = signal(blocks.y, block, readout.R, place, 1.0)
         memory, variance = filled(readout.b[place]), readout.Delta[place]
         for past in range(known):
             entry, echo = loading[past, place], readout.K[np.uint64(step[np.uint64(first + past)]), place]
@@ -89,9 +104,9 @@ def condition(blocks: Blocks, visits: Visits, readout: Readout, block: int) -> N
 
 
 @fast_kernel
-def count_errors(blocks: Blocks, visits: Visits, readout: Readout, start: int, stop: int) -> None:
-    """Add Prob(xz < 0) of each example in a range of blocks to `readout.wrong`."""
-    sign, wrong, rows = readout.sign, readout.wrong, readout.mean
+def add_sign_errors(blocks: Blocks, visits: Visits, readout: Readout, start: int, stop: int) -> None:
+    """Add Prob(xz < 0) of each example in a range of blocks to `readout.errors`."""
+    sign, wrong, rows = readout.sign, readout.errors, readout.mean
     flat = rows.reshape(-1)
     for block in range(start, stop):
         condition(blocks, visits, readout, block)
@@ -103,6 +118,25 @@ def count_errors(blocks: Blocks, visits: Visits, readout: Readout, start: int, s
         _gaussian_tail(flat)
         for place in range(len(rows)):
             wrong[place] += dot(load(rows, place), filled(1.0)) * blocks.mass[block]
+
+
+@fast_kernel
+def add_errors(
+    blocks: Blocks, visits: Visits, readout: Readout, start: int, error: int, normals: Rows, scratch: Scratch
+) -> None:
+    """The same for any `error`, and one block for each row of `normals`."""
+    x, G = scratch.x, scratch.G
+    for block in range(start, start + len(normals)):
+        condition(blocks, visits, readout, block)
+        for place in range(len(readout.mean)):
+            for side in -1.0, 1.0:
+                shift = filled(side * readout.spread[place]) * load(normals, block - start)
+                store(x, 0, widened(load(readout.mean, place) + shift, readout.unit[place]))
+                rule_over(error, x, blocks.z[block], G)
+                total = 0.0
+                for lane in range(LANES):
+                    total += G[lane]
+                readout.errors[place] += total * blocks.mass[block] / 2
 
 
 @fast_kernel

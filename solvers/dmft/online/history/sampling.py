@@ -12,7 +12,10 @@ from .blocks import Blocks
 from .visits import Visits
 
 _LANE_LEVELS = LANES.bit_length() - 1
-TEACHER = [0, 2, 4]  # the Sobol coordinates are y, e₀, the teacher's second, e₁, its third, e₂, e₃, …
+_SHARED = 2
+"""The Sobol coordinates are the teacher's first, e₀, its second, e₁, its third, and then e₂, e₃, …
+
+So many innovations alternate with the teacher's. Any further ones of the teacher come before e₂."""
 
 
 class _Normals(NamedTuple):
@@ -30,20 +33,29 @@ def draw_blocks(
     """A presentation keeps its Sobol coordinate on any grid, which correlates the grids' errors."""
     count, total = len(weight), len(visits.step)
     first, second = rng.spawn(2)
-    net = random_net(LANES << (count - 1).bit_length(), 6 + int(visits.draw.max(initial=0)) // 2, first)
+    needed = model.teacher.uniform_count(model.mirrored)
+    further = max(needed - _SHARED - 1, 0)
+    net = random_net(
+        LANES << (count - 1).bit_length(), 6 + further + int(visits.draw.max(initial=0)) // 2, first
+    )
     starts, offsets = net.points(_LANE_LEVELS)[:, :count], net.offsets(_LANE_LEVELS)
-    teacher = TEACHER[: model.teacher.uniform_count(model.mirrored)]
+    teacher = np.arange(needed) + np.minimum(np.arange(needed), _SHARED)
     bits = (starts[teacher, :, None] ^ offsets[teacher, None, :]).reshape(len(teacher), -1)
-    (y,), z = model.teacher.sample(uniforms(bits), model.mirrored)
+    y, z = model.teacher.sample(uniforms(bits), model.mirrored)
 
     # One allocation for the bulk of a run's memory lets the allocator reuse it, with no fresh pages.
     innovations, kicks = empty_rows(2, total)
     spare = second.integers(1 << NORMAL_BITS, size=total, dtype=np.uint16)
-    _fill(_Normals(normal_table(), normal_index(starts), normal_index(offsets), spare), visits, innovations)
+    _fill(
+        _Normals(normal_table(), normal_index(starts), normal_index(offsets), spare),
+        visits,
+        further,
+        innovations,
+    )
     sizes = np.diff(visits.first)
     ends = np.cumsum(triangles := sizes * (sizes + 1) // 2)
-    y_rows = empty_rows(count)
-    y_rows[:] = y.reshape(count, LANES)
+    y_rows = empty_rows(count, len(y))
+    y_rows[:] = y.reshape(-1, count, LANES).swapaxes(0, 1)
     z = np.ascontiguousarray(z).reshape(count, LANES)
     factor = np.empty(ends[-1])
     return Blocks(
@@ -60,11 +72,11 @@ def draw_blocks(
 
 
 @kernel
-def _fill(normals: _Normals, visits: Visits, out: Rows) -> None:
+def _fill(normals: _Normals, visits: Visits, further: int, out: Rows) -> None:
     table, starts, offsets, spare = normals
     for visit in range(len(out)):
         turn, redoing = visits.draw[visit] // 2, visits.draw[visit] & 1
-        coordinate = turn + min(turn, 2) + 1 + redoing
+        coordinate = turn + min(turn, _SHARED) + 1 + redoing + further * (turn >= _SHARED)
         start = spare[visit] if redoing else starts[coordinate, visits.block[visit]]
         for lane in range(LANES):
             out[visit, lane] = table[np.uint32(start ^ offsets[coordinate, lane])]

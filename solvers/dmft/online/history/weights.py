@@ -12,7 +12,7 @@ from ...scheme import State
 class Weights(NamedTuple):
     """j_k = Σ_a response[k, a] source_a, for the sources j_0, u_0, u_1, …"""
 
-    R: Array
+    R: Array  # [step, teacher field]
     b: Array
     C: Array  # lower triangle
     response: Array  # K_kl is response[k, l + 1]
@@ -22,20 +22,30 @@ class Weights(NamedTuple):
 
 
 def start_weights(start: State, nodes: int) -> Weights:
-    weights = Weights(
-        *np.zeros((2, nodes + 1)), *np.zeros((3, nodes + 1, nodes + 1)), *np.zeros((2, nodes + 1))
+    (b, feedback, scratch), (C, response, sources) = (
+        np.zeros((3, nodes + 1)),
+        np.zeros((3, nodes + 1, nodes + 1)),
     )
-    weights.R[0], weights.b[0] = start.R[0], start.b
+    weights = Weights(np.zeros((nodes + 1, len(start.R))), b, C, response, sources, feedback, scratch)
+    weights.R[0], weights.b[0] = start.R, start.b
     weights.response[0, 0] = 1
     weights.sources[0, 0] = weights.C[0, 0] = start.Delta
     return weights
 
 
 @fast_kernel
-def advance_weights(weights: Weights, k: int, pull: float, decay: float) -> None:
-    """j_{k+1} = decay·(j_k + u_k + Σ_l Γ_kl j_l), R_{k+1} = decay·(R_k + pull), and row k + 1 of C."""
+def advance_weights(weights: Weights, k: int, projector: Array, decay: float) -> None:
+    """j_{k+1} = decay·(j_k + u_k + Σ_l Γ_kl j_l), R_{k+1} = decay·(R_k + pull), and row k + 1 of C.
+
+    Row k + 1 of R holds the pull until then, of which `projector` takes what the symmetries allow.
+    """
     R, _, C, response, sources, feedback, overlap = weights
-    R[k + 1] = decay * (R[k] + pull)
+    for field in range(len(projector)):
+        overlap[field] = R[k + 1, field]
+    for field in range(len(projector)):
+        R[k + 1, field] = decay * R[k, field]
+        for other in range(len(projector)):
+            R[k + 1, field] += decay * projector[field, other] * overlap[other]
     latest = response[k + 1]
     feedback[k] += 1
     for past in range(k + 1):
@@ -57,3 +67,23 @@ def advance_weights(weights: Weights, k: int, pull: float, decay: float) -> None
             total += row[source] * overlap[source]
         C[k + 1, past] = total
     C[k + 1, k + 1] = max(C[k + 1, k + 1], 0.0)
+
+
+@fast_kernel
+def squared_length(weights: Weights, k: int) -> float:
+    """Q_k."""
+    total = weights.C[k, k]
+    for overlap in weights.R[k]:
+        total += overlap * overlap
+    return float(total)
+
+
+@fast_kernel
+def rescale(weights: Weights, k: int, factor: float) -> None:
+    """Multiply J_k, the latest one."""
+    for field in range(weights.R.shape[1]):
+        weights.R[k, field] *= factor
+    for past in range(k + 1):
+        weights.response[k, past] *= factor
+        weights.C[k, past] *= factor
+    weights.C[k, k] *= factor

@@ -21,8 +21,8 @@ from dynrep.theory import (
     zero_rows,
 )
 
+from ..optimiser import Controls
 from .examples import TILE, Blocks, add_products
-from .optimiser import Controls
 from .presentations import Counts
 from .weights import Layout, Moments
 

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from dynrep.theory import LANES, Array, Rows, inlined, kernel, subroutine, zero_rows
 
 from ...scheme import Q_CEILING, Q_FLOOR, State
+from ..optimiser import Controls, Optimiser, Rates, begin, first_controls, heat, move_threshold
 from . import examples, kicks, weights
 from .examples import TILE, Blocks, Scaled
 from .kicks import Kicks, Pending, Step
 from .noise import Noise, draw_normals, noise_for, shift_lattices
-from .optimiser import Controls, Optimiser, Rates, begin, first_controls, heat, hold_lengths
 from .presentations import Counts, Presentations, Stretch, list_counts
 from .weights import Layout, Moments, Move, Overlaps, Workspace, clear
 
@@ -142,6 +142,7 @@ class Process:
         )
         noise = noise_for(units, stratified, count // presentations.copies, rng)
         scaled = Scaled(*weights.no_move(layout), np.ones(size), np.zeros(size), overlaps.unit_of, unit)
+        lengths = np.einsum("laa,l->a", overlaps.gram[:, :size, :size], 1 / overlaps.eigenvalue)
         self._state = _State(
             layout,
             overlaps,
@@ -149,7 +150,7 @@ class Process:
             kicks.nothing_pending(units, count),
             scaled,
             noise,
-            first_controls(layout, overlaps, start.bias),
+            first_controls(start.bias, lengths[teachers : teachers + units]),
             network,
         )
         (early, late), (chance, late_chance) = np.zeros((2, count), np.int64), np.zeros((2, count))
@@ -270,12 +271,11 @@ def _move_weights(state: _State, room: _Room, rates: Rates) -> None:
     layout, overlaps, blocks, _, _, _, controls, network = state
     alpha, optimiser, decay = network.alpha, network.optimiser, controls.decay
     for i in range(layout.units):
-        # Half of a step's kicks carry its decay, which does not act on the threshold.
-        controls.bias[i] += optimiser.bias_eta * alpha * room.moments.mean[i] * 2 / (1 + decay[i])
+        move_threshold(optimiser, controls, i, alpha * room.moments.mean[i])
         room.heats[i] = heat(optimiser, rates, decay[i])
     weights.add_kicks(layout, overlaps, alpha, room.moments, room.work)
     if optimiser.spherical:
-        hold_lengths(layout, overlaps, controls, room.heats)
+        weights.hold_lengths(layout, overlaps, controls, room.heats)
     weights.advance(layout, overlaps, alpha, decay, room.heats, room.keep, room.take, room.work, room.move)
     weights.decorrelate(layout, alpha, network.clusters, blocks.z.size, room.moments, room.work, room.move)
     _scale_move(state, room)

@@ -11,8 +11,8 @@ from ...sampling.population import Examples, Population, resampled
 from ...sampling.sobol import random_net, uniforms
 from ...scheme import CALL, RULE, SCALAR, Cost, Job, Path, Run, Sample, Seed, Variation
 from ..arrivals import EXTRA_SHARE, Timing
+from ..optimiser import optimiser_of
 from ..steps import REDONE_WEIGHT, rates_and_clocks, step_order
-from .optimiser import Optimiser
 from .presentations import Presentations
 from .process import Network, Process, Start, Steps
 
@@ -75,7 +75,7 @@ class Memory:
         count = len(presentations.weight) * LANES // population.copies
         points = random_net(1 << (count - 1).bit_length(), population.dimensions, sampling).points()
         examples = population.draw(uniforms(np.ascontiguousarray(points[:, :count])))
-        x, update = examples.fields(population.start), model.update
+        x = examples.fields(population.start)
         force = float(np.abs(population.start.rule(model)(x, examples.z)).max()) or student.q0**0.5
         network = Network(
             model.rule.vector_address,
@@ -84,13 +84,7 @@ class Memory:
             student.Delta0,
             np.array(model.inputs.levels),
             model.alpha,
-            Optimiser(
-                update.gamma,
-                update.temperature,
-                update.spherical,
-                population.bias_eta,
-                update.feedback_address,
-            ),
+            optimiser_of(model, population),
             model.teacher.mean,
             model.uses_time,
         )

@@ -15,6 +15,8 @@ import numpy as np
 
 from dynrep.theory import Array, Indices, subroutine
 
+from ..optimiser import STRONGEST_DECAY, Controls
+
 _ROUNDING = 1e-9
 """Each step counts this share of a sum's variance as new, independent noise, which stands for the rounding of
 its float32 row. The regression then stays clear of directions in which that noise would grow."""
@@ -133,6 +135,20 @@ def add_kicks(layout: Layout, overlaps: Overlaps, alpha: float, moments: Moments
     _append(overlaps.kicks, count, combination, held, fresh, 1.0)
     for level in range(len(overlaps.share)):
         _append(overlaps.gram[level], held + count, combination, 0, fresh, alpha * overlaps.share[level])
+
+
+@subroutine
+def hold_lengths(layout: Layout, overlaps: Overlaps, controls: Controls, heats: Array) -> None:
+    """Choose each decay so that decay × J + u has the length that J started with."""
+    gram, size = overlaps.gram, len(overlaps.unit_of)
+    for i in range(layout.units):
+        own, square, cross, rest = layout.teachers + i, 0.0, 0.0, heats[i] - controls.lengths[i]
+        for level in range(len(gram)):
+            square += gram[level, own, own] / overlaps.eigenvalue[level]
+            cross += gram[level, own, size + i]
+            rest += gram[level, size + i, size + i] * overlaps.eigenvalue[level]
+        root = (np.sqrt(max(cross * cross - square * rest, 0.0)) - cross) / square
+        controls.decay[i] = max(root, np.exp(-STRONGEST_DECAY))
 
 
 @subroutine

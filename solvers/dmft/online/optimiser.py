@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, feedback_at, subroutine
+from dynrep.theory import Array, UnitModel, feedback_at, subroutine
 
-from ..steps import STRONGEST_DECAY
-from .weights import Layout, Overlaps
+from ..sampling.population import Population
 
+STRONGEST_DECAY = 10.0  # e-folds in one step; only a J that nothing kicks any more takes longer steps
 _INSET = 1e-12  # of t: a rule or a rate may jump at a time of the grid
 
 
@@ -48,17 +48,22 @@ class Rates(NamedTuple):
     """With it, and with the correction of the last step."""
 
 
-def first_controls(layout: Layout, overlaps: Overlaps, bias: Array) -> Controls:
-    own = np.arange(layout.teachers, layout.teachers + layout.units)
-    lengths = (overlaps.gram[:, own, own] / overlaps.eigenvalue[:, None]).sum(axis=0)
-    return Controls(np.zeros(3), np.zeros(3), bias.astype(float), np.ones(layout.units), lengths)
+def optimiser_of(model: UnitModel, population: Population) -> Optimiser:
+    update = model.update
+    return Optimiser(
+        update.gamma, update.temperature, update.spherical, population.bias_eta, update.feedback_address
+    )
+
+
+def first_controls(bias: Array, lengths: Array) -> Controls:
+    return Controls(np.zeros(3), np.zeros(3), bias.astype(float), np.ones(len(bias)), lengths)
 
 
 @subroutine
 def begin(
     optimiser: Optimiser, controls: Controls, last: Rates, clock: float, t: float, Q: float, R: float
 ) -> Rates:
-    """Set the state and the decay for a step. On a sphere it is a forecast, until `hold_lengths`."""
+    """Set the state and the decay for a step. On a sphere it is a forecast, for the kicks alone."""
     before, after, decay = controls.before, controls.after, controls.decay
     before[0], after[0] = t * (1 - _INSET), t * (1 + _INSET) + 1e-300
     before[1] = after[1] = Q
@@ -84,14 +89,6 @@ def heat(optimiser: Optimiser, rates: Rates, decay: float) -> float:
 
 
 @subroutine
-def hold_lengths(layout: Layout, overlaps: Overlaps, controls: Controls, heats: Array) -> None:
-    """Choose each decay so that decay × J + u has the length that J started with."""
-    gram, size = overlaps.gram, len(overlaps.unit_of)
-    for i in range(layout.units):
-        own, square, cross, rest = layout.teachers + i, 0.0, 0.0, heats[i] - controls.lengths[i]
-        for level in range(len(gram)):
-            square += gram[level, own, own] / overlaps.eigenvalue[level]
-            cross += gram[level, own, size + i]
-            rest += gram[level, size + i, size + i] * overlaps.eigenvalue[level]
-        root = (np.sqrt(max(cross * cross - square * rest, 0.0)) - cross) / square
-        controls.decay[i] = max(root, np.exp(-STRONGEST_DECAY))
+def move_threshold(optimiser: Optimiser, controls: Controls, unit: int, push: float) -> None:
+    """`push` is αE[f]. Half of a step's kicks carry its decay, which does not act on the threshold."""
+    controls.bias[unit] += optimiser.bias_eta * push * 2 / (1 + controls.decay[unit])
