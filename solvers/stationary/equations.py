@@ -8,6 +8,7 @@ that is nearest the start. That is the limit of a small decay towards the start,
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -134,13 +135,14 @@ class Equations:
 
     def solve(self, guess: Array, order: int) -> Array | None:
         # The search runs about (1, 1, …), since the solver's steps and tolerance are relative.
-        def residual(shifted: Array) -> Array:
-            unknowns = shifted - 1 + guess
+        @cache  # SciPy asks for the first point three times
+        def residual(*shifted: float) -> Array:
+            unknowns = np.array(shifted) - 1 + guess
             return self._encode(self._target(self.decode(unknowns), order)) - unknowns
 
         options = {"xtol": 1e-8, "eps": 1e-16, "factor": 1.0, "maxfev": 20 * (len(guess) + 1)}
         with np.errstate(all="ignore"):
-            found = root(residual, np.ones_like(guess), options=options)
+            found = root(lambda shifted: residual(*shifted).copy(), np.ones_like(guess), options=options)
         return found.x - 1 + guess if np.abs(found.fun).max() < 1e-6 else None
 
 

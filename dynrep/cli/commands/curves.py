@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 
-from dynrep.theory import SIMULATION, Curve, DynrepError, Request, Scenario
+from dynrep.theory import SIMULATION, Array, Curve, DynrepError, Request, Scenario, compile_model
 
 from ... import engines
 from ...formats.summaries import curve_table, gap_table
@@ -111,9 +112,18 @@ def _figure(curves: Sequence[Curve], request: Request) -> "Figure":
     with progress_bar("drawing") as progress:
         for index, coarse in enumerate(curves):
             if coarse.method != SIMULATION and len(times) > len(request.times) == len(coarse.t):
-                dense = replace(request, times=times, progress=share(progress, index, len(curves)))
+                own = _at_step_ends(coarse.scenario, times, request.times)
+                dense = replace(request, times=own, progress=share(progress, index, len(curves)))
                 try:
                     drawn[index] = engines.run(coarse.scenario, coarse.method, dense)
                 except DynrepError as error:
                     tell(f"Note: a line joins only the output times, since with more of them {error}")
     return plot(drawn)
+
+
+def _at_step_ends(scenario: Scenario, times: Array, asked: Array) -> Array:
+    """Between the ends of finite steps nothing changes, and a line through such times would look ragged."""
+    if scenario.step is None:
+        return times
+    ends = scenario.step * compile_model(scenario).update.steps_by(times)
+    return np.union1d(ends[ends > asked[0]], asked)
