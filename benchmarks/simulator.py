@@ -1,4 +1,4 @@
-"""On-line simulation beside NumPy, scikit-learn and a plain Numba loop; then threads and orders.
+"""On-line simulation beside NumPy, scikit-learn and a plain Numba loop; then threads, orders and momentum.
 
     python -m benchmarks.simulator
 
@@ -118,6 +118,10 @@ def main() -> int:
     }
     for order, taken in orders.items():
         print(f"{'Hebbian, ' + order:28}{1e3 * taken:9.1f} ms{orders['random'] / taken:8.2f} × random")
+
+    logistic = JOB.replace(rule="logistic")
+    plain, general = (best_of(ours(logistic.replace(momentum=momentum)), 5) for momentum in (0, 0.5))
+    print(f"{'logistic, with momentum':28}{1e3 * general:9.1f} ms{general / plain:8.2f} × without")
 
     wide = numba.core.codegen.get_host_cpu_features().count("+avx512f") and not numba.config.CPU_NAME
     fast = seconds["NumPy loop"] / seconds["dynrep"] >= (30 if wide else 20)

@@ -102,7 +102,7 @@ def mean_rates(model: Model, times: Array, outcomes: list[Outcome]) -> Array:
     gains = np.array([outcome.gains[: len(times)] for outcome in outcomes])
     if feedback := model.update.feedback:
         for row, outcome in zip(gains, outcomes, strict=True):
-            row *= [feedback(t, *outcome.overlaps(index)) for index, t in enumerate(times)]
+            row *= [feedback.unchecked(t, *outcome.overlaps(index)) for index, t in enumerate(times)]
     rates: Array = gains.mean(axis=0) * model.update.schedule(times)
     return rates
 

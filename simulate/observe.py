@@ -71,8 +71,9 @@ def _read_together(task: Task, waiting: Sequence[tuple[StudentState, float]]) ->
         [math.copysign(1, one.scale) if model.metric.scale_free else one.size for one in students]
     )
     overlaps = units[:, None] * along, (units * across) ** 2, units * [one.bias for one in students]
-    Eg = model.generalisation_error(*overlaps)
-    Ev = Eg if model.teacher == model.teacher.clean else model.fresh_error(*overlaps)
+    with np.errstate(all="ignore"):  # an error that overflows is reported with the curve
+        Eg = model.generalisation_error(*overlaps)
+        Ev = Eg if model.teacher == model.teacher.clean else model.fresh_error(*overlaps)
     for index, x in enumerate(_fields_for_metric(task, students)):
         student, gain = waiting[index]
         norm, R = student.size * math.hypot(*parts[index].tolist()), student.size * along[index]

@@ -14,6 +14,7 @@ from .learner import BatchLearner
 
 MAX_FLOW_STEPS = 10**7
 _STEPS_PER_CHECK = 10**4
+_OVERSHOOT = 0.01  # of the largest speed so far; ten times the error that a step may have
 
 
 class Drive(NamedTuple):
@@ -37,7 +38,7 @@ class Flow(BatchLearner, ABC):
         self.t = self._wanted_tau = 0.0
         self._boost = 1 / (1 - task.model.update.momentum)
         self.temperature = self._boost * task.model.update.temperature
-        self._steps, self._wanted_t = 0, 0.0
+        self._steps, self._wanted_t, self._top_speed = 0, 0.0, 0.0
 
     @abstractmethod
     def step(self) -> None:
@@ -52,6 +53,14 @@ class Flow(BatchLearner, ABC):
         """The state at a τ within the last step."""
 
     def advance(self, t: float, tick: Tick) -> None:
+        if self.task.model.uses_time:  # stop at and between the knots, so that no step passes over a pulse
+            knots = self.task.model.time_knots(t)
+            stops = np.union1d(knots, (knots[1:] + knots[:-1]) / 2)
+            for stop in stops[(stops > self.t) & (stops < t)].tolist():
+                self._advance_to(stop, tick)
+        self._advance_to(t, tick)
+
+    def _advance_to(self, t: float, tick: Tick) -> None:
         # These only date the steps, for the progress and for a divergence.
         knots = self.task.model.update.schedule.knots(t)
         times = np.union1d(np.linspace(self.t, t, 65), knots[knots > self.t])
@@ -72,12 +81,12 @@ class Flow(BatchLearner, ABC):
         return self.interpolate(self._wanted_tau) if self.tau else super().student()
 
     def landing(self, step: float) -> float:
-        """The τ after the first of some equal steps, of at most this size, that end on the output time."""
+        """The τ after the first of some equal steps, of at most this size, that end on the next stop."""
         left = self._wanted_tau - self.tau
         return self._wanted_tau if left <= step else self.tau + left / math.ceil(left / step)
 
     def time_at(self, tau: float) -> float:
-        """The t of a τ between the last output time and the next."""
+        """The t of a τ between the last stop and the next."""
         schedule, left = self.task.model.update.schedule, (self._wanted_tau - tau) / (self.gain * self._boost)
         integral = max(0.0, float(schedule.integral(self._wanted_t)) - left)
         return float(schedule.time_at(integral, self._wanted_t))
@@ -86,8 +95,18 @@ class Flow(BatchLearner, ABC):
         J, force, gamma = point[: self.n], self.mean_force(G), self.task.model.update.gamma
         if self.task.model.update.spherical:  # the decay that keeps Q constant
             gamma = (inner(J, force[: self.n]) + self.temperature) / inner(J, J)
-        speed = self.task.feedback(t, J)
+        speed = self.speed(t, J)
         return Drive(force if speed == 1 else speed * force, speed * gamma, speed)
+
+    def speed(self, t: float, J: Array) -> float:
+        """The rate's feedback. A step may go a little past its zero, which the true flow never reaches."""
+        if (feedback := self.task.model.update.feedback) is None:
+            return 1.0
+        speed = feedback.unchecked(*self.task.state(t, J))
+        if not -_OVERSHOOT * self._top_speed <= speed < math.inf:
+            return self.task.feedback(t, J)  # raises
+        self._top_speed = max(self._top_speed, speed)
+        return max(speed, 0.0)
 
     def _check_stiffness(self) -> None:
         self._steps += 1

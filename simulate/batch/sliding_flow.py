@@ -91,7 +91,7 @@ class SlidingFlow(Flow):
         gamma = abs(self._drive.gamma)
         step = self._next_step = min(self._next_step, 1 / gamma if gamma else math.inf)
         end = self.tau + step
-        if uses_state(self.task.model):  # t is known only up to the output time
+        if uses_state(self.task.model):  # t is known only up to the next stop
             end = self.landing(step)
             step = end - self.tau
         # The first step is Euler's, so that the rule's own value at a breakpoint decides on leaving J = 0.
@@ -147,7 +147,7 @@ class SlidingFlow(Flow):
         """About how much t, Q and R change the velocity in the second half of a step, as by a jump."""
         task, x, J = self.task, self.fields(middle), middle[: self.n]
         states = (t, J), (self.time_at(self.tau + step), self._moved(self.point, step)[: self.n])
-        speeds = [task.feedback(*state) for state in states]
+        speeds = [self.speed(*state) for state in states]
         early, late = (task.rule_at(*state)(x, task.examples.z) for state in states)
         decay = abs(speeds[1] - speeds[0]) * task.model.update.gamma * length(J)
         return float(np.abs(speeds[1] * late - speeds[0] * early).mean()) + decay

@@ -14,7 +14,7 @@ RULES = {
     "hinge": lambda x, z, t, Q, R: np.sign(z) * (x * np.sign(z) < 1),
     "perceptron": lambda x, z, t, Q, R: np.sign(z) * (x * z <= 0),
     "(z - R*x/Q)/(1 + t)": lambda x, z, t, Q, R: (z - R * x / Q) / (1 + t),
-    "(z - x)*(t > 1)": lambda x, z, t, Q, R: (z - x) * (t > 1),
+    "(z - x)*(t > 2.3)*(t < 2.4)": lambda x, z, t, Q, R: (z - x) * (2.3 < t < 2.4),
     "sign(z)*(x*sign(z) < sqrt(Q)/2)": lambda x, z, t, Q, R: np.sign(z) * (x * np.sign(z) < Q**0.5 / 2),
 }
 RATES = {
@@ -138,7 +138,8 @@ def test_partial_batches_give_the_weights_of_scikit_learn_s_optimiser():
         ("square", 0.5, EVERYTHING | {"spherical": False}),
         ("(z - R*x/Q)/(1 + t)", "1/(1 + t)", EVERYTHING),
         ("square", "1/(t + sqrt(Q) + R^2)", {"gamma": 0.3}),
-        ("(z - x)*(t > 1)", 0.5, {}),
+        ("(z - x)*(t > 2.3)*(t < 2.4)", 0.5, {}),
+        ("(z - x)*(t > 2.3)*(t < 2.4)", 0.5, {"temperature": 1e-12}),
         ("square", "1/(t + sqrt(Q) + R^2)", EVERYTHING | {"temperature": 1e-12}),
     ],
 )
@@ -153,7 +154,10 @@ def test_the_flow_solves_its_equation(rule, eta, settings):
         return eta / (1 - scenario.momentum) * force
 
     start = np.append(run.start, scenario.b0)
-    assert distance(run, solve_ivp(velocity, (0, 4), start, t_eval=run.t, rtol=1e-8).y.T) < FLOW_ERROR
+    assert (
+        distance(run, solve_ivp(velocity, (0, 4), start, t_eval=run.t, rtol=1e-8, max_step=0.05).y.T)
+        < FLOW_ERROR
+    )
 
 
 @pytest.mark.parametrize(
@@ -215,3 +219,8 @@ def test_the_direction_stays_right_when_q_is_below_any_float():
 def test_a_rate_that_turns_negative_is_refused(how):
     with pytest.raises(InputError, match="eta"):
         measure(Scenario(rule="hebbian", alpha=1, eta="Q - t", gamma=2, **how), [5], n=50, runs=1)
+
+
+def test_the_flow_comes_to_rest_where_its_rate_vanishes():
+    curve = measure(Scenario(rule="hebbian", alpha=2, eta="2 - Q", mode="batch"), [30], n=50, runs=1)
+    assert pytest.approx(2, rel=FLOW_ERROR) == curve.Q

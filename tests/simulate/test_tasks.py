@@ -14,12 +14,12 @@ METRICS = {
     "loss": lambda x, z: np.log1p(np.exp(-x * np.sign(z))),
     "abs(x - z)": lambda x, z: np.abs(x - z),
 }
-TASKS = [
-    {},
-    {"teacher": "y1*y2 + y3", "r0": "[0.1,0.2,-0.3]", "label_noise": 0.3},
-    {"teacher": "max(y, 0)", "b0": 0.3},
-    {"clusters": 0.8, "bias_eta": 1, "output_noise": 0.1},
-]
+TASKS = {
+    "sign": {"clusters": 0.8, "bias_eta": 1, "output_noise": 0.1},
+    "square": {"teacher": "y1*y2 + y3", "r0": "[0.1,0.2,-0.3]", "label_noise": 0.3},
+    "loss": {"teacher": "max(y, 0)", "b0": 0.3},
+    "abs(x - z)": {"output_noise": 0.1},
+}
 ROUNDING = 1e-5  # of float32 products
 
 
@@ -28,7 +28,7 @@ def logistic(**settings):
 
 
 @pytest.mark.parametrize("how", [{}, {"mode": "batch"}])
-@pytest.mark.parametrize(("metric", "task"), [*zip(METRICS, TASKS[::-1], strict=True), ("square", {})])
+@pytest.mark.parametrize(("metric", "task"), TASKS.items())
 def test_the_observables_follow_from_the_weights(metric, task, how):
     run = single_run(logistic(metric=metric, **task, **how), np.linspace(0, 2, 11), n=600)
     x = run.J @ run.inputs.T + run.b[:, None]
@@ -38,7 +38,7 @@ def test_the_observables_follow_from_the_weights(metric, task, how):
     assert run.y == pytest.approx(run.teacher @ run.inputs.T, abs=ROUNDING)
 
 
-@pytest.mark.parametrize(("metric", "task"), list(zip(METRICS, TASKS[::-1], strict=True)))
+@pytest.mark.parametrize(("metric", "task"), TASKS.items())
 def test_the_errors_on_fresh_inputs_are_those_of_a_test_set(metric, task):
     """At α = ∞ the simulator measures Et on 10,000 fresh examples, and computes Ev from the overlaps."""
     noisy = logistic(alpha="inf", metric=metric, **task)
@@ -49,13 +49,13 @@ def test_the_errors_on_fresh_inputs_are_those_of_a_test_set(metric, task):
 
 
 def test_several_fields_are_orthonormal_and_give_the_label():
-    run = single_run(logistic(alpha=50, **TASKS[1]), [0], n=100)
+    run = single_run(logistic(alpha=50, **TASKS["square"]), [0], n=100)
     assert run.teacher @ run.teacher.T == pytest.approx(np.eye(3))
     assert pytest.approx(np.array([[[0.1, 0.2, -0.3]]]), abs=ROUNDING) == run.R
     noise = run.z - (run.y[0] * run.y[1] + run.y[2])
     assert noise.std() == pytest.approx(0.3, rel=0.04)  # four standard errors
     with pytest.raises(InputError, match="N must exceed"):
-        measure(logistic(**TASKS[1]), [1], n=3)
+        measure(logistic(**TASKS["square"]), [1], n=3)
 
 
 @pytest.mark.parametrize("alpha", [20, "inf"])

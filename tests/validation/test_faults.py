@@ -10,12 +10,13 @@ import sys
 import numpy as np
 import pytest
 
+from dynrep import engines
 from dynrep.simulate.online import orders
 from dynrep.solvers import dmft
 from dynrep.solvers.closures.online import jumps
 from dynrep.solvers.perceptron import kicks
 from dynrep.solvers.shared import order_parameters
-from dynrep.theory import Scenario, SignTeacher, compile_model, laws
+from dynrep.theory import SIMULATION, Scenario, SignTeacher, compile_model, laws
 from dynrep.validation import validate
 
 
@@ -179,3 +180,29 @@ def test_a_wide_error_does_not_pass_a_users_scenario(monkeypatch, right_dmft):
     scenario = Scenario(rule="linear", alpha=2, eta=0.5)
     (result,) = validate(scenario, [1], only="exact/dmft", n=1024, runs=8, tol=0.1, threads=1).results
     assert {point.quantity for point in result.points if point.used > 1} == {"Eg", "Eg_err"}
+
+
+@pytest.mark.parametrize(
+    ("wrong", "quantity"),
+    [
+        ({}, None),
+        ({"label_noise": 0.3}, "Ev"),
+        ({"bias_eta": 0.5}, "b"),
+        ({"r0": "[0.1,0.1]"}, "R_1_2"),
+        ({"momentum": 0}, "Eg"),
+        ({"temperature": 0}, "Q"),
+    ],
+)
+def test_a_users_scenario_shows_a_setting_that_the_theory_gets_wrong(monkeypatch, wrong, quantity):
+    task = {"teacher": "y1 + y2/2 + 1", "label_noise": 0.7, "r0": "[0.1,0.5]", "bias_eta": 1}
+    scenario = Scenario(rule="square", alpha="inf", eta=0.2, momentum=0.3, temperature=0.2, **task)
+    run = engines.run
+
+    def faulty(asked, method, request):
+        return run(asked if method == SIMULATION else asked.replace(**wrong), method, request)
+
+    monkeypatch.setattr(engines, "run", faulty)
+    (result,) = validate(scenario, [1, 3], n=1024, runs=16, threads=1).results
+    failed = {point.quantity for point in result.points if point.used > 1}
+    assert result.error is None
+    assert quantity in failed if wrong else not failed

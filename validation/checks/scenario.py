@@ -62,5 +62,7 @@ def _against_simulation(scenario: Scenario, method: str, lab: Lab) -> Evidence:
     theory = lab.solve(scenario, method, lab.request.times)
     simulations = Simulations.run(lab, scenario, theory.t)
     if theory.exact:
-        return simulations.compare(theory)
+        # A note may explain a failure, as that on a symmetric start does.
+        notes = "".join(f" ({note})" for note in theory.notes)
+        return (replace(one, subject=one.subject + notes) for one in simulations.compare(theory))
     return (replace(one, relation="measured") for one in simulations.compare(theory, theory.distinct_errors))
