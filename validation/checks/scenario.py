@@ -8,7 +8,7 @@ from dynrep import engines
 from dynrep.solvers import AUTO, METHODS
 from dynrep.theory import SIMULATION, InputError, NotCovered, Request, Scenario
 
-from ..cases import describe
+from ..cases import PAPER_ERRORS, describe
 from ..framework.check import Check, Evidence
 from ..framework.lab import Lab
 from ..framework.sampling import STATISTICAL_TEST, Simulations
@@ -65,4 +65,4 @@ def _against_simulation(scenario: Scenario, method: str, lab: Lab) -> Evidence:
         # A note may explain a failure, as that on a symmetric start does.
         notes = "".join(f" ({note})" for note in theory.notes)
         return (replace(one, subject=one.subject + notes) for one in simulations.compare(theory))
-    return (replace(one, relation="measured") for one in simulations.compare(theory, theory.distinct_errors))
+    return (replace(one, relation="measured") for one in simulations.compare(theory, PAPER_ERRORS))

@@ -31,7 +31,11 @@ _LEAST_Q = 1e-8
 def quantities(curve: Curve) -> list[str]:
     """The columns that a theory and a simulation share: Q, R or its entries, the errors, and b."""
     columns = [name for name in curve.columns if name.startswith("R_") and not name.endswith("_err")]
-    return ["Q", *(columns or ["R"]), *curve.distinct_errors, *(["b"] if "b" in curve.values else [])]
+    return [
+        "Q",
+        *(columns or ["R"]),
+        *(name for name in (*curve.metric.outputs, "b") if name in curve.values),
+    ]
 
 
 def error_of(curve: Curve, name: str) -> Array:
@@ -76,7 +80,7 @@ def natural_size(curve: Curve, name: str, Q: Array | None = None) -> Array:
         return np.sqrt(Q)
     if not curve.metric.relative:
         return np.full_like(Q, 1 / np.pi)
-    largest = max(np.abs(curve.values[error]).max() for error in curve.distinct_errors)
+    largest = max(np.abs(curve.values[error]).max() for error in curve.metric.outputs)
     return curve.metric.scale(curve.values[name], largest)
 
 
