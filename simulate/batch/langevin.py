@@ -27,6 +27,12 @@ _MAX_GROWTH = 2.0
 class Langevin(Flow):
     """Steps end on the output times, since a noisy path cannot be interpolated."""
 
+    _velocity: Array
+    _speed: float
+    _slope: Array
+    """Of the velocity over the last step."""
+    _speed_slope: float
+
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._next_step = _FIRST_STEP
