@@ -9,7 +9,8 @@ from dynrep.theory import LET_PREFIX, ONLINE_ONLY, SCENARIO_SETTINGS, SIMULATION
 from ..settings import ACCURACY
 from .rows import Row, column_names, is_value
 
-_ABSOLUTE = ("theory", "simulation", "widest gap", "mass", "mean")  # where a tiny value is as good as 0
+_ABSOLUTE = ("mass", "mean")  # where a tiny value is as good as 0
+_ABSOLUTE_FOR_SIGNS = ("theory", "simulation", "widest gap")
 _ERRORS_SHOWN = tuple(f"{name}_err" for name in Metric.outputs)
 
 
@@ -24,7 +25,7 @@ def to_table(rows: Sequence[Row]) -> str:
         if _is_setting(name) and len(values := _values(rows, name)) == 1
     }
     names = sorted((name for name in present if name not in shared and _is_shown(name)), key=_place)
-    cells = [[_cell(name, row.get(name)) for name in names] for row in _spaced(rows)]
+    cells = [[_cell(name, row.get(name), row.get("metric")) for name in names] for row in _spaced(rows)]
     align = ["left" if any(isinstance(row.get(name), str) for row in rows) else "right" for name in names]
     table = tabulate(cells, names, disable_numparse=True, colalign=align)
     return f"{heading(without_defaults(shared))}\n\n{table}\n".lstrip("\n")
@@ -60,9 +61,10 @@ def _values(rows: Sequence[Row], name: str) -> set[Any]:
 def _readable(row: Row) -> Row:
     if row.get("mode") == "batch":
         row = row | dict.fromkeys(ONLINE_ONLY)
-    if row.get("R") and abs(row["R"]) < 1e-7 * row["Q"] ** 0.5:  # the rounding of a simulation's start
-        row = row | {"R": 0.0}
-    if row.get("Et") and row["Et"] < min(row["Et_err"] or 0, 1e-6):  # no digit of it is known
+    for name in row:
+        if name.partition("_")[0] == "R" and row[name] and abs(row[name]) < 1e-7 * row["Q"] ** 0.5:
+            row = row | {name: 0.0}  # the rounding of a simulation's start, or of an integral
+    if row.get("Et") and abs(row["Et"]) < min(row["Et_err"] or 0, 1e-6):  # no digit of it is known
         row = row | {"Et": 0.0}
     if row.get("exact") is None or row["method"] == SIMULATION:
         return row
@@ -78,7 +80,7 @@ def _spaced(rows: Sequence[Row]) -> list[Row]:
     return [row for group in groups for row in [{}, *group]][1:]
 
 
-def _cell(name: str, value: Any) -> str:
+def _cell(name: str, value: Any, metric: str | None = None) -> str:
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -89,6 +91,7 @@ def _cell(name: str, value: Any) -> str:
         return f"{value:.6g}"
     if name.endswith("err"):
         return f"{value:.1e}" if value else "0"
-    if value == 0 or 1e-3 <= abs(value) < 1e5 or (name in _ABSOLUTE and abs(value) < 1):
+    absolute = name in _ABSOLUTE or (name in _ABSOLUTE_FOR_SIGNS and metric == "sign")
+    if value == 0 or 1e-3 <= abs(value) < 1e5 or (absolute and abs(value) < 1):
         return f"{value:z.5f}"
     return f"{value:.3e}"

@@ -125,6 +125,13 @@ def test_each_metric_has_its_own_panel_and_Ev_needs_noise():
     ]
 
 
+def test_a_loss_may_be_negative_or_tiny(cli):
+    last = cli("curve --rule hebbian --metric loss --alpha inf --times 1").stdout.split()
+    assert last.count(f"{-2 / np.pi:.5f}") == 3
+    (axes,) = dynrep.plot(dynrep.solve(FRESH.replace(label_noise=0), [0, 20])).axes
+    assert axes.get_yscale() == "log"
+
+
 def test_the_fields_of_a_regression_are_drawn_against_the_labels():
     fields = dynrep.fields(FRESH.replace(teacher="10*y", label_noise=0), 2)
     density, fit = dynrep.plot(fields).axes

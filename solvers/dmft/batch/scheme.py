@@ -216,10 +216,8 @@ class _StepErrors:
     def stepped(self) -> None:
         if self._flow.clock > self._clock:
             self._start, self._clock = self._clock, self._flow.clock
-            if (
-                self._model.rule.time_breakpoints
-                or (self._watched[-1:]
-                and self._watched[-1][1] == self._start)
+            if self._model.rule.time_breakpoints or (
+                self._watched[-1:] and self._watched[-1][1] == self._start
             ):
                 self._measure()
 
