@@ -1,8 +1,10 @@
 """The suite's checks, in the order in which they run."""
 
-from . import approximations, exact, known, limits, reference, symbolic
+from . import approximations, exact, known, limits, reference, symbolic, tasks
 from .scenario import scenario_checks
 
 SUITE = [
-    check for group in (symbolic, reference, known, limits, exact, approximations) for check in group.CHECKS
+    check
+    for group in (symbolic, reference, known, tasks, limits, exact, approximations)
+    for check in group.CHECKS
 ]

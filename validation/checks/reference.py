@@ -10,13 +10,14 @@ from dynrep.theory import OBSERVABLES, Curve, Scenario
 
 from ..cases import APPROXIMATIONS, PAPER_ERRORS
 from ..framework.check import Check, Evidence, check
-from ..framework.evidence import Comparison
+from ..framework.evidence import Comparison, Noise
 from ..framework.lab import Lab
 from ..framework.observables import bound, compared, subject
 from ..framework.sampling import noise_of, numerical_error
 from ..reference.tables import ReferenceCase, reference_cases
 
 HEBBIAN_ACCURACY = 1e-5
+_NO_BIAS = dict.fromkeys(OBSERVABLES, 0.0)
 _EULER_BIAS = {"Eg": 0.001, "Et": 0.001}
 _DMFT_MARGIN = {"Eg": 0.001, "Et": 0.0025}
 _STICKING_EULER_BIAS = {"Eg": 0.001, "Et": 0.005}
@@ -101,16 +102,48 @@ def dmft(lab: Lab) -> Evidence:
     "which is known only for Eg and Et.",
 )
 def simulation(lab: Lab) -> Evidence:
-    runs = lab.request.runs // 8
     for case in _simulated_cases(lab):
-        n, table_runs = int(case["N"][0]), int(case["runs"][0])
-        curve = lab.measure(case.scenario, case["t"], n, runs)
         step_bias = _STICKING_EULER_BIAS if _sticks(case.scenario) else _EULER_BIAS
-        biases = step_bias if case.scenario.mode == "batch" else dict.fromkeys(OBSERVABLES, 0.0)
-        for name, bias in biases.items():
-            standard_error = case[f"{name}_se"] * np.sqrt(1 + table_runs / runs)
-            noise = noise_of(curve, name, standard_error, table_runs - 1)
-            yield compared(curve, name, case[name], bias + numerical_error(curve, name), noise=noise)
+        yield from _simulated_again(lab, case, step_bias if case.scenario.mode == "batch" else _NO_BIAS)
+
+
+def _simulated_again(lab: Lab, case: ReferenceCase, biases: dict[str, float]) -> Evidence:
+    n, table_runs, runs = int(case["N"][0]), int(case["runs"][0]), lab.request.runs // 8
+    curve = lab.measure(case.scenario, case["t"], n, runs)
+    for name, bias in biases.items():
+        standard_error = case[f"{name}_se"] * np.sqrt(1 + table_runs / runs)
+        noise = noise_of(curve, name, standard_error, table_runs - 1)
+        yield compared(curve, name, case[name], bias + numerical_error(curve, name), noise=noise)
+
+
+@check(
+    "table/simulation-general",
+    "At the table's own N, the simulator gives the simulations of other tasks and of finite steps.",
+    "Student's t for two samples with the table's spread, at this check's share of the false-alarm rate, "
+    "plus the simulator's numerical error.",
+)
+def simulation_general(lab: Lab) -> Evidence:
+    for case in reference_cases("tasks") + reference_cases("steps"):
+        # The tolerance comes from the table's spread, so the errors of our few runs excuse nothing.
+        yield from _simulated_again(replace(lab, used=[]), case, _NO_BIAS)
+
+
+@check(
+    "table/dmft-general",
+    "dmft gives the independent simulations of other tasks and of finite steps.",
+    "Student's t with the table's standard error, at this check's share of the false-alarm rate, plus the "
+    "error that dmft reports. One more standard error allows for the table's finite N, whose bias is at most "
+    "about that large by simulations at N = 256.",
+)
+def dmft_general(lab: Lab) -> Evidence:
+    (regression, *tasks), steps = reference_cases("tasks"), reference_cases("steps")
+    for case in lab.cases([regression, tasks[-1], *steps], tasks[:-1]):
+        curve = lab.solve(case.scenario, "dmft", case["t"])
+        for name in OBSERVABLES:
+            noise = Noise(case[f"{name}_se"], int(case["runs"][0]) - 1)
+            yield compared(
+                curve, name, case[name], bound(curve, name), finite_n=noise.standard_error, noise=noise
+            )
 
 
 CHECKS = [
@@ -127,4 +160,6 @@ CHECKS = [
     dmft_on_hebbian,
     dmft,
     simulation,
+    dmft_general,
+    simulation_general,
 ]
