@@ -14,7 +14,7 @@ from .labels import error_label, label, quantity_symbol, title_and_labels
 from .style import INK, by_metric, caption, colour, dashes, hide, is_simulated, key, marker, panels, source
 
 _PAIR = ("Eg", "Et")
-_LEAST_SHOWN = 1e-12
+LEAST_SHOWN = 1e-12
 """Of the largest error, on a logarithmic axis. Far below it is only rounding."""
 _FACES = (None, "white", "0.75")
 """The filling of the markers of the first, second and third quantity in a panel."""
@@ -170,7 +170,7 @@ def _label_axes(axes: Axes, curves: Sequence[Curve], quantities: Sequence[str]) 
     errors = np.concatenate([curve.values[name] for curve in curves for name in curve.distinct_errors])
     if curves[0].metric.relative and set(quantities) <= set(Metric.outputs) and spans_decades(errors):
         axes.set_yscale("log")
-        axes.set_ylim(bottom=max(axes.get_ylim()[0], _LEAST_SHOWN * errors.max()))
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], LEAST_SHOWN * errors.max()))
     elif "Et" in quantities and all(np.all(curve.Et >= 0) for curve in curves):  # the axis would hide Et = 0
         axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
     axes.margins(x=0.02)

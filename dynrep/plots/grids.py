@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from dynrep.theory import Curve
 
-from .curves import draw_values, level_keys, spans_decades
+from .curves import LEAST_SHOWN, draw_values, level_keys, spans_decades
 from .labels import Settings, error_label, symbol, text, title_and_labels
 from .style import by_metric, caption, colour, dashes, hide, is_simulated, key, marker, panel_grid, panels
 
@@ -72,7 +72,8 @@ def _draw_against(axes: Axes, points: Sequence[Mark], name: str, lines: list[Res
         axes.set_xticks(range(len(values)), map(text, values))
     elif spans_decades(np.array(values, dtype=float)):
         axes.set_xscale("log")
-    if spans_decades(np.array([point.Eg for point in points])):
+    errors = np.array([point.Eg for point in points])
+    if spans_decades(errors) and errors.min() > LEAST_SHOWN * errors.max():
         axes.set_yscale("log")
     return (keys if len(lines) > 1 else []) + level_keys(name, np.array([*place.values()], dtype=float))
 

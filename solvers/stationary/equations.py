@@ -137,7 +137,7 @@ class Equations:
         # The search runs about (1, 1, …), since the solver's steps and tolerance are relative.
         @cache  # SciPy asks for the first point three times
         def residual(*shifted: float) -> Array:
-            unknowns = np.array(shifted) - 1 + guess
+            unknowns: Array = np.array(shifted) - 1 + guess
             return self._encode(self._target(self.decode(unknowns), order)) - unknowns
 
         options = {"xtol": 1e-8, "eps": 1e-16, "factor": 1.0, "maxfev": 20 * (len(guess) + 1)}
