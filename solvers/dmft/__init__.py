@@ -20,7 +20,7 @@ MAX_OWN_TIMES = 500
 """Output times, when each needs fields or two-time functions."""
 
 _INSTANT = 1e-9  # stands in for the end of a job that asks only for t = 0
-_ROUGH, _NEAR = 0.05, 0.3  # the tolerance that dates a collapse, and its doubt in ln t
+_ROUGH, _NEAR = 50, 0.3  # the laxity that dates a collapse, and its doubt in ln t
 _LAST_TIMES = np.array([0.25, 0.5, 0.62, 0.69, 0.75, 0.83, 0.91, 1])
 """Of runs that end early, as shares of their length. The curves are extrapolated from these."""
 
@@ -49,14 +49,18 @@ def _solve(model: UnitModel, solved: UnitModel, request: Request) -> Estimate:
     asked = last_changes(model.update, request.times)
     times = np.union1d(asked, [0, asked[-1] or _INSTANT])
     findings = _pilot(solved, request, times)
-    plan = Plan(solved, request, findings, times, first_resolution(request.tol))
+    plan = Plan(solved, request, findings, times, first_resolution(request.tol / model.metric.default_tol))
     early = _before_collapse(plan, asked) if findings.density.stop is Stop.COLLAPSED else None
     return estimate_of(model, *(early or _to_the_end(plan, asked)))
 
 
 def _before_collapse(plan: Plan, asked: Array) -> tuple[Ensemble, Curves] | None:
     """Date a collapse roughly. Unless an output is near it, accurate runs can end before it."""
-    rough = replace(plan, request=replace(plan.request, tol=_ROUGH), resolution=first_resolution(_ROUGH))
+    rough = replace(
+        plan,
+        request=replace(plan.request, tol=_ROUGH * plan.model.metric.default_tol),
+        resolution=first_resolution(_ROUGH),
+    )
     _, curves = _to_the_end(rough, asked)
     if curves.stop is not Stop.COLLAPSED or (np.abs(np.log(plan.times[1:] / curves.stop_time)) < _NEAR).any():
         return None

@@ -110,6 +110,10 @@ class Variation(NamedTuple):
     """One run in so many gets such a copy."""
 
 
+FEWEST = 1000
+"""Examples in any run."""
+
+
 class Cost(NamedTuple):
     """Of one run, in multiply-adds on one example (of which a vector instruction does several), and bytes."""
 
@@ -121,12 +125,14 @@ class Cost(NamedTuple):
     """The number that suits the default tolerance."""
     variance: float = 1.0
     """Of one example's contribution to the errors, relative to other schemes for the same job."""
-    fewest: int = 1 << 10
+    fewest: float = FEWEST
     """Examples, below which a run is not merely biased but breaks down."""
+    least: float = 0
+    """Examples, below which a run has errors that no smaller copy would show."""
     shares_noise: bool = True
     """Whether a coarser copy of a run shares much of its noise. If not, more runs need such a copy."""
 
-    def work(self, samples: int) -> float:
+    def work(self, samples: float) -> float:
         return self.fixed + self.per_sample * samples
 
     def memory(self, samples: int) -> float:

@@ -40,7 +40,7 @@ def theory(seed, samples=1 << 14):
         network, Start(y, np.sign(y[0]), x, np.zeros(2), np.ones(samples), 1.0), presentations, 6, rng
     )
     epochs, each = np.arange(STEPS + 2) * END / STEPS / ALPHA, np.ones(STEPS + 1)
-    sums = running_sums("random", epochs, 6, 0)
+    sums = running_sums(epochs, 6)
     trace = process.advance(
         Steps(ALPHA * epochs[:-1], ETA * each, ETA * END / STEPS * each, *sums, each > 0), epochs
     )

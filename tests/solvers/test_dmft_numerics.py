@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from dynrep.solvers import solve
 from dynrep.solvers.dmft import _pilot
 from dynrep.solvers.dmft.control.ensemble import Ensemble
+from dynrep.solvers.dmft.control.observables import Observer
 from dynrep.solvers.dmft.control.plan import Plan, Resolution
 from dynrep.solvers.dmft.online.arrivals import Timing, draw_arrivals
 from dynrep.solvers.dmft.online.history.scheme import History
@@ -22,18 +23,20 @@ from dynrep.theory import Request, Scenario, compile_model
 
 def plan_for(times, samples=1 << 15, **settings):
     times, model = np.array(times, float), compile_model(Scenario(**{"output_noise": 0.2, **settings}))
-    request = Request(times, threads=1)
+    request = Request(times, threads=1).for_metric(model.metric)
     return Plan(model, request, _pilot(model, request, times), times, Resolution(1.0, samples))
 
 
 def scheme_for(name, plan):
-    schemes = {"history": History(plan.model), "memory": Memory(plan.model, Population(plan.model))}
-    return schemes.get(name, plan.scheme)
+    kind = {"history": History, "memory": Memory}.get(name)
+    return kind(plan.model, Population(plan.model)) if kind else plan.scheme
 
 
 def mean_of(scheme, job, name, runs):
     """The mean over runs, and its standard error."""
-    values = np.array([scheme.run(job, (0, index), lambda _: None).values[name] for index in range(runs)])
+    paths = [scheme.run(job, (0, index), lambda _: None).path for index in range(runs)]
+    observe = Observer(scheme.model, paths, [])
+    values = np.array([observe(path)[name] for path in paths])
     return values.mean(axis=0), values.std(axis=0, ddof=1) / runs**0.5
 
 

@@ -12,7 +12,7 @@ from dynrep.theory import Array, Progress, in_parallel
 
 from ..scheme import Job, Run
 from .observables import Observer, Values
-from .plan import FEWEST_SAMPLES, MEMORY, Plan, Resolution
+from .plan import MEMORY, Plan, Resolution
 from .statistics import Summary, summarise
 
 EFFORT = 1.5e11
@@ -88,10 +88,7 @@ class Ensemble:
 
 def converge(plan: Plan, spent: float = 0.0) -> tuple[Ensemble, Summary]:
     """Refine the resolution while its errors are too large, then add runs while the sampling error is."""
-    tol, steps = plan.request.tol, len(plan.job.times)
-    budget = (
-        EFFORT * np.clip(plan.model.metric.default_tol / tol, 0.5, 8) * np.clip(steps / _USUAL_STEPS, 1, 3)
-    )
+    budget = EFFORT * np.clip(1 / plan.laxity, 0.5, 8) * np.clip(len(plan.job.times) / _USUAL_STEPS, 1, 3)
     # The first resolution may prove too coarse, so its first wave leaves most of the budget.
     ensemble = Ensemble(_fitted(plan, budget), spent + budget, spent)
     summary, refinements = _first_wave(ensemble, _FIRST_SHARE * budget), 0
@@ -105,13 +102,14 @@ def converge(plan: Plan, spent: float = 0.0) -> tuple[Ensemble, Summary]:
             return ensemble, summary
 
 
-def first_resolution(tol: float) -> Resolution:
-    """The step's error is of order 1.5 or 2, and a sample's bias falls as 1/samples."""
-    return Resolution(min((tol / 1e-3) ** 0.5, 1.5), _scaled(_USUAL_SAMPLES, tol))
+def first_resolution(laxity: float) -> Resolution:
+    """For a tolerance of so many times the default. The step's error is of order 1.5 or 2."""
+    return Resolution(min(laxity**0.5, 1.5), _scaled(_USUAL_SAMPLES, laxity))
 
 
-def _scaled(samples: int, tol: float) -> int:
-    return 1 << int(np.clip(np.log2(samples * 1.2e-3 / tol), 13, 18))
+def _scaled(samples: int, laxity: float) -> int:
+    """A sample's bias falls as 1/samples."""
+    return 1 << int(np.clip(np.log2(1.2 * samples / laxity), 13, 18))
 
 
 def _fitted(plan: Plan, budget: float) -> Plan:
@@ -120,14 +118,14 @@ def _fitted(plan: Plan, budget: float) -> Plan:
     def changed(plan: Plan, **settings: Any) -> Plan:
         return replace(plan, resolution=plan.resolution._replace(**settings))
 
-    plan = changed(plan, samples=_scaled(plan.scheme.cost(plan.job).samples, plan.request.tol))
+    plan = changed(plan, samples=_scaled(plan.scheme.cost(plan.job).samples, plan.laxity))
     finer = changed(plan, step=plan.resolution.step / _FACTORS[0])
     plan = finer if finer.work < _FREE * plan.work else plan
-    while plan.job.samples > FEWEST_SAMPLES:
+    while (smaller := changed(plan, samples=plan.job.samples // 2)).job.samples < plan.job.samples:
         share = _FIRST_SHARE if plan.job.samples > _SMALL_SAMPLES else 1 / 2
         if _FEWEST_RUNS * plan.work <= share * budget and plan.memory <= MEMORY / 2:
             break
-        plan = changed(plan, samples=plan.job.samples // 2)
+        plan = smaller
     return plan
 
 
@@ -173,7 +171,9 @@ def _refined(ensemble: Ensemble, summary: Summary) -> Ensemble | None:
     spread = sampling * np.sqrt(summary.runs * plan.job.samples)
     best, least = None, _prospect(ensemble, spread, biases.sum(axis=0))
     for factor in _FACTORS:
-        finer = replace(plan, resolution=plan.resolution.refined(set(settings), factor))
+        finer = replace(
+            plan, resolution=plan.resolution._replace(samples=plan.job.samples).refined(set(settings), factor)
+        )
         candidate = Ensemble(finer, ensemble.budget, ensemble.spent)
         if candidate.affordable() < _FEWEST_RUNS or finer.memory > MEMORY / 2:
             break

@@ -12,6 +12,8 @@ from ..scheme import half_steps, running
 from .pilot import Density
 
 _FEWEST_STEPS = 8
+_SLACK = 0.2  # a step may be longer by this share, to save one
+_ROUNDING = 1e-6  # of a step
 _FIRST_STEP = 1 / 8  # of the next; it has no step before it to extrapolate from
 
 
@@ -46,25 +48,47 @@ def grid_of_epochs(update: Update, times: Array) -> Grid:
     return Grid(epochs, watched, np.repeat(places[:, None], 4, axis=1), weights, weights)
 
 
-def make_grid(density: Density, step: float, edges: Array, times: Array, gap: float) -> Grid:
+def make_grid(
+    density: Density, step: float, edges: Array, times: Array, gap: float, period: float = 0.0
+) -> Grid:
     """Coarse steps of arc length `step`, through `edges` and those `times` that are `gap` steps apart.
 
-    Nothing is interpolated across an edge, where the curves have a kink.
+    Nothing is interpolated across an edge, where the curves have a kink. With a `period`, each step is
+    that times a power of two, so that all periods are divided alike.
     """
     mesh, count = _step_count(density, step, times[-1])
     stops = np.union1d(edges, _thinned(times, edges, mesh, count, gap))
     stops = np.union1d(stops, _thirds(np.setdiff1d(times, stops), edges, mesh, count))
-    marks = np.interp(stops, mesh, count)
-    pieces = [np.zeros(1)]
-    for (start, stop), end in zip(pairwise(marks), stops[1:], strict=True):
-        inner = np.linspace(start, stop, max(1, int(np.ceil(stop - start - 0.2))) + 1)[1:-1]
-        pieces.append(np.append(np.interp(inner, count, mesh), end))
-    coarse = np.unique(np.concatenate(pieces))
+    coarse = _periodic(stops, mesh, count, period) if period else _even(stops, mesh, count)
     coarse = np.insert(coarse, 1, _FIRST_STEP * coarse[1])
     stencil, cubic, quadratic = cubic_stencils(coarse, np.searchsorted(coarse, edges), times)
     stencil = np.where(cubic == 0, stencil[:, :1], stencil)
     watched = np.unique(stencil)
     return Grid(coarse, watched, np.searchsorted(watched, stencil), cubic, quadratic)
+
+
+def _even(stops: Array, mesh: Array, count: Array) -> Array:
+    """Equal steps between each two stops."""
+    pieces = [np.zeros(1)]
+    for (start, stop), end in zip(pairwise(np.interp(stops, mesh, count)), stops[1:], strict=True):
+        inner = np.linspace(start, stop, max(1, int(np.ceil(stop - start - _SLACK))) + 1)[1:-1]
+        pieces.append(np.append(np.interp(inner, count, mesh), end))
+    return np.unique(np.concatenate(pieces))
+
+
+def _periodic(stops: Array, mesh: Array, count: Array, period: float) -> Array:
+    """The stops, and multiples of the longest dyadic share of the period that each step allows."""
+    nodes = [0.0]
+    while (now := nodes[-1]) < stops[-1]:
+        here = np.interp(now, mesh, count)
+        allowed = np.interp(here + 1 + _SLACK, count, mesh, right=np.inf) - now
+        share = period * 2 ** np.floor(np.log2(min(allowed, stops[-1] / _FEWEST_STEPS) / period))
+        node, stop = (
+            (np.floor(now / share + _ROUNDING) + 1) * share,
+            stops[np.searchsorted(stops, now, "right")],
+        )
+        nodes.append(stop if node > stop - _ROUNDING * share else node)
+    return np.array(nodes)
 
 
 def _step_count(density: Density, step: float, end: float) -> tuple[Array, Array]:

@@ -18,6 +18,7 @@ _GROWTH = 2.0  # the most that a step exceeds the one before by
 _FIRST_MOVE = 1e-6  # from J = 0, where no rate exists yet: a share of the shortest time that can matter
 _SHORTEST = 1e-13  # of t
 _LOOKS = np.array([0.01, 0.5, 0.99])  # where in the coming step η is looked at
+_DILUTED = 0.2  # of |J|, so that errors in Q count a twenty-fifth
 _STEADY = 32  # after so many measurements each one stands for more steps, up to this many
 _PATIENCE = 2000  # steps, before the pilot judges how many more it would take
 
@@ -71,6 +72,8 @@ class Density(NamedTuple):
     stop: Stop | None
     stop_time: float
     """When Q passed its limit, or else the end of the mesh."""
+    diluted: float = 0.0
+    """Until this time J is far smaller than at the first output."""
     growth: float = 0.5
     """A step exceeds the one before by at most about this share, since it extrapolates from that one."""
 
@@ -125,7 +128,9 @@ def run_pilot(model: UnitModel, stepper: Stepper, times: Array, report: Progress
     arc, fewest = _arcs(schedule, stepper, grid, stiffness + weight * diffusion, weight)
     growing = np.log(np.maximum.accumulate(lengths).clip(1e-300, 1e300))
     stop_time = np.interp(np.log(Q_LIMIT) / 2, growing, grid) if stop is Stop.DIVERGED else now
-    return Density(grid, running(arc), running(fewest), lumps, stop, float(stop_time))
+    return Density(
+        grid, running(arc), running(fewest), lumps, stop, float(stop_time), mesh[np.argmax(weight > _DILUTED)]
+    )
 
 
 def _require_affordable(steps: int, mesh: list[float], sizes: list[float], end: float) -> None:

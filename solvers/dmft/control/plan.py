@@ -10,14 +10,14 @@ import numpy as np
 
 from dynrep.theory import Array, Request, UnitModel
 
-from ..scheme import Job, Scheme, State, Variation, half_steps
+from ..scheme import Cost, Job, Scheme, State, Variation, half_steps
 from .grid import Grid, epochs_on, grid_of_epochs, make_grid
 from .pilot import Density
 
 MEMORY = 700e6
 """Bytes, for all threads together."""
 
-FEWEST_SAMPLES = 1 << 12
+_FEWER_RUNS = 0.5  # the least share of the usual number of runs, however large they are
 _FEW_TIMES = 32  # so many outputs get times of the grid to themselves, unless they are very close
 _SMALLER, _LEAST_SMALLER = 32, 4
 """The copies that measure the bias of a finite sample have one so many times smaller."""
@@ -51,6 +51,8 @@ class Findings(NamedTuple):
     """How far past the pilot's ending the runs go: as far as the first that confirms it."""
     events: Mapping[str, float] = MappingProxyType({})
     """As in `Estimate`."""
+    period: float = 0.0
+    """If set, the grid divides each stretch of this length alike."""
 
 
 @dataclass(frozen=True)
@@ -71,29 +73,28 @@ class Plan:
         gap = 0.0 if own else 0.05 if len(self.times) <= _FEW_TIMES else 0.5
         steps = float(np.interp(self.times[-1], density.mesh, density.arc)) / step
         edges = self.findings.edges(self.times[-1], steps)
-        return make_grid(density, step, edges, self.times, gap)
+        return make_grid(density, step, edges, self.times, gap, self.findings.period)
 
     @cached_property
     def job(self) -> Job:
-        grid, (_, samples, detail) = self.grid, self.resolution
-        if not self.model.update.continuous:
-            return Job(grid.times, np.arange(len(grid.times), dtype=float), grid.watched, samples, detail)
-        return Job(half_steps(grid.times), self._epochs(self._lumps), 2 * grid.watched, samples, detail)
+        return self._asked._replace(samples=self._samples(self.scheme.cost(self._asked)))
 
     @cached_property
     def scheme(self) -> Scheme:
         """The cheapest one, for equal noise, that fits the memory."""
 
         def rank(scheme: Scheme) -> tuple[bool, float]:
-            cost = scheme.cost(self.job)
-            return cost.memory(self.job.samples) > MEMORY / 2, cost.work(self.job.samples) * cost.variance
+            cost = scheme.cost(self._asked)
+            samples = self._samples(cost)
+            runs = max(cost.variance * self.resolution.samples / samples, _FEWER_RUNS)
+            return cost.memory(samples) > MEMORY / 2, cost.work(samples) * runs
 
-        return min(self.findings.schemes(self.job), key=rank)
+        return min(self.findings.schemes(self._asked), key=rank)
 
     @cached_property
     def variations(self) -> list[Variation]:
         order, samples, cost = self.scheme.order, self.job.samples, self.scheme.cost(self.job)
-        small = min(max(samples // _SMALLER, cost.fewest), samples // _LEAST_SMALLER)
+        small = max(samples // _SMALLER, _power_of_two(cost.fewest))
         # The bias falls as 1/samples, to which a quarter is added. In a small run it may fall as the root.
         ratio = samples / small
         doubt = 1.25 / (ratio - 1) if ratio > 8 else 1 / (ratio**0.5 - 1)
@@ -122,8 +123,25 @@ class Plan:
         return sum(self.scheme.cost(job).work(job.samples) / period for job, period in jobs)
 
     @property
+    def laxity(self) -> float:
+        """The tolerance, as a multiple of the default."""
+        return self.request.tol / self.model.metric.default_tol
+
+    @property
     def memory(self) -> float:
         return self.scheme.cost(self.job).memory(self.job.samples)
+
+    @cached_property
+    def _asked(self) -> Job:
+        """With the resolution's own sample size."""
+        grid, (_, samples, detail) = self.grid, self.resolution
+        if not self.model.update.continuous:
+            return Job(grid.times, np.arange(len(grid.times), dtype=float), grid.watched, samples, detail)
+        return Job(half_steps(grid.times), self._epochs(self._lumps), 2 * grid.watched, samples, detail)
+
+    def _samples(self, cost: Cost) -> int:
+        """A scheme may need more than were asked for, itself or in its smaller copies."""
+        return max(self.resolution.samples, _power_of_two(max(cost.least, _LEAST_SMALLER * cost.fewest)))
 
     @property
     def _lumps(self) -> Array:
@@ -132,6 +150,10 @@ class Plan:
 
     def _epochs(self, lumps: Array) -> Array:
         return half_steps(epochs_on(self.grid, self.findings.density, self.model.alpha, lumps))
+
+
+def _power_of_two(least: float) -> int:
+    return 1 << int(np.ceil(np.log2(min(least, 2.0**60))))
 
 
 def _coarser(job: Job) -> Job:

@@ -9,7 +9,7 @@ from dynrep.theory import Array, Request, UnitModel
 from ..control.pilot import Rates, run_pilot
 from ..control.plan import Findings
 from ..sampling.population import Population
-from ..scheme import Job, Scheme, State, Stop, out_of_range, running
+from ..scheme import FEWEST, Job, Scheme, State, Stop, out_of_range, running
 from ..sensitivity import closest, fastest_rate, leverage, sensitivity
 from .history.scheme import History
 from .memory.process import Steps
@@ -30,8 +30,8 @@ _SMALLEST_FIELD = 1e-25  # of |J|, in float32
 _FAINT = 3e-4  # of |J|: a smaller force moves fields by little more than the history scheme's jitter
 _DYING_RATE = 0.25  # per epoch: where ⟨G²⟩ falls faster, long waits are oversampled
 _DIED = 0.01  # of √⟨G²⟩: below it, the examples that drive learning are too rare for a plain sample
-_LONGEST_HISTORY = 400  # steps; a history with a visit at each of more steps is past the budget
-_MOST_SURPLUS = 64  # a history with more examples than this is past the budget
+_MOST_WORK = 1e10  # of the smallest run with the whole history; six larger ones are past the budget
+_MANY_EPOCHS = 24  # then a bounded memory may be used, whose sums for the phases need equal divisions
 _MOST_LONG_WAITS = 16  # an example that was presented more often than this is no longer a rare one
 _RARE_EXAMPLES = "examples that are seldom presented drive learning, so Et at a finite N falls more slowly"
 
@@ -79,7 +79,7 @@ class OnlineStepper:
     def advance(self, times: Array, lump: float) -> None:
         model = self._model
         epochs = self._epochs + (times - times[0]) / (model.alpha * lump)
-        sums = running_sums(model.update.order, epochs, _MEANS, 0)
+        sums = running_sums(epochs, _MEANS)
         rates, clocks = rates_and_clocks(model, times, epochs)
         self._process.advance(
             Steps(times[:-1], rates[:-1], clocks[:-1], *sums, np.zeros(len(times) - 1, bool)), epochs
@@ -152,22 +152,24 @@ def pilot(model: UnitModel, population: Population, request: Request, times: Arr
 
     def schemes(job: Job) -> list[Scheme]:
         memory = Memory(model, population, long_waits * died)
-        # Short steps suit the memory scheme, which averages over presentations, until a cycle fixes them.
-        cycling = model.update.order == "cyclic" and job.epochs[-1] > 1
-        surplus = History(model, population).needed_surplus(job)
-        if not population.plain or stepper.narrow_pile or surplus > (_MOST_SURPLUS if cycling else 1):
+        if not population.plain or stepper.narrow_pile:
             return [memory]
-        history = History(model, population, long_waits, int(surplus))
-        # Running sums do not know when in the epoch an example is due, unless steps resolve its phases. The
-        # noise that this adds is small, but so is the pile of fields at a kink.
-        blurred = model.update.order != "random" and job.epochs[-1] > len(job.times) / 4
+        history = History(model, population, long_waits, density.diluted)
+        # Running sums blur what a cycle repeats exactly. In a shuffled order they blur only the phases that steps
+        # do not resolve. The noise that this adds is small, but so is the pile of fields at a kink.
+        order, epochs = model.update.order, job.epochs[-1]
+        blurred = order == "shuffled" and epochs > len(job.times) / 4 and model.rule.breaks_at_zero
         # Nor can they single out one time in the past, which costs the response K about 0.02.
-        sharp = (blurred and model.rule.breaks_at_zero) or request.two_time
-        return [history] if sharp and len(job.times) < _LONGEST_HISTORY else [memory, history]
+        sharp, cost = blurred or (order == "cyclic" and epochs > 1) or request.two_time, history.cost(job)
+        return (
+            [history] if sharp and cost.work(max(cost.least, 4 * FEWEST)) < _MOST_WORK else [memory, history]
+        )
 
     found = Findings(
         density, _STEP[model.rule.jumps], partial(_edges, model), schemes, closest(stepper.states)
     )
+    if model.update.order != "random" and epochs[-1] > _MANY_EPOCHS and (density.lumps == 1).all():
+        found = found._replace(period=model.alpha)
     if stepper.narrow_pile:
         since = density.mesh[np.argmax(forces < _DIED * forces.max())]
         found = found._replace(events={_RARE_EXAMPLES: float(since)})

@@ -31,7 +31,6 @@ from .visits import Visits, plan_visits
 from .weights import Weights, squared_length, start_weights
 
 _FEW_STEPS, _FEWEST_PRESENTED = 12, 24
-_DILUTED = 0.05  # of the presentations before the first output
 _CACHE = 18e6  # bytes; a run that outgrows this is slower
 
 
@@ -41,24 +40,12 @@ class History:
     population: Population
     long_waits: int = 0
     """For how many of its presentations an example's long waits are oversampled."""
-    surplus: int = 1
-    """A run takes so many times the examples that its job asks for."""
+    diluted: float = 0.0
+    """Until this time J is so small that what happens to it counts little."""
 
     @property
     def order(self) -> float:
         return step_order(self.model)
-
-    def needed_surplus(self, job: Job) -> float:
-        """The one at which enough blocks are presented in any few steps, and before the first output."""
-        presented = (
-            job.epochs * job.samples / LANES / Timing(self.model.update.order).seen_share(job.epochs[-1])
-        )
-        stretches = presented[_FEW_STEPS:] - presented[:-_FEW_STEPS]
-        first = presented[job.watched[job.watched > 0][0]]
-        # From J = 0, what the earliest steps miss is soon diluted. In random order the memory does as well.
-        diluted = self.model.student.q0 == 0 and self.model.update.order != "random"
-        fewest = stretches[presented[_FEW_STEPS:] >= diluted * _DILUTED * first].min(initial=first)
-        return float(2 ** np.ceil(np.log2(max(_FEWEST_PRESENTED / fewest, 1)))) if fewest else np.inf
 
     def variations(self) -> list[Variation]:
         return []
@@ -69,7 +56,7 @@ class History:
         seen = Timing(self.model.update.order).seen_share(epochs)
         chances = -np.expm1(-expected) if self.model.update.order == "random" else np.minimum(expected, 1)
         visits, watched = float(chances.sum()) / seen, len(job.watched)
-        blocks = self.surplus * (1 + EXTRA_SHARE * min(self.long_waits, max(epochs - LONG_WAIT + 1, 0)))
+        blocks = 1 + EXTRA_SHARE * min(self.long_waits, max(epochs - LONG_WAIT + 1, 0))
         scalar = visits * (200 + 16 * visits + visits**2 / 4) + watched * (60 + 6 * visits + visits**2 / 16)
         size = blocks * (80 + 8 * visits + (4 * visits**2 + 100 * (visits + epochs / seen)) / LANES)
         return Cost(
@@ -78,8 +65,15 @@ class History:
             24 * steps**2,
             size,
             1 << 16 if size * (1 << 16) < _CACHE else 1 << 15,
-            min(0.5 + epochs / 25, 2.0) / self.surplus,  # measured: Sobol points help less at each visit
+            min(0.5 + epochs / 25, 2.0),  # measured: Sobol points help less at each visit
+            least=_FEWEST_PRESENTED * LANES * seen / max(self._sparsest(job), 1e-300),
         )
+
+    def _sparsest(self, job: Job) -> float:
+        """The fewest epochs in any few steps that count, or before the first output."""
+        stretches = job.epochs[_FEW_STEPS:] - job.epochs[:-_FEW_STEPS]
+        first = job.epochs[job.watched[job.watched > 0][0]]
+        return float(stretches[job.times[_FEW_STEPS:] >= self.diluted].min(initial=first))
 
     def run(self, job: Job, seed: Seed, report: Progress) -> Run:
         model, timing, end = (
@@ -88,7 +82,7 @@ class History:
             float(job.epochs[-1]),
         )
         ordering, sampling, reading = streams(seed, 3)
-        arrivals = draw_arrivals(timing, end, self.surplus * job.samples // LANES, ordering)
+        arrivals = draw_arrivals(timing, end, job.samples // LANES, ordering)
         seen, count = timing.seen_share(end), len(arrivals.weight)
         visits = plan_visits(arrivals, job.epochs)
         blocks = draw_blocks(model, visits, arrivals.weight, len(job.times), sampling)

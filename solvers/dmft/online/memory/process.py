@@ -46,6 +46,8 @@ class Network(NamedTuple):
     """Their distance from 0 along the first teacher."""
     timed: bool = False
     """Whether the force depends on t."""
+    least_new: float = 0.0
+    """At least this share of a step's kicks counts as new, by adding noise if need be."""
 
 
 class Start(NamedTuple):
@@ -273,7 +275,7 @@ def _move_weights(state: _State, room: _Room, rates: Rates) -> None:
     for i in range(layout.units):
         move_threshold(optimiser, controls, i, alpha * room.moments.mean[i])
         room.heats[i] = heat(optimiser, rates, decay[i])
-    weights.add_kicks(layout, overlaps, alpha, room.moments, room.work)
+    weights.add_kicks(layout, overlaps, alpha, network.least_new, room.moments, room.work)
     if optimiser.spherical:
         weights.hold_lengths(layout, overlaps, controls, room.heats)
     weights.advance(layout, overlaps, alpha, decay, room.heats, room.keep, room.take, room.work, room.move)

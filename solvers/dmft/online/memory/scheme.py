@@ -9,7 +9,7 @@ from dynrep.theory import LANES, Array, Progress, UnitModel
 from ... import scheme
 from ...sampling.population import Examples, Population, resampled
 from ...sampling.sobol import random_net, uniforms
-from ...scheme import CALL, RULE, SCALAR, Cost, Job, Path, Run, Sample, Seed, Variation
+from ...scheme import CALL, FEWEST, RULE, SCALAR, Cost, Job, Path, Run, Sample, Seed, Variation
 from ..arrivals import EXTRA_SHARE, Timing
 from ..optimiser import optimiser_of
 from ..steps import REDONE_WEIGHT, rates_and_clocks, step_order
@@ -19,14 +19,20 @@ from .process import Network, Process, Start, Steps
 _RATIO = 2.5
 """Between the rates at which neighbouring sums forget, at a detail of 1."""
 
-_PHASES = {"random": (0, 0.0), "shuffled": (8, 0.01), "cyclic": (16, 0.5)}
-"""In an order with epochs, one epoch's kicks foretell the next one's. So there is a sum for each of so many
-phases of the epoch, of which one pass keeps this share. Only a cyclic order repeats for longer than one."""
+_PHASES = 8
+_PASS_KEEPS = {"random": (), "shuffled": (0.0, 0.5), "cyclic": (0.0, 0.6, 0.9)}
+"""In an order with epochs, the last few epochs' kicks foretell the next one's. So each of up to 8 phases
+of the epoch has a few sums, of which one pass keeps these shares."""
+
+_LEAST_NEW = {"random": 0.0, "shuffled": 0.01, "cyclic": 0.03}
+"""Running sums can stand for the past only while some of each kick is new. In an order with epochs the kicks
+may come to repeat, and Q is then up to 30% off after 80 epochs. This floor on the new share prevents that."""
 
 _LARGE_ALPHA, _SHORT_STEP = 4.0, 0.02
 """Past this α, in a step of under so many epochs, or where long waits drive learning, which examples happen
 to be presented is most of the noise. The moments then average over it. Elsewhere that adds noise to Et."""
 
+_EXAMPLES_PER_SLOPE = 10  # a phase's sums rest on its own examples; with under 8, runs were unstable
 _SETUP = 50  # evaluations of the rule that cost as much as drawing an example
 
 _STRETCH = 1 << 22  # examples × steps, between reports of progress
@@ -49,7 +55,8 @@ class Memory:
 
     def cost(self, job: Job) -> Cost:
         """A step makes three passes over an example's rows, and factorises their overlaps."""
-        steps, rows = len(job.times), 2 + 2 * sum(self._counts(job))
+        steps, (means, phases) = len(job.times), self._counts(job)
+        rows = 1 + self.model.teacher.fields + 2 * (means + len(self._keeps) * phases)
         blocks = 1 + EXTRA_SHARE * self.long_waits
         calls = (np.diff(job.epochs) <= self._averaged).sum() + 1.5 * job.epochs[-1] + len(job.watched)
         fixed = steps * SCALAR * rows**2 * (rows / 4 + 30) + 200 * CALL
@@ -61,12 +68,18 @@ class Memory:
             100 * steps * rows,
             blocks * (4 * rows + 150),
             samples=1 << 16,
-            fewest=1 << max(int(LANES * cycle).bit_length(), 10),
+            fewest=max(FEWEST, LANES * cycle, _EXAMPLES_PER_SLOPE * rows * phases),
             shares_noise=False,
         )
 
     def start(
-        self, samples: int, sums: int, seed: Seed, stratified: bool = True, probes: int = 0
+        self,
+        samples: int,
+        sums: int,
+        seed: Seed,
+        detail: float = 1.0,
+        stratified: bool = True,
+        probes: int = 0,
     ) -> tuple[Process, Examples]:
         model, student, population = self.model, self.model.student, self.population
         sampling, ordering, noise = scheme.streams(seed, 3)
@@ -87,6 +100,7 @@ class Memory:
             optimiser_of(model, population),
             model.teacher.mean,
             model.uses_time,
+            _LEAST_NEW[model.update.order] / detail**2.5,
         )
         bias = np.array([student.b0])
         start = Start(population.signal(examples), examples.z, x[None] - bias, bias, examples.mass, force)
@@ -95,9 +109,11 @@ class Memory:
     def run(self, job: Job, seed: Seed, report: Progress) -> Run:
         (means, phases), epochs = self._counts(job), np.append(job.epochs, job.epochs[-1])
         probed = 2 * len(job.watched) * job.two_time
-        process, examples = self.start(job.samples, means + phases, seed, probes=probed)
+        process, examples = self.start(
+            job.samples, means + len(self._keeps) * phases, seed, job.detail, probes=probed
+        )
         watched = np.isin(np.arange(len(job.times)), job.watched)
-        sums = running_sums(self.model.update.order, epochs, means, phases, job.detail)
+        sums = running_sums(epochs, means, job.detail, phases, self._keeps)
         steps = Steps(job.times, *rates_and_clocks(self.model, job.times, job.epochs), *sums, watched)
         traces, sample, probes, done = [], [], _Probes(process, job), 0
         for stop in _pauses(job):
@@ -125,22 +141,30 @@ class Memory:
         """The longest step, in epochs, whose moments average over the chance of a presentation."""
         return np.inf if self.model.alpha > _LARGE_ALPHA or self.long_waits else _SHORT_STEP
 
+    @property
+    def _keeps(self) -> tuple[float, ...]:
+        return _PASS_KEEPS[self.model.update.order]
+
     def _counts(self, job: Job) -> tuple[int, int]:
         """The running means, which reach back to the start, and the phases, which steps must resolve."""
         means = 1 + int(np.ceil(job.detail * np.log(len(job.times)) / np.log(_RATIO)))
-        resolved = 2 * len(job.times) / max(job.epochs[-1], 1e-300) * (job.epochs[-1] > 1)
-        return means, int(job.detail * min(_PHASES[self.model.update.order][0], resolved))
+        if not self._keeps or job.epochs[-1] <= 1:
+            return means, 0
+        resolved = min(_PHASES * job.detail, 1 / np.median(np.diff(job.epochs)))
+        return means, 1 << round(np.log2(resolved)) if resolved > 2**0.5 else 0
 
 
 def running_sums(
-    order: str, epochs: Array, means: int, phases: int, detail: float = 1.0
+    epochs: Array, means: int, detail: float = 1.0, phases: int = 0, pass_keeps: tuple[float, ...] = ()
 ) -> tuple[Array, Array]:
     """[step, sum]: the share of itself that each sum keeps, and the share of the change that it takes."""
     keep = np.tile(np.append(1.0, 1 - _RATIO ** (-np.arange(means - 1) / detail)), (len(epochs) - 1, 1))
-    passes = np.floor(epochs)[:, None] + np.clip((epochs % 1 * phases)[:, None] - np.arange(phases), 0, 1)
-    passes = np.maximum(np.diff(passes, axis=0), 0)
-    shares = passes / np.maximum(passes.sum(axis=1, keepdims=True), 1e-300)
-    return np.hstack([keep, _PHASES[order][1] ** passes]), np.hstack([np.ones_like(keep), shares])
+    # A step belongs to the phase of its middle, whose sums forget when a pass through it begins.
+    passes = np.floor((epochs[1:] + epochs[:-1]) / 2 * phases)
+    take = passes[:, None] % max(phases, 1) == np.arange(phases)
+    begins = take & (np.diff(passes, prepend=-1) > 0)[:, None]
+    keeps = [np.where(begins, kept, 1.0) for kept in pass_keeps]
+    return np.hstack([keep, *keeps]), np.hstack([np.ones_like(keep), *[take] * len(keeps)])
 
 
 def _sparser(job: Job) -> Job:

@@ -103,8 +103,10 @@ def workspace(layout: Layout) -> Workspace:
 
 
 @subroutine
-def add_kicks(layout: Layout, overlaps: Overlaps, alpha: float, moments: Moments, work: Workspace) -> None:
-    """Append f and its image u."""
+def add_kicks(
+    layout: Layout, overlaps: Overlaps, alpha: float, least_new: float, moments: Moments, work: Workspace
+) -> None:
+    """Append f and its image u. `least_new` is as in `Network`."""
     cross, square = moments.cross, moments.square
     units, count = layout.units, layout.sums * layout.units
     held = len(overlaps.unit_of) - count
@@ -131,6 +133,7 @@ def add_kicks(layout: Layout, overlaps: Overlaps, alpha: float, moments: Moments
         _solve(work.fields_factor, held, combination, i, 0)
         for j in range(i + 1):
             fresh[i, j] = square[i, j] - _product(combination, i, cross, j, held, held + count)
+        fresh[i, i] = max(fresh[i, i], least_new * square[i, i])
     _make_positive(fresh, work.pull)
     _append(overlaps.kicks, count, combination, held, fresh, 1.0)
     for level in range(len(overlaps.share)):
