@@ -155,7 +155,7 @@ def pilot(model: UnitModel, population: Population, request: Request, times: Arr
         if not population.plain or stepper.narrow_pile:
             return [memory]
         history = History(model, population, long_waits, density.diluted)
-        # Running sums blur what a cycle repeats exactly. In a shuffled order they blur only the phases that steps
+        # Running sums blur what a cycle repeats exactly. In shuffled order they blur the phases that steps
         # do not resolve. The noise that this adds is small, but so is the pile of fields at a kink.
         order, epochs = model.update.order, job.epochs[-1]
         blurred = order == "shuffled" and epochs > len(job.times) / 4 and model.rule.breaks_at_zero
