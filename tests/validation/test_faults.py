@@ -182,6 +182,12 @@ def test_a_wide_error_does_not_pass_a_users_scenario(monkeypatch, right_dmft):
     assert {point.quantity for point in result.points if point.used > 1} == {"Eg", "Eg_err"}
 
 
+@pytest.fixture(scope="module")
+def simulations():
+    """By N, since every fault below is tested against the same ones."""
+    return {}
+
+
 @pytest.mark.parametrize(
     ("wrong", "quantity"),
     [
@@ -193,13 +199,19 @@ def test_a_wide_error_does_not_pass_a_users_scenario(monkeypatch, right_dmft):
         ({"temperature": 0}, "Q"),
     ],
 )
-def test_a_users_scenario_shows_a_setting_that_the_theory_gets_wrong(monkeypatch, wrong, quantity):
+def test_a_users_scenario_shows_a_setting_that_the_theory_gets_wrong(
+    monkeypatch, simulations, wrong, quantity
+):
     task = {"teacher": "y1 + y2/2 + 1", "label_noise": 0.7, "r0": "[0.1,0.5]", "bias_eta": 1}
     scenario = Scenario(rule="square", alpha="inf", eta=0.2, momentum=0.3, temperature=0.2, **task)
     run = engines.run
 
     def faulty(asked, method, request):
-        return run(asked if method == SIMULATION else asked.replace(**wrong), method, request)
+        if method != SIMULATION:
+            return run(asked.replace(**wrong), method, request)
+        if request.n not in simulations:
+            simulations[request.n] = run(asked, method, request)
+        return simulations[request.n]
 
     monkeypatch.setattr(engines, "run", faulty)
     (result,) = validate(scenario, [1, 3], n=1024, runs=16, threads=1).results

@@ -81,13 +81,32 @@ def figure_2(lab: Lab) -> Evidence:
 
 
 @check(
+    "exact/optimisers",
+    "infinite and dmft agree with simulation under momentum, a temperature, the sphere, and rules and rates "
+    "that use t, Q and R, in tasks with a threshold, clusters or several teacher fields.",
+    STATISTICAL_TEST,
+)
+def optimisers(lab: Lab) -> Evidence:
+    warm = Scenario(rule="logistic", alpha=1, clusters=1, bias_eta=1, b0=0.5, temperature=0.1, spherical=True)
+    fed_back = Scenario(
+        rule="(z - x)/(1 + t)", alpha=2, eta="1/(1 + Q)", teacher="y1*y2 + y1", label_noise=0.3, momentum=0.3
+    )
+    steps = warm.replace(mode="batch", step=0.25, momentum=0.5, batch_share=0.5)
+    full_only = [warm, warm.replace(alpha=math.inf), warm.replace(mode="batch"), fed_back]
+    for scenario in lab.cases([steps], [*full_only, fed_back.replace(alpha=math.inf)]):
+        theory = lab.solve(scenario, "infinite" if math.isinf(scenario.alpha) else "dmft", _EARLY[:3])
+        yield from Simulations.run(lab, scenario, theory.t, lab.request.runs // 4).compare(theory)
+
+
+@check(
     "exact/stationary",
     "Simulated batch learning ends where the stationary method says.",
     f"{STATISTICAL_TEST} The simulation stops at ηγt = 12, within 10⁻⁵ of its end.",
 )
 def stationary(lab: Lab) -> Evidence:
     smooth = Scenario(rule="logistic", alpha=1, gamma=0.5, output_noise=0.1, weight_noise=0.5, mode="batch")
-    for scenario in lab.cases([smooth], [smooth.replace(rule="z - x", alpha=0.5)]):
+    mixture = smooth.replace(weight_noise=0, clusters=1, metric="loss")
+    for scenario in lab.cases([smooth], [smooth.replace(rule="z - x", alpha=0.5), mixture]):
         simulations = Simulations.run(lab, scenario, [12 / scenario.gamma], _BATCH_RUNS)
         yield from simulations.compare(lab.solve(scenario, "stationary", [math.inf]))
 
@@ -123,13 +142,14 @@ CHECKS = [
     *(
         Check(
             f"exact/{method}",
-            f"The {method} method agrees with simulation, in Q, R, Eg and Et.",
+            f"The {method} method agrees with simulation, in Q, R, Eg, Et and Ev.",
             STATISTICAL_TEST,
             partial(_against_simulation, method, *cases),
         )
         for method, cases in _CASES.items()
     ),
     figure_2,
+    optimisers,
     stationary,
     finite_size,
 ]
