@@ -1,9 +1,10 @@
 """Run every method on random scenarios from the whole documented range, and look for faults.
 
-    python -m benchmarks.survey [--count 300] [--first 0] [--methods dmft,replica]
+    python -m benchmarks.survey [--count 300] [--first 0] [--methods dmft,replica] [--family paper]
 
 A job must end in a curve or in one of dynrep's own refusals. An exact curve must also agree with the
-simulator. Scenario k is the same on every run, so `--first k --count 1` repeats it.
+simulator. Scenario k is the same on every run, so `--first k --count 1` repeats it. The family `paper`
+has its settings to t = 50, `long` the same from t = 50 to 1000, and `tasks` adds any task and optimiser.
 """
 
 import time
@@ -19,7 +20,7 @@ from scipy.stats import t as student
 
 import dynrep
 from dynrep.solvers.shared.budget import OutOfWork
-from dynrep.theory import ORDERS, RULES, Curve, Scenario
+from dynrep.theory import ORDERS, RULES, Curve, Scenario, metric_of
 
 TYPED = [
     {"loss": "max(0, 1 - x*sign(z))"},
@@ -39,12 +40,23 @@ SCHEDULES = [
     "{rate}*min(1, t)",
     "{rate}*max(0, 1 - t/5)",
 ]
+TASKS = [
+    {},
+    {"teacher": "y - 0.4"},
+    {"teacher": "tanh(2*y)"},
+    {"teacher": "abs(y) - 0.7"},
+    {"teacher": "relu(y)"},
+    {"teacher": "y1 + y1*y2/2"},
+    {"clusters": 0.7, "weight_noise": 0},
+    {"clusters": 3, "weight_noise": 0},
+]
+FAMILIES = ("paper", "long", "tasks")
 RUNS = 12
 FALSE_ALARMS = 0.05
 """The expected number, over 300 scenarios of eight comparisons."""
 
 
-def draw(index: int) -> tuple[Scenario, np.ndarray]:
+def draw(index: int, family: str) -> tuple[Scenario, np.ndarray]:
     rng = np.random.default_rng([2027, index])
 
     def between(low: float, high: float) -> float:
@@ -67,7 +79,23 @@ def draw(index: int) -> tuple[Scenario, np.ndarray]:
         q0=q0,
         r0=sometimes(0.3, sometimes(0.25, 1, round(rng.uniform(-1, 1), 2))) * np.sqrt(q0),
     )
-    return scenario, between(1, 50) * np.array([0.05, 0.2, 0.5, 1])
+    times = (between(50, 1000) if family == "long" else between(1, 50)) * np.array([0.05, 0.2, 0.5, 1])
+    if family == "tasks":
+        step = sometimes(0.5 * (scenario.mode == "batch"), between(0.05, 0.5), None)
+        scenario = scenario.replace(
+            **rng.choice(TASKS),
+            **sometimes(0.25, {"rule": "square", "eta": between(0.05, 0.6)}, {}),
+            label_noise=sometimes(0.4, between(0.05, 1)),
+            metric=sometimes(0.5, rng.choice(["sign", "square", "loss", "abs(x - z)"]), None),
+            bias_eta=sometimes(0.3, between(0.2, 2)),
+            b0=sometimes(0.15, round(rng.uniform(-1, 1), 2)),
+            momentum=sometimes(0.25, between(0.2, 0.8)),
+            temperature=sometimes(0.15, between(0.003, 0.3)),
+            spherical=sometimes(0.15 * (q0 > 0), True, False),
+            step=step,
+            batch_share=sometimes(0.5 * bool(step), between(0.1, 0.9), 1),
+        )
+    return scenario, times
 
 
 def disagreement(curve: Curve, n: int) -> float:
@@ -75,9 +103,10 @@ def disagreement(curve: Curve, n: int) -> float:
     truth = dynrep.measure(curve.scenario, curve.t, n=n, runs=RUNS, threads=1)
     critical = student.isf(FALSE_ALARMS / (2 * 8 * 300), RUNS - 1)
     counted = 1 / (RUNS * n * min(curve.scenario.alpha, 1))  # Et moves in steps of one example
+    floor = counted * metric_of(curve.scenario).scale(truth.Et, np.abs(truth.Eg).max())
     ratios = [
-        np.abs(getattr(curve, name) - getattr(truth, name))
-        / (getattr(curve, f"{name}_err") + critical * np.maximum(getattr(truth, f"{name}_err"), counted))
+        np.abs(curve.values[name] - truth.values[name])
+        / (curve.errors[name] + critical * np.maximum(truth.errors[name], floor))
         for name in ("Eg", "Et")
     ]
     return float(np.max(ratios))
@@ -109,31 +138,29 @@ def outcome(scenario: Scenario, times: np.ndarray, method: str, patience: float)
         if dynrep.METHODS[method].exact and np.isfinite(scenario.alpha) and not diverges(scenario, times):
             return "FAULT", f"{divergence}; but a simulation does not"
         return "diverged", str(divergence)
-    seconds, reached = time.process_time() - start, max(curve.Eg_err.max(), curve.Et_err.max())
+    seconds, metric = time.process_time() - start, metric_of(scenario)
+    reached = metric.tolerance_reached(curve.values, curve.errors)
     if not np.isfinite(reached):
         return "FAULT", "no error estimate"
     if curve.exact and not (
         scenario.mode == "batch" and np.isinf(scenario.alpha)
     ):  # that cannot be simulated
         # A gap that shrinks at a larger size is the simulator's own, from its finite N.
-        n = int(
-            np.clip(
-                (1.5e7 / min(scenario.alpha, 100) / (1 + 3 * (scenario.mode == "batch"))) ** 0.5, 500, 4000
-            )
-        )
+        cost = min(scenario.alpha, 100) * (1 + 3 * (scenario.mode == "batch")) * max(times[-1] / 50, 1)
+        n = int(np.clip((1.5e7 / cost) ** 0.5, 500, 4000))
         if disagreement(curve, n) > 1 and (ratio := disagreement(curve, 3 * n)) > 1:
             return "FAULT", f"{ratio:.2f} times the allowed gap to the simulator at N = {3 * n}"
-    if reached > 1e-3:
+    if reached > metric.default_tol:
         return "tol missed, and said so", f"reached {reached:.2g} in {seconds:.1f} s"
     return "good", ""
 
 
-def survey(methods: list[str], patience: float, index: int) -> list[tuple[str, str, str]]:
+def survey(methods: list[str], family: str, patience: float, index: int) -> list[tuple[str, str, str]]:
     warnings.simplefilter("error", RuntimeWarning)
     found = []
     for method in methods:
         try:
-            found.append((method, *outcome(*draw(index), method, patience)))
+            found.append((method, *outcome(*draw(index, family), method, patience)))
         except Exception:
             found.append((method, "FAULT", traceback.format_exc(limit=-1)))
     return found
@@ -143,19 +170,20 @@ def survey(methods: list[str], patience: float, index: int) -> list[tuple[str, s
 @click.option("--count", default=300)
 @click.option("--first", default=0)
 @click.option("--methods", default=",".join(name for name, m in dynrep.METHODS.items() if m.finite_times))
+@click.option("--family", type=click.Choice(FAMILIES), default="paper")
 @click.option("--patience", default=30.0, help="CPU seconds after which a job is stopped as slow.")
 @click.option("--workers", type=int)
-def main(count: int, first: int, methods: str, patience: float, workers: int | None) -> None:
+def main(count: int, first: int, methods: str, family: str, patience: float, workers: int | None) -> None:
     totals: Counter[tuple[str, str]] = Counter()
     indices = range(first, first + count)
     with ProcessPoolExecutor(workers) as pool:
         for index, found in zip(
-            indices, pool.map(partial(survey, methods.split(","), patience), indices), strict=True
+            indices, pool.map(partial(survey, methods.split(","), family, patience), indices), strict=True
         ):
             for method, kind, detail in found:
                 totals[method, kind] += 1
                 if kind not in ("good", "refused", "diverged"):
-                    scenario, times = draw(index)
+                    scenario, times = draw(index, family)
                     print(
                         f"{index} {method}: {kind}: {detail}\n    {scenario} to t = {times[-1]:g}", flush=True
                     )

@@ -153,7 +153,7 @@ def test_the_bias_of_a_small_sample_is_within_its_measured_error():
 
 def test_the_work_grows_in_proportion_to_the_time():
     plans = [plan_for([0, end], rule="perceptron", alpha=4, eta=0.5) for end in (300, 3000)]
-    assert plans[1].work < 13 * plans[0].work  # ten times the steps, and two more sums
+    assert plans[1].work < 12 * plans[0].work
     assert plans[1].memory < 100e6  # bytes; the whole history would take gigabytes
 
 

@@ -16,8 +16,9 @@ from ..steps import REDONE_WEIGHT, rates_and_clocks, step_order
 from .presentations import Presentations
 from .process import Network, Process, Start, Steps
 
-_RATIO = 2.5
-"""Between the rates at which neighbouring sums forget, at a detail of 1."""
+_RATIO, _MOST_RATES = 2.5, 8
+"""Between the rates at which neighbouring sums forget, at a detail of 1. The ratio widens where more rates
+would be needed to reach back to the start, so that a step's cost does not grow with t."""
 
 _PHASES = 8
 _PASS_KEEPS = {"random": (), "shuffled": (0.0, 0.5), "cyclic": (0.0, 0.6, 0.9)}
@@ -113,7 +114,7 @@ class Memory:
             job.samples, means + len(self._keeps) * phases, seed, job.detail, probes=probed
         )
         watched = np.isin(np.arange(len(job.times)), job.watched)
-        sums = running_sums(epochs, means, job.detail, phases, self._keeps)
+        sums = running_sums(epochs, means, _ratio(job), phases, self._keeps)
         steps = Steps(job.times, *rates_and_clocks(self.model, job.times, job.epochs), *sums, watched)
         traces, sample, probes, done = [], [], _Probes(process, job), 0
         for stop in _pauses(job):
@@ -147,7 +148,7 @@ class Memory:
 
     def _counts(self, job: Job) -> tuple[int, int]:
         """The running means, which reach back to the start, and the phases, which steps must resolve."""
-        means = 1 + int(np.ceil(job.detail * np.log(len(job.times)) / np.log(_RATIO)))
+        means = 1 + int(np.ceil(np.log(len(job.times)) / np.log(_ratio(job)) - 1e-9))
         if not self._keeps or job.epochs[-1] <= 1:
             return means, 0
         resolved = min(_PHASES * job.detail, 1 / np.median(np.diff(job.epochs)))
@@ -155,16 +156,20 @@ class Memory:
 
 
 def running_sums(
-    epochs: Array, means: int, detail: float = 1.0, phases: int = 0, pass_keeps: tuple[float, ...] = ()
+    epochs: Array, means: int, ratio: float = _RATIO, phases: int = 0, pass_keeps: tuple[float, ...] = ()
 ) -> tuple[Array, Array]:
     """[step, sum]: the share of itself that each sum keeps, and the share of the change that it takes."""
-    keep = np.tile(np.append(1.0, 1 - _RATIO ** (-np.arange(means - 1) / detail)), (len(epochs) - 1, 1))
+    keep = np.tile(np.append(1.0, 1 - ratio ** -np.arange(means - 1.0)), (len(epochs) - 1, 1))
     # A step belongs to the phase of its middle, whose sums forget when a pass through it begins.
     passes = np.floor((epochs[1:] + epochs[:-1]) / 2 * phases)
     take = passes[:, None] % max(phases, 1) == np.arange(phases)
     begins = take & (np.diff(passes, prepend=-1) > 0)[:, None]
     keeps = [np.where(begins, kept, 1.0) for kept in pass_keeps]
     return np.hstack([keep, *keeps]), np.hstack([np.ones_like(keep), *[take] * len(keeps)])
+
+
+def _ratio(job: Job) -> float:
+    return float(max(_RATIO, len(job.times) ** (1 / _MOST_RATES)) ** (1 / job.detail))
 
 
 def _sparser(job: Job) -> Job:
