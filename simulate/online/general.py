@@ -9,7 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, Indices, feedback_at, kernel, rate_at, rule_at, subroutine
+from dynrep.theory import (
+    Q_LIMIT,
+    Array,
+    ComputationError,
+    Indices,
+    feedback_at,
+    kernel,
+    rate_at,
+    rule_at,
+    subroutine,
+)
 
 from ..data import Task, inner
 from ..learner import OutOfRange, StudentState, Tick, hide_underflow
@@ -90,6 +100,7 @@ class GeneralOnline:
                 raise OutOfRange(self._update / dynamics.n)
             if done * dynamics.batch_size < len(rows):
                 self._task.model.update.rate(*self._scalars[:_B])  # raises, and says what is wrong with it
+                raise ComputationError(f"the rate is negative by rounding at t = {self._scalars[_T]:.4g}")
             tick(self._update / dynamics.n)
 
     def student(self) -> StudentState:
@@ -150,8 +161,8 @@ def _learn(
             scalars[_HIDDEN] = hidden
             _multiply(J, factor)
             _multiply(velocity, factor)
-            scalars[_Q] *= factor
-            scalars[_Q:_HIDDEN] *= factor
+            scalars[_Q] *= factor * factor
+            scalars[_R:_HIDDEN] *= factor
     return len(rows) // size
 
 
