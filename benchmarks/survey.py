@@ -135,7 +135,7 @@ def outcome(scenario: Scenario, times: np.ndarray, method: str, patience: float)
     except dynrep.NotCovered as refusal:
         return "refused", str(refusal)
     except dynrep.Diverged as divergence:
-        if dynrep.METHODS[method].exact and np.isfinite(scenario.alpha) and not diverges(scenario, times):
+        if divergence.curve.exact and np.isfinite(scenario.alpha) and not diverges(scenario, times):
             return "FAULT", f"{divergence}; but a simulation does not"
         return "diverged", str(divergence)
     seconds, metric = time.process_time() - start, metric_of(scenario)
