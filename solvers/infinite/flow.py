@@ -93,7 +93,8 @@ class _Flow:
     def rates(self, t: float, eta: float, state: Array) -> Array:
         model, update, nested = self._model, self._model.update, self._nested(state)
         R, spread = np.array([part.signal * part.spread for part in nested]), nested[-1].spread
-        Delta, b = spread**2, float(self._threshold(nested[0].log_norm, state[-1]))
+        Delta = spread**2
+        b = float(self._threshold(nested[0].log_norm, state[-1])) if model.student.has_threshold else 0.0
         if update.feedback is not None:  # a trial step may leave the states at which it has a value
             eta *= float(np.fmax(update.feedback.unchecked(*self._at(t, nested)), 0.0))
         W, d, Z, G, _ = mean_forces(model, self._budget, self._level, t, R, Delta, b)

@@ -12,7 +12,7 @@ def mean_forces(
     """R and the result's W are along the model's `free_directions`."""
     directions, order = model.free_directions, model.teacher.orders[level]
     overlaps = directions @ R
-    rule = model.rule.at(t, float(Delta + R @ R), overlaps[0])
+    rule = model.rule.at(t, float(Delta + R @ R), overlaps[0]) if model.rule.stateful else model.rule
     W, d, Z, G, nodes = fresh_averages(rule, model, overlaps, Delta, b, order)
     even = None if rule.averages_formula else rule.even_nodes(Delta**0.5, nodes, order)
     budget.left -= 3 * CALL + nodes * (len(even[0]) / 3 if even else averaging_work(rule, order))

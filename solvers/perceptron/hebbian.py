@@ -23,6 +23,7 @@ _FORGOTTEN = 40.0
 """After ηγt reaches this, the start is below rounding."""
 _LAST_WAVE = 7.0
 """exp(−Δk²/2) is 2e-11 at this k√Δ."""
+_DOUBLINGS = 2.0 ** np.arange(45)
 
 
 def refusal(model: PerceptronModel, request: Request) -> str | None:
@@ -83,7 +84,7 @@ def _at_level(model: PerceptronModel, request: Request, level: int, progress: Pr
         ]
     Q = R**2 + Delta
     q = (R**2 + d * a) / np.where(Q > 0, Q, np.nan) if model.update.batch else None
-    return estimate_of(Q, R, Eg, Et, q, snapshots=snapshots)
+    return estimate_of(Q, R, Eg, model.metric.clip(Et), q, snapshots=snapshots)
 
 
 def _finite_times(model: PerceptronModel, request: Request) -> Array:
@@ -100,12 +101,13 @@ def _training_error(
         return float(model.fresh_error(R, Delta))
     sd = Delta**0.5
     # The teacher's part varies on the scale 1/R, and the kicks' mean oscillates throughout.
-    near_zero = sd / (abs(R) + sd) * 2.0 ** np.arange(45)
-    waves = np.linspace(0, _LAST_WAVE, parts * min(2 + int(abs(mean_kick) / sd), 64) + 1)
+    near_zero = sd / (abs(R) + sd) * _DOUBLINGS
+    count = parts * min(2 + int(abs(mean_kick) / sd), 64)
+    waves = _LAST_WAVE / count * np.arange(count + 1)
     k, weights = panels(np.union1d(waves, near_zero[near_zero < 1]) / sd, 8 + 2 * parts.bit_length())
     spectrum = np.exp(1j * k * mean_kick - Delta * k**2 / 2) * kicks.characteristic(k)
     spectrum *= model.teacher.characteristic(k * R)
-    return float(model.metric.clip(0.5 - spectrum.imag @ (weights / k) / np.pi))
+    return float(0.5 - spectrum.imag @ (weights / k) / np.pi)
 
 
 def _noise_law(kicks: KickSum, Delta: float) -> Callable[[Array], Callable[[Array], Array]]:

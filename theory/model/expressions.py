@@ -66,7 +66,7 @@ def checked_text(option: str, value: object, constants: Collection[str], names: 
         raise InputError(f"{option}: unknown name {quote(text)}{advice}")
     if option == "teacher":
         _check_fields(text)
-    symbols_of(option, text, constants)
+    parse(option, text, (*VARIABLES[option], *constants))
     return text
 
 

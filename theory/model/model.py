@@ -102,7 +102,7 @@ class Model(ABC):
 
     @cached_property
     def _symmetries(self) -> list[tuple[Array, int]]:
-        return list(kept_symmetries(self.teacher, self.student))
+        return kept_symmetries(self.teacher, self.student)
 
     @cached_property
     def projector(self) -> Array:
@@ -170,8 +170,8 @@ class UnitModel(Model):
         R, Delta, b = (np.asarray(part, float) for part in (R, Delta, b))
         if teacher.fields == 1 and not (R.ndim > Delta.ndim and R.shape[-1] == 1):
             R = R[..., None]
-        _, Delta, b = np.broadcast_arrays(R[..., 0], Delta, b)
-        R = np.broadcast_to(R, (*Delta.shape, teacher.fields))
+        zero = np.zeros(np.broadcast(R[..., 0], Delta, b).shape)
+        R, Delta, b = R + zero[..., None], Delta + zero, b + zero
         return self.metric.average(
             teacher, R, Delta, b, teacher.orders[_LEVELS[teacher.fields] if level is None else level]
         )

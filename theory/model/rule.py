@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -139,6 +140,8 @@ class Rule:
         for index, column in enumerate(columns):
             points[..., index] = column
         points[~np.isfinite(points)] = np.inf
+        if len(columns) < 2:
+            return points
         points.sort()
         points[..., 1:][points[..., 1:] == points[..., :-1]] = np.inf
         points.sort()
@@ -172,7 +175,7 @@ class Rule:
             return points
         return np.concatenate([points, np.broadcast_to(BENDS, (*points.shape[:-1], len(BENDS)))], axis=-1)
 
-    @property
+    @cached_property
     def cut_widths(self) -> Array | float:
         """The distance over which G changes at each of its `cuts`."""
         if self.averages_formula is not None:

@@ -165,7 +165,7 @@ class Scenario:
             rule=rule,
             loss=loss,
             eta=read_rate("eta", self.eta, let),
-            teacher=checked_text("teacher", self.teacher, let),
+            teacher="y" if self.teacher == "y" else checked_text("teacher", self.teacher, let),
             metric=None if self.metric is None else checked_text("metric", self.metric, let, METRICS),
         )
         check_values(self, SCENARIO_SETTINGS)

@@ -1,6 +1,7 @@
 """The symmetries of a start, which learning keeps for ever at N = ∞."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import permutations, product
 
 import numpy as np
@@ -10,9 +11,10 @@ from .student import Student
 from .teachers.base import Teacher
 
 
-def kept_symmetries(teacher: Teacher, student: Student) -> Iterator[tuple[Array, int]]:
+@lru_cache(16)
+def kept_symmetries(teacher: Teacher, student: Student) -> list[tuple[Array, int]]:
     """Each map (R, b) → (matrix·R, sign·b) that leaves both the dynamics and the start as they are."""
-    start = student.R0[0]
+    start, found = student.R0[0], []
     for x_sign, z_sign in product((1,) if student.b0 else (1, -1), (1, -1)):
         for matrix in _signed_permutations(teacher.fields):
             on_R = x_sign * matrix
@@ -22,7 +24,8 @@ def kept_symmetries(teacher: Teacher, student: Student) -> Iterator[tuple[Array,
                 and student.has_symmetry(x_sign, z_sign, orthogonal=bool(on_R[0, 0] < 0))
                 and teacher.has_symmetry(matrix, z_sign, student.rule.sign_only)
             ):
-                yield on_R, x_sign
+                found.append((on_R, x_sign))
+    return found
 
 
 def _signed_permutations(size: int) -> Iterator[Array]:

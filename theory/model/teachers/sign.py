@@ -1,6 +1,8 @@
 """The paper's teacher, whose label is its own noisy field."""
 
+import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +46,7 @@ class SignTeacher(Teacher):
     @property
     def spread(self) -> float:
         """The standard deviation of z."""
-        return float(np.hypot(1.0, self.weight_noise))
+        return math.hypot(1.0, self.weight_noise)
 
     @property
     def signal(self) -> float:
@@ -76,17 +78,16 @@ class SignTeacher(Teacher):
         """Given the noisy field, x and y are jointly Gaussian, so one integral is left to quadrature."""
         rule, R, (slope, y_sd) = probe.rule, float(probe.R[0]), self.given_field()
         sd = max((probe.Delta + (R * y_sd) ** 2) ** 0.5, 1e-14 * abs(R), 1e-150)
-        cuts, parts = _FRESH_CUTS, []
-        if last := self.last_breakpoint(rule):  # the tail beyond it is resolved like a whole Gaussian
-            cuts = np.union1d(cuts, np.hypot(last, cuts[[0, 2, 3, 4, 5]]))
-        breaks = np.minimum(np.divide(rule.z_breakpoints, self.spread), cuts[-1])
+        cuts, parts = _fresh_cuts(rule.z_breakpoints, self.spread), []
         for side in (1.0,) if mirrored else (1.0, -1.0):
+            grid, mean = None, side * slope * R * _SEARCH[:, None] + probe.b
             for flip, chance in (1.0, 1 - self.output_noise), (-1.0, self.output_noise):
                 if chance:
                     to_z = side * flip * self.spread
-                    gaps = (side * slope * R * _SEARCH[:, None] + probe.b - probe.cuts(to_z * _SEARCH)) / sd
-                    size, weight = panels(np.unique(np.concatenate([cuts, breaks, _crossings(gaps)])), order)
-                    parts.append([side * size, to_z * size, chance * weight])
+                    if grid is None or not rule.fixed_cuts:
+                        gaps = (mean - probe.cuts(to_z * _SEARCH)) / sd
+                        grid = panels(np.unique(np.concatenate([cuts, _crossings(gaps)])), order)
+                    parts.append([side * grid[0], to_z * grid[0], chance * grid[1]])
         field, z, weight = np.concatenate(parts, axis=1)
         weight *= normal_density(field) * (2 if mirrored else 1)
         return FreshNodes(slope * field[None], y_sd**2, z, weight, mirrored)
@@ -149,6 +150,14 @@ def _cuts(breakpoints: Array) -> Array:
     """0, the breakpoints, and an end. The density falls as much after the last as from 0 to `_REACH`."""
     inner = np.append(0.0, breakpoints[breakpoints < _NEVER])
     return np.append(inner, np.hypot(_REACH, inner[-1]))
+
+
+@lru_cache(16)
+def _fresh_cuts(z_breakpoints: tuple[float, ...], spread: float) -> Array:
+    cuts, breaks = _FRESH_CUTS, np.divide(z_breakpoints, spread)
+    if last := _cuts(breaks)[-2]:  # the tail beyond it is resolved like a whole Gaussian
+        cuts = np.union1d(cuts, np.hypot(last, cuts[[0, 2, 3, 4, 5]]))
+    return np.concatenate([cuts, np.minimum(breaks, cuts[-1])])
 
 
 def _per_panel(count: int, cuts: Array) -> int:
