@@ -1,9 +1,14 @@
 """The mean forces at α = ∞, with the symmetries of the start kept exactly."""
 
+import numpy as np
+
 from dynrep.theory import Array, UnitModel
 
 from ..shared.averages import FreshAverages, fresh_averages
 from ..shared.budget import CALL, Budget, averaging_work
+
+_UNRESOLVED = 1e-8
+"""A smaller ⟨yG⟩/√⟨G²⟩ is the quadrature's error. It must not push R off 0, which may be a fixed point."""
 
 
 def mean_forces(
@@ -16,4 +21,6 @@ def mean_forces(
     W, d, Z, G, nodes = fresh_averages(rule, model, overlaps, Delta, b, order)
     even = None if rule.averages_formula else rule.even_nodes(Delta**0.5, nodes, order)
     budget.left -= 3 * CALL + nodes * (len(even[0]) / 3 if even else averaging_work(rule, order))
+    if model.extras and not R.any() and np.abs(W).max() <= _UNRESOLVED * Z**0.5:
+        W = 0 * W
     return FreshAverages(W @ directions, d, Z, 0.0 if model.threshold_stays_zero else G, nodes)

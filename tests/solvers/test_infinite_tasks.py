@@ -254,3 +254,9 @@ def test_momentum_reaches_the_papers_methods_as_a_larger_rate():
 )
 def test_a_narrow_pulse_in_time_is_not_missed(settings):
     assert curve_of(batch_size=3, **settings).R[-1] == pytest.approx(2**0.5 / 1000, rel=1e-3)
+
+
+def test_an_unstable_fixed_point_is_kept_even_without_a_symmetry():
+    settings = {"loss": "(x^2 + x - z)^2/2", "teacher": "y^2 + (y^3 - 3*y)/5", "mode": "batch"}  # ⟨yz⟩ = 0
+    kept, left = (curve_of([20], r0=r0, **settings) for r0 in (0, 1e-5))
+    assert kept.R[0] == 0 and "--r0" in kept.notes[0] and left.R[0] > 0.5

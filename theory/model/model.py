@@ -24,8 +24,8 @@ from .teachers.base import Teacher
 from .teachers.sign import Nodes, SignTeacher
 from .update import Update
 
-_LEVELS = {1: 0, 2: 1, 3: 0}
-"""By M: the level of quadrature for the errors, unless a solver refines it."""
+_LEVELS = {1: (0, 0), 2: (1, 3), 3: (0, 1)}
+"""By M: the errors' level of quadrature unless a solver refines it, for a costly and a cheap metric."""
 
 
 @dataclass(frozen=True)
@@ -172,9 +172,10 @@ class UnitModel(Model):
             R = R[..., None]
         zero = np.zeros(np.broadcast(R[..., 0], Delta, b).shape)
         R, Delta, b = R + zero[..., None], Delta + zero, b + zero
-        return self.metric.average(
-            teacher, R, Delta, b, teacher.orders[_LEVELS[teacher.fields] if level is None else level]
-        )
+        if level is None:
+            cheap = self.metric.function.averages_formula is not None and self.metric.sign_only
+            level = _LEVELS[teacher.fields][cheap]
+        return self.metric.average(teacher, R, Delta, b, teacher.orders[level])
 
 
 @dataclass(frozen=True)
