@@ -208,7 +208,7 @@ class Rule:
         return even_nodes(spacing)
 
     def loss(self, x: ArrayLike, z: ArrayLike) -> Array:
-        """The loss that was typed, or else −∫₀ˣ G dx."""
+        """The `loss_formula`, or else −∫₀ˣ G dx."""
         if self.loss_formula is not None:
             return self.loss_formula.over(x, z)
         ends, z = np.broadcast_arrays(np.asarray(x, float), np.asarray(z, float))

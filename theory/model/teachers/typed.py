@@ -20,6 +20,8 @@ _RESOLUTION = {1: 1e-11, 2: 1e-7, 3: 1e-4}
 """Likewise: the relative error of one panel's integral of the label."""
 _OFF_AXIS = np.array([1.1e-14, 1.3e-14, 1.7e-14])
 """A label such as y1·(1 + y2) shows its jump at y2 = −1 only where y1 is not exactly 0."""
+_INNER_OFFSETS = {2: (-3.0, -1.0, 0.0, 1.0, 3.0), 3: (-2.0, 0.0, 2.0)}
+"""An outer field is cut where a jump passes these values of the inner one, which it may sweep quickly."""
 _BLUR = np.array([-6.0, -2.5, 0.0, 2.5, 6.0])
 """Label noise spreads a jump in z over so many σ of the clean label."""
 
@@ -138,9 +140,13 @@ def _lines(
             return function(spread * _moved(origin, axis, line, u))
 
         def features(line: Indices, u: Array) -> Array:
-            y = spread * _moved(origin, axis, line, u)
-            z = function(y)
-            return np.stack(np.broadcast_arrays(z, *function.switches(*y), *(z - c for c in passed if c)), -1)
+            found = []
+            for offset in (0.0,) if axis == inner else _INNER_OFFSETS[count]:
+                y = spread * _moved(origin, axis, line, u)
+                y[inner] += spread * offset
+                z = function(y)
+                found += [z, *function.switches(*y), *(z - level for level in passed if level)]
+            return np.stack(np.broadcast_arrays(*found), axis=-1)
 
         passed = np.unique(np.add.outer(levels, blur * _BLUR * (axis == inner)))
         parts = Panels.between(len(weight), *sign_changes(features, len(weight), _SCAN_POINTS[count]))

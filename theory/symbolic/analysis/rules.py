@@ -8,6 +8,7 @@ import sympy as sp
 
 from ...compiler.syntax import quote
 from ...errors import InputError
+from ...model.expressions import LOSSES
 from ...model.rule import Rule
 from ..averages import closed_averages
 from ..budget import as_input_error
@@ -23,6 +24,9 @@ from ..variables import R, state_names, x, z
 from . import probing
 from .losses import closed_loss, loss_by_quadrature
 
+_WITH_NAMED_LOSS = ("hinge", "square")
+"""For the other named rules `Rule.loss` is −∫₀ˣ G dx, as stored trajectories have it."""
+
 
 def analyse_rule(rule: str | None, loss: str | None, zero_labels: bool = False) -> Rule:
     """With `zero_labels`, all that is generated also holds at z = 0."""
@@ -30,6 +34,8 @@ def analyse_rule(rule: str | None, loss: str | None, zero_labels: bool = False) 
         expression, typed_loss = read_rule(rule, loss)
         subject = f"rule: {quote(rule)}" if loss is None else f"loss: the gradient of {quote(loss)}"
         analysed = _analysed(expression, subject, zero_labels, is_loss=False)
+        if rule in _WITH_NAMED_LOSS:
+            typed_loss = read("loss", LOSSES[rule], (x, z))
         if typed_loss is not None:
             code = _code(typed_loss, zero_labels, is_loss=True)
             analysed = replace(analysed, loss_formula=as_formula([x, z], code))
