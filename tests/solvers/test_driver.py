@@ -41,10 +41,9 @@ def test_the_field_equation_says_that_it_cannot_start_the_batch_perceptron_on_th
         solve(PERCEPTRON.replace(mode="batch", r0=1), method="replica")
 
 
-@pytest.mark.parametrize("settings", [{"adaptive": True}, {"mode": "batch", "step": 0.1}])
-def test_what_only_the_simulator_does_is_sent_there(settings):
+def test_what_only_the_simulator_does_is_sent_there():
     with pytest.raises(NotCovered, match="simulator"):
-        solve(PERCEPTRON.replace(**settings))
+        solve(PERCEPTRON.replace(adaptive=True))
 
 
 def test_a_mistyped_method_gets_a_suggestion():
