@@ -62,10 +62,15 @@ class Basis:
 
     def append_orthogonal(self, row: Array) -> None:
         """Add a row of a size near 1, made orthogonal to all the others and scaled to that size."""
+        left = self.remove_from(row, 1.0)
+        self._append(row, self.size_of(row), left, 1.0, _RIDGE)
+
+    def remove_from(self, values: Array, size: float) -> Array:
+        """Make `values`, whose rough size is given, orthogonal to the rows. Returns the overlaps left."""
         whitener = self._whitener[: self.rank, : self.rank]
-        shares = whitener @ self.overlaps(row, 1.0) @ whitener
-        self.add_to(row, -shares)
-        self._append(row, self.size_of(row), shares * self._ridges, 1.0, _RIDGE)
+        shares = whitener @ self.overlaps(values, size) @ whitener
+        self.add_to(values, -shares)
+        return np.asarray(shares * self._ridges)
 
     def size_of(self, values: Array) -> float:
         return float(np.sqrt(_mean_product(values, values, self._mass)))

@@ -31,8 +31,7 @@ class Epochs(Weights):
         rate, self.time = update.step * update.rate(*state), time
         _evaluate(self._model.rule.vector_address, self.x, self.z, np.array(state), force)
         if update.batch_share < 1:
-            joined = self._joining.random(len(force) // space.copies, np.float32) < update.batch_share
-            force *= np.tile(joined, space.copies) / update.batch_share
+            force += self._batch_noise(force)
 
         pull = space.image(force, np.abs(force).max())
         mean_force = pull[space.constant]
@@ -53,6 +52,19 @@ class Epochs(Weights):
         self.x = space.fields(J)
         if update.spherical:
             self._rescale(self._model.student.q0**0.5 / self.size)
+
+    def _batch_noise(self, force: Array) -> Array:
+        """What it adds to the forces that only some examples join the step.
+
+        Who joins is independent of the past. So, as for a new normal, the sample is given the exact overlaps and
+        size. That removes most of its sampling noise, and a bias of the directions per example.
+        """
+        space, share = self.space, self._model.update.batch_share
+        joined = self._joining.random(len(force) // space.copies, np.float32) < share
+        noise: Array = force * (np.tile(joined, space.copies) / share - 1)
+        size = space.basis.size_of(force) * math.sqrt(1 / share - 1)
+        space.basis.remove_from(noise, size)
+        return noise * (size / (space.basis.size_of(noise) or 1.0))
 
 
 @fast_kernel
