@@ -72,6 +72,9 @@ class Basis:
         self.add_to(values, -shares)
         return np.asarray(shares * self._ridges)
 
+    def truncate(self, rank: int) -> None:
+        self.rank, self._ridges = rank, self._ridges[:rank]
+
     def size_of(self, values: Array) -> float:
         return float(np.sqrt(_mean_product(values, values, self._mass)))
 

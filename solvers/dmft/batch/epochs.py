@@ -34,7 +34,7 @@ class Epochs(Weights):
             force += self._batch_noise(force)
 
         pull = space.image(force, np.abs(force).max())
-        mean_force = pull[space.constant]
+        mean_force, kick = pull[space.constant], rate * pull
         pull -= update.gamma * J.coordinates
         pull[space.constant] = self._bias_eta * mean_force
         velocity.coordinates = beta * velocity.coordinates + pull
@@ -48,7 +48,8 @@ class Epochs(Weights):
         spread = length(weights[self._model.teacher.fields :])
         least = min(_OF_SPREAD * spread, self._of_step * stride or math.inf) if stride else 0.0
         least = least / self._detail + ROUNDING * length(weights)
-        space.open_for_kicks(J, space.basis.size_of(J.kicks), least, time, velocity)
+        opened = space.open_for_kicks(J, space.basis.size_of(J.kicks), least, time, velocity)
+        self._remember(kick, opened, velocity)
         self.x = space.fields(J)
         if update.spherical:
             self._rescale(self._model.student.q0**0.5 / self.size)
@@ -56,8 +57,8 @@ class Epochs(Weights):
     def _batch_noise(self, force: Array) -> Array:
         """What it adds to the forces that only some examples join the step.
 
-        Who joins is independent of the past. So, as for a new normal, the sample is given the exact overlaps and
-        size. That removes most of its sampling noise, and a bias of the directions per example.
+        Who joins is independent of the past. So, as for a new normal, the sample gets the exact
+        overlaps and size. That removes most sampling noise, and a bias that grows with the directions.
         """
         space, share = self.space, self._model.update.batch_share
         joined = self._joining.random(len(force) // space.copies, np.float32) < share

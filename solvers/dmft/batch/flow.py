@@ -69,6 +69,8 @@ class Flow(Weights):
     def look_ahead(self) -> None:
         """Find the forces of one more step like the last, without taking it."""
         if self._last_step < math.inf:
+            self._heat(self._last_step / 2)
+            self.observe()
             self._find_forces(self._last_step, self.time)
             self.clock += self._last_step
 
@@ -133,6 +135,10 @@ class Flow(Weights):
         if not quick:
             self._move, lately = self.x - last, lately - opened
         space.basis.add_last_to(self._move, lately)
+        if self._memory:
+            drift = Vector(np.pad(change, (0, len(J.coordinates) - len(change))), np.zeros(len(force)))
+            self._remember(gain, opened, drift)
+            self.drift = space.weights(drift.coordinates)
         if opened and model.update.spherical:
             self._rescale(model.student.q0**0.5 / self.size)
 

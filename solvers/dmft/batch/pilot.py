@@ -16,10 +16,13 @@ from .epochs import Epochs
 from .flow import Flow
 from .scheme import PILOT_SAMPLES, Descent, GradientFlow
 from .space import Sampling, length, padded
-from .weights import variables
+from .weights import is_noisy, variables
 
 MAX_DIRECTIONS = 600
-"""Where noise keeps opening them. The work grows as their square, and each needs several examples."""
+"""Held at once. The work grows as their square, and each needs several examples."""
+
+MAX_NOISY_STEPS = 10_000
+"""With a batch_share or a temperature. The smallest useful ensemble then takes about a minute of one core."""
 
 _FINER = 3  # about so many steps of a run make one of the pilot
 _STEP = {False: 0.1, True: 0.06}  # of the coarse grid in arc length, for a continuous rule and one with jumps
@@ -59,6 +62,7 @@ class FlowStepper:
         if opening:
             self.flow.open(opening)
         self._clocks, self._sizes, self._travelled = [0.0], [self.size], [0.0]
+        self._steps = 0
         self._speeds: list[float] = []
         self._fadings: list[float] = []
 
@@ -88,7 +92,9 @@ class FlowStepper:
             if out_of_range(self.size * self.size):
                 break
         if self._model.update.temperature:
-            _require_few_directions(_FINER * len(flow.J), "with a temperature each time step opens one")
+            self._steps += len(times) - 1
+            _require_few_steps(self._model, _FINER * self._steps)
+            _require_few_directions(_FINER * len(flow.J))
         self._clocks.append(flow.clock)
         self._sizes.append(self.size)
         self.states.append(flow.state)
@@ -147,7 +153,7 @@ class FlowStepper:
 
 
 def pilot(model: UnitModel, population: Population, request: Request, times: Array) -> Findings:
-    sampling = Sampling(population, PILOT_SAMPLES, (request.seed, 0), Room())
+    sampling = Sampling(population, PILOT_SAMPLES, (request.seed, 0), Room(), whole_past=request.two_time)
     with np.errstate(all="ignore"):  # a pilot that diverges says so itself
         return (_of_flow if model.update.step is None else _of_epochs)(model, sampling, request, times)
 
@@ -159,7 +165,7 @@ def _of_flow(model: UnitModel, sampling: Sampling, request: Request, times: Arra
     density = run_pilot(model, stepper, times, request.progress)
     if model.rule.jumps:
         density = density._replace(growth=_STUCK_GROWTH)
-    size, collapses = (len(stepper.flow.J), len(density.mesh)), density.stop is Stop.COLLAPSED
+    size, collapses = (stepper.flow.space.openings, len(density.mesh)), density.stop is Stop.COLLAPSED
     return Findings(
         density,
         _STEP[model.rule.jumps],
@@ -173,25 +179,20 @@ def _of_epochs(model: UnitModel, sampling: Sampling, request: Request, times: Ar
     """The epochs are the grid, so this pilot only counts their directions and finds where they end."""
     update = model.update
     assert update.step is not None
-    if (count := max(update.steps_by(times[-1:])[0], 2)) > MAX_STEPS:
-        raise NotCovered(
-            f"dmft cannot do this job: it has {count:,.0f} epochs, and the limit is {MAX_STEPS:,}; stop "
-            "earlier, or leave out step to get gradient flow"
-        )
-    if update.temperature:
-        _require_few_directions(count, "with a temperature each epoch opens one")
+    count = max(update.steps_by(times[-1:])[0], 2)
+    _require_few_steps(model, count)
     mesh, epochs = update.step * np.arange(count + 1), Epochs(model, sampling)
     states, stop = [epochs.state], None
     for time in mesh[1:]:
         epochs.advance(time)
-        _require_few_directions(len(epochs.J), "noisy or chaotic epochs keep opening them")
+        _require_few_directions(len(epochs.J))
         request.progress(0.0)
         if stop := out_of_range(epochs.size * epochs.size):
             mesh = np.append(mesh[mesh <= time], time + update.step)
             break
         states.append(epochs.state)
     stop_time = next((state.t for state in states if state.Q > Q_LIMIT), epochs.time)
-    counts, size = np.arange(len(mesh), dtype=float), (len(epochs.J), len(mesh))
+    counts, size = np.arange(len(mesh), dtype=float), (epochs.space.openings, len(mesh))
     return Findings(
         Density(mesh, counts, counts, np.ones(len(mesh) - 1), stop, stop_time),
         1.0,
@@ -201,9 +202,18 @@ def _of_epochs(model: UnitModel, sampling: Sampling, request: Request, times: Ar
     )
 
 
-def _require_few_directions(count: float, reason: str) -> None:
+def _require_few_steps(model: UnitModel, count: float) -> None:
+    limit, kind = (MAX_NOISY_STEPS, "noisy ") if is_noisy(model) else (MAX_STEPS, "")
+    if count > limit:
+        raise NotCovered(
+            f"dmft cannot do this job: in batch mode it takes at most {limit:,} {kind}steps; "
+            "stop earlier, or use the simulator"
+        )
+
+
+def _require_few_directions(count: float) -> None:
     if count > MAX_DIRECTIONS:
         raise NotCovered(
-            f"dmft cannot do this job: in batch mode it follows J along at most {MAX_DIRECTIONS} directions, "
-            f"and {reason}; stop earlier, or use the simulator"
+            f"dmft cannot do this job: in batch mode it holds at most {MAX_DIRECTIONS} directions of J, too few "
+            "for so many chaotic epochs, or noisy ones with two-time functions; stop earlier"
         )

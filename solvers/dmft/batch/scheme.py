@@ -14,9 +14,10 @@ from ..scheme import CALL, RULE, Cost, Job, Path, Run, Sample, Seed, Stop, Varia
 from .basis import Room
 from .epochs import Epochs
 from .flow import Flow
+from .memory import most_rows
 from .normals import COORDINATES, Guide
 from .space import Sampling, length, padded
-from .weights import Weights, breakpoint_count
+from .weights import Weights, breakpoint_count, is_noisy
 
 PILOT_SAMPLES = 2048
 
@@ -25,6 +26,9 @@ _GUIDE_RANK = 192  # it stops there, since its cost grows as the square
 _ROW = 1.5  # the work of one pass over one row of the basis
 _NEARLY_ZERO = 0.03  # of the largest |J| so far
 _RATTLING = 20  # steps, in which a J that moves smoothly travels about its own length at most
+
+_LESS_DETAIL = Variation(lambda job: job._replace(detail=job.detail / 2), "detail", 2.0, gain=0.0, doubt=0.5)
+"""Kicks wait twice as long for a direction, and the memory keeps every second mean."""
 
 
 class _Reading(NamedTuple):
@@ -49,7 +53,7 @@ class Batch(ABC):
     times: Array
     """The finest grid of the jobs that it will get."""
     pilot: tuple[int, int]
-    """The directions that the pilot opened, and its steps."""
+    """The directions that the pilot opened for kicks, and its steps."""
     room: Room = field(default_factory=Room, kw_only=True)
 
     order = 2.0
@@ -75,11 +79,11 @@ class Batch(ABC):
         """The guide at its start."""
 
     def _sampling(self, job: Job, seed: Seed, pushes: int) -> Sampling:
-        return Sampling(self.population, job.samples, seed, self.room, self._guide, pushes)
+        return Sampling(self.population, job.samples, seed, self.room, self._guide, pushes, job.two_time)
 
     @cached_property
     def _guide(self) -> Guide:
-        weights = self._guiding(Sampling(self.population, PILOT_SAMPLES, (0,), Room()))
+        weights = self._guiding(Sampling(self.population, PILOT_SAMPLES, (0,), Room(), whole_past=True))
         path, first = [weights.J], self.model.teacher.fields + 1
         for time in self.times[1:]:
             weights.advance(time)
@@ -99,18 +103,28 @@ class Batch(ABC):
             sample = Sample(weights.fields()[chosen], output, weights.z[chosen])
         return _Reading(weights.J, weights.b, weights.error(), sample)
 
-    def _cost(self, job: Job, directions: float, per_step: float, samples: int) -> Cost:
-        """A direction has two rows, half of which exist at the average step. Opening it takes 3.5 passes."""
-        steps, rows = len(job.times), 2 * directions
-        passes = (2 * steps + 3.5 * directions) * rows / 2 + (directions + 10) * min(rows, COORDINATES)
+    def _cost(self, job: Job, kicks: float, passes: float, per_step: float, samples: int) -> Cost:
+        """Given the directions for `kicks`, of two rows each, and the `passes` over the rows in a step."""
+        steps = len(job.times)
+        noises = steps + len(job.watched) if self.model.update.temperature else 0
+        rows, directions = 2 * kicks + noises, kicks + noises
+        mean_rows, passes = rows / 2, passes * steps + 4 * kicks + 2 * noises
+        if self._forgets(job, rows):
+            rows = most_rows(job.detail * np.log2(2 * steps))
+            mean_rows, passes = 0.7 * rows, passes + 3 * directions
+        guided = min(directions, _GUIDE_RANK) * min(rows, COORDINATES)
         return Cost(
-            CALL * (50 * steps + 100 * directions) + 4 * directions * rows**2,
-            steps * per_step + _ROW * passes + RULE * (50 + 3 * directions + len(job.watched)),
-            8 * (len(job.watched) * directions + 2 * rows**2),
-            6 * rows + 4 * COORDINATES + 200,
+            CALL * (60 * steps + 150 * directions) + 4 * directions * rows**2,
+            steps * per_step + _ROW * (passes * mean_rows + guided) + RULE * (100 + 5 * directions),
+            8 * (len(job.watched) * rows + 2 * rows**2),
+            10 * rows + 4 * COORDINATES + 200,
             samples,
             fewest=max(1 << 10, 1 << int(2 * rows).bit_length()),
+            shares_noise=not (self.model.rule.jumps or self.model.update.temperature),
         )
+
+    def _forgets(self, job: Job, rows: float) -> bool:
+        return is_noisy(self.model) and not job.two_time and rows > most_rows(np.log2(len(job.times)))
 
 
 @dataclass(frozen=True)
@@ -118,14 +132,14 @@ class Descent(Batch):
     """For epochs of finite size, which are the grid's steps."""
 
     def variations(self) -> list[Variation]:
-        """Kicks that wait for a direction leave an error of the square of their size."""
-        return [
-            Variation(lambda job: job._replace(detail=job.detail / 2), "detail", 2.0, gain=0.0, doubt=0.5)
-        ]
+        return [_LESS_DETAIL]
 
     def cost(self, job: Job) -> Cost:
-        directions = min(self.pilot[0] * job.detail**0.5, len(job.times) * 2)
-        return self._cost(job, directions, RULE * 10 + _ROW * directions, 1 << 15)
+        kicks, sampled = (
+            min(self.pilot[0] * job.detail**0.5, len(job.times)),
+            self.model.update.batch_share < 1,
+        )
+        return self._cost(job, kicks, 3 + 2 * sampled, RULE * (8 + 12 * sampled), 1 << 15)
 
     def _guiding(self, sampling: Sampling) -> Weights:
         return Epochs(self.model, sampling, _GUIDE_DETAIL)
@@ -152,21 +166,20 @@ class GradientFlow(Batch):
     """Whether the pilot fell to J = 0."""
 
     def variations(self) -> list[Variation]:
-        """|J| may be as small as the opening step is short."""
-        longer = Variation(
-            lambda job: job._replace(detail=job.detail / 3), "detail", 1.0, gain=0.0, doubt=1.0
-        )
-        return [longer] if self.opening else []
+        if self.opening:  # |J| may be as small as that step is short
+            longer = Variation(lambda job: job._replace(detail=job.detail / 3), "detail", 1.0, 0.0, doubt=1.0)
+            return [longer]
+        return [_LESS_DETAIL] if is_noisy(self.model) else []
 
     def cost(self, job: Job) -> Cost:
-        """The rougher the rule, the faster the directions multiply as the steps shrink."""
-        rule, steps = self.model.rule, len(job.times)
-        breaks = breakpoint_count(rule)
-        growth = 1.0 if self.model.update.temperature else 0.7 if rule.jumps else 0.4
-        directions = min(self.pilot[0] * (steps / self.pilot[1]) ** growth, 2 * steps)
-        per_step = RULE * (6 + 3 * breaks * rule.jumps + 60 * breaks * (rule.stateful and not rule.sign_only))
-        # Fields that pile up at a kink make Et noisy. At a jump they do too, but there the basis is large.
-        return self._cost(job, directions, per_step, 1 << (15 if breaks and not rule.jumps else 14))
+        """The rougher the paths, the faster the directions multiply as the steps shrink."""
+        rule, steps, breaks = self.model.rule, len(job.times), breakpoint_count(self.model.rule)
+        growth = 0.7 if rule.jumps or is_noisy(self.model) else 0.4
+        kicks = min(self.pilot[0] * (steps / self.pilot[1]) ** growth, steps)
+        per_step = RULE * (8 + 3 * breaks * rule.jumps + 60 * breaks * (rule.stateful and not rule.sign_only))
+        return self._cost(
+            job, kicks, 2, per_step, 1 << (15 if breaks else 14)
+        )  # piles of fields make Et noisy
 
     def _guiding(self, sampling: Sampling) -> Weights:
         flow = Flow(self.model, sampling, _GUIDE_DETAIL)
@@ -175,7 +188,10 @@ class GradientFlow(Batch):
         return flow
 
     def _follow(self, job: Job, seed: Seed, report: Progress, pushes: int) -> _Record:
-        flow, watch = Flow(self.model, self._sampling(job, seed, pushes)), _Collapse(self)
+        flow, watch = (
+            Flow(self.model, self._sampling(job, seed, pushes), 1.0 if self.opening else job.detail),
+            _Collapse(self),
+        )
         watched, stop, errors = set(job.watched.tolist()), None, _StepErrors(self.model, flow)
         readings: list[_Reading] = []
         for k in range(len(job.times)):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, UnitModel
+from dynrep.theory import Array, Indices, UnitModel
 
 from ..sampling.population import Population
 from ..sampling.sobol import random_net, uniforms
@@ -23,7 +23,7 @@ from .basis import Basis, Room
 from .normals import COORDINATES, Guide, Normals
 
 _ROUNDING = 1e-6  # of a pass in float32, relative to its operand
-_SKEW = 3e-6  # the overlap that a new F_i may keep with the others
+_CANCELLED = 1e-4  # if rounding is over this share of the waiting kicks, they are measured again
 
 
 class Sampling(NamedTuple):
@@ -36,6 +36,8 @@ class Sampling(NamedTuple):
     guide: Guide | None = None
     spare: int = 0
     """Directions for the pushes that measure the response."""
+    whole_past: bool = False
+    """Whether no direction may be forgotten, since J at different times is compared."""
 
 
 @dataclass
@@ -55,7 +57,7 @@ class Space:
     """
 
     def __init__(self, model: UnitModel, sampling: Sampling) -> None:
-        population, samples, seed, room, guide, spare = sampling
+        population, samples, seed, room, guide, spare, _ = sampling
         shifting, probing, filling = streams(seed, 3)
         pairs = 2 if spare else 1
         self._alpha, self.copies = model.alpha, pairs * population.copies
@@ -71,8 +73,11 @@ class Space:
         for _ in range(spare):
             signs = probing.choice([-1.0, 1.0], samples // 2)
             self.basis.append(np.concatenate([signs, -signs]))
-        self._kicks = self._normals = np.zeros(0, np.intp)  # the rows of the F_i and of their e_i
-        self._is_weight = np.arange(self.basis.rank) != self.constant
+        self.openings = 0
+        """Of directions for kicks, so far."""
+        self._kicks = np.zeros(0, np.intp)  # the rows of the F_i
+        self._paired = self._normals = self._kicks  # of those that have an e_i, and of the e_i
+        self.is_weight = np.arange(self.basis.rank) != self.constant
 
     def vector(self, *coordinates: float) -> Vector:
         """The one that starts with these coordinates."""
@@ -83,20 +88,19 @@ class Space:
 
     def weights(self, coordinates: Array) -> Array:
         """Along orthonormal directions: the teacher's, the start's, the spare ones and the rest."""
-        return coordinates.compress(self._is_weight)
+        return coordinates.compress(self.is_weight)
 
     def image(self, kick: Array, size: float) -> Array:
         """The coordinates of Aᵀf/(αN), with E[f] for the threshold. `size` is roughly that of f."""
         coordinates = self.basis.overlaps(kick, size)
-        coordinates[self._normals] += coordinates[self._kicks] / self._alpha**0.5
+        coordinates[self._normals] += coordinates[self._paired] / self._alpha**0.5
         return coordinates
 
     def shares(self, coordinates: Array) -> Array:
         """Of each row in a vector's fields, which also have its kicks/α."""
         shares = coordinates.copy()
-        shares[self._kicks] = (
-            coordinates[self._normals] / self._alpha**0.5 - shares[self._kicks] / self._alpha
-        )
+        shares[self._kicks] /= -self._alpha
+        shares[self._paired] += coordinates[self._normals] / self._alpha**0.5
         return shares
 
     def fields(self, vector: Vector) -> Array:
@@ -116,19 +120,24 @@ class Space:
         if self.basis.quick and not (1 + _ROUNDING) * size**2 - known @ known > least**2:
             return 0.0
         overlaps, size = self._reduce(vector, size)
-        if length(overlaps[self._kicks]) > _SKEW * size:
+        if (missed := length(overlaps[self._kicks])) > _CANCELLED * size:
             overlaps, size = self._reduce(vector, size)
+            missed = 0.0
         if not size > least:
             return 0.0
-        row = self.basis.rank
+        if missed > _ROUNDING * size:  # or else the F_i would drift ever further from orthogonal
+            self._subtract_known(vector)
+            overlaps[self._kicks] = 0
+        row, self.openings = self.basis.rank, self.openings + 1
         self.basis.append_kick(vector.kicks, size, overlaps)
-        self._is_weight = np.append(self._is_weight, False)
+        self.is_weight = np.append(self.is_weight, False)
         vector.coordinates[self._kicks], vector.kicks[:] = 0, 0
         vector.coordinates = np.append(vector.coordinates, [0.0, size / root])
         for other in others:
             share = self.basis.overlap_with_last(other.kicks)
             other.coordinates = np.append(other.coordinates, [share, share / root])
-        self._kicks, self._normals = np.append(self._kicks, row), np.append(self._normals, row + 1)
+        self._kicks, self._paired = np.append(self._kicks, row), np.append(self._paired, row)
+        self._normals = np.append(self._normals, row + 1)
         self.open_for_noise(time)
         return size / root
 
@@ -139,17 +148,63 @@ class Space:
         normal = self._fresh.draw(time)
         # It is independent of all that came before. Making it so in the sample removes most noise.
         self.basis.append_orthogonal(np.tile(normal, self.copies) if self.copies > 1 else normal)
-        self._is_weight = np.append(self._is_weight, True)
+        self.is_weight = np.append(self.is_weight, True)
 
-    def _reduce(self, vector: Vector, size: float) -> tuple[Array, float]:
-        """Leave only the waiting part in the kicks. Returns its overlaps and its size."""
+    def compress(self, means: Array, count: int, *vectors: Vector) -> Array:
+        """Keep of the opened directions only what the `vectors` and the first `count` of the `means` need.
+
+        A mean holds a vector of the weights and a kick, each on its own rows. The kicks' images are kept too,
+        so that A stays Gaussian given what is kept. Returns the means on the new rows.
+        """
+        basis, first = self.basis, self.spare.stop
+        for vector in vectors:
+            if size := basis.size_of(vector.kicks):
+                self._reduce(vector, size)
+        opened = first + np.flatnonzero(self.is_weight[first:])
+        kicks = _span(means[:count], self._kicks)
+        kick_rows = [self._combined(kick) for kick in kicks]
+        kept = [*(vector.coordinates for vector in vectors), *(self.image(row, 1.0) for row in kick_rows)]
+        directions = _span(np.vstack([kept, means[:count]]), opened)
+        field_rows = [self._combined(self.shares(direction)) for direction in directions]
+
+        basis.truncate(first)
+        for row in kick_rows:
+            basis.append_kick(row, 1.0, basis.overlaps(row, 1.0))
+        for row in field_rows:
+            basis.append(row)
+        self._kicks, self._paired = first + np.arange(len(kicks)), np.zeros(0, np.intp)
+        self._normals = self._paired
+        self.is_weight = np.r_[self.is_weight[:first], np.arange(basis.rank - first) >= len(kicks)]
+        change = np.vstack([np.eye(first, means.shape[1]), kicks, directions]).T
+        for vector in vectors:
+            vector.coordinates = vector.coordinates @ change
+        return np.asarray(means @ change)
+
+    def _combined(self, shares: Array) -> Array:
+        row = np.empty(len(self.z))
+        self.basis.combine(shares, row)
+        return row
+
+    def _subtract_known(self, vector: Vector) -> None:
         shares = np.zeros(self.basis.rank)
         shares[self._kicks] = -vector.coordinates[self._kicks]
         self.basis.add_to(vector.kicks, shares)
+
+    def _reduce(self, vector: Vector, size: float) -> tuple[Array, float]:
+        """Leave only the waiting part in the kicks. Returns its overlaps and its size."""
+        self._subtract_known(vector)
         overlaps = self.basis.overlaps(vector.kicks, size)
-        vector.coordinates[self._kicks] = missed = overlaps[self._kicks]  # by rounding
-        vector.coordinates[self._normals] += missed / self._alpha**0.5
+        vector.coordinates[self._kicks] = overlaps[self._kicks]  # what rounding missed
+        vector.coordinates[self._normals] += overlaps[self._paired] / self._alpha**0.5
         return overlaps, self.basis.size_of(vector.kicks)
+
+
+def _span(vectors: Array, places: Indices) -> Array:
+    """Orthonormal vectors that span the given ones at these places, and are 0 elsewhere."""
+    orthonormal = np.linalg.qr(vectors[:, places].T).Q.T
+    spanning = np.zeros((len(orthonormal), vectors.shape[1]))
+    spanning[:, places] = orthonormal
+    return spanning
 
 
 def length(vector: Array) -> float:
@@ -158,7 +213,7 @@ def length(vector: Array) -> float:
 
 def padded(vectors: list[Array], least: int = 0) -> Array:
     """Coordinates from different times as rows, with zeros for the directions that opened later."""
-    rows = np.zeros((len(vectors), max([least, *map(len, vectors[-1:])])))
+    rows = np.zeros((len(vectors), max([least, *map(len, vectors)])))
     for row, vector in zip(rows, vectors, strict=True):
         row[: len(vector)] = vector
     return rows

@@ -8,7 +8,8 @@ import numpy as np
 from dynrep.theory import Array, Rule, UnitModel, fast_kernel, rule_over
 
 from ..scheme import State
-from .space import Sampling, Space, length
+from .memory import Memory
+from .space import Sampling, Space, Vector, length
 
 ROUNDING = 1e-13
 """A change of J by less than this share of it opens no direction."""
@@ -19,13 +20,14 @@ _TILE = 1024
 
 class Weights(ABC):
     def __init__(self, model: UnitModel, sampling: Sampling, detail: float) -> None:
-        """`detail` divides the size at which waiting kicks get a direction."""
+        """`detail` divides the size at which waiting kicks get a direction, and refines the memory."""
         student, self._model, self._pushes = model.student, model, sampling.spare
         self.space = space = Space(model, sampling)
         self.z, self.mass, self.time = space.z, space.mass, 0.0
         self._J = space.vector(*student.R0[0], student.b0, student.delta0**0.5)
         self._bias_eta = sampling.population.bias_eta
         self._detail = detail * (self._pushes / _PUSH or 1)
+        self._memory = Memory(space, detail) if is_noisy(model) and not sampling.whole_past else None
         self.x = space.fields(self._J)
 
     @property
@@ -67,6 +69,15 @@ class Weights(ABC):
         self._J.coordinates += change
         self.space.basis.add_to(self.x, change)
 
+    def _remember(self, kick: Array, opened: float, *others: Vector) -> None:
+        """At the end of a step, given its kick's overlaps with the earlier rows, and any new coordinate."""
+        if self._memory:
+            overlaps = np.zeros(self.space.basis.rank)
+            overlaps[: len(kick)] = kick
+            if opened:
+                overlaps[-2] = opened * self._model.alpha**0.5
+            self._memory.record(self._J, overlaps, *others)
+
     def _rescale(self, factor: float) -> None:
         """Scale J, and not the threshold."""
         b = self.b
@@ -74,6 +85,10 @@ class Weights(ABC):
         self._J.coordinates[self.space.constant] = b
         self._J.kicks *= factor
         self.x = factor * self.x + (1 - factor) * b
+
+
+def is_noisy(model: UnitModel) -> bool:
+    return bool(model.update.temperature) or model.update.batch_share < 1
 
 
 def variables(state: State) -> tuple[float, float, float]:

@@ -1,0 +1,37 @@
+"""A bounded memory, for when noise opens a new direction at every step.
+
+The distant past then matters only through smooth averages. So whenever the basis has doubled, it is cut back
+to running means of J and of the kicks, which forget at the rates 1, ½, ¼, … per step.
+"""
+
+import numpy as np
+
+from dynrep.theory import Array
+
+from .space import Space, Vector
+
+_OCTAVES = 20  # of rates, which reach past the most steps that a run can have
+_SPARE_ROWS = 16  # so that a short run keeps its whole past
+
+
+class Memory:
+    def __init__(self, space: Space, detail: float) -> None:
+        """`detail` is the number of rates in an octave."""
+        self._space, self._steps = space, 0
+        self._rates = 2.0 ** -np.arange(0, _OCTAVES, 1 / detail)
+        self._means = np.zeros((len(self._rates), 0))  # J on the rows of weights, the kicks on those of kicks
+
+    def record(self, J: Vector, kick: Array, *others: Vector) -> None:
+        """After a step, given its kick's overlaps with the rows. J and the `others` are kept exactly."""
+        space, latest = self._space, np.where(self._space.is_weight, J.coordinates, kick)
+        means = np.zeros((len(self._rates), len(latest)))
+        means[:, : self._means.shape[1]] = self._means
+        self._means, self._steps = means + self._rates[:, None] * (latest - means), self._steps + 1
+        distinct = int(np.count_nonzero(self._rates * self._steps > 0.5))  # slower ones forget nothing yet
+        if space.basis.rank > most_rows(distinct):
+            self._means = space.compress(self._means, distinct, J, *others)
+
+
+def most_rows(rates: float) -> float:
+    """Each rate keeps three: the mean of J, that of the kicks, and its image."""
+    return 2 * 3 * rates + _SPARE_ROWS
