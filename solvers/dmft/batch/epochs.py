@@ -13,8 +13,12 @@ from ..scheme import streams
 from .space import Sampling, length
 from .weights import ROUNDING, Weights, breakpoint_count, variables
 
-_OF_SPREAD = 0.01  # a new direction waits until it is this share of √Δ, which it then changes by 0.005%
-_OF_STEP = 0.2  # or this share of a step, where fields can gather within a step of a breakpoint
+_SMOOTH = 1e-4, math.inf
+"""A new direction waits until it is the first share of √Δ, or the second of a step. The error is about the
+square of the first, which here is that of rounding."""
+
+_BROKEN = 3e-3, 0.2
+"""Where G has breakpoints the kicks span far more directions, and fields gather within a step of each."""
 
 
 class Epochs(Weights):
@@ -22,7 +26,7 @@ class Epochs(Weights):
         super().__init__(model, sampling, detail)
         self._velocity, self._force = self.space.vector(), np.empty(sampling.samples)
         self._joining = streams((*sampling.seed, 1), 1)[0]
-        self._of_step = _OF_STEP if breakpoint_count(model.rule) else math.inf
+        self._of_spread, self._of_step = _BROKEN if breakpoint_count(model.rule) else _SMOOTH
 
     def advance(self, time: float) -> None:
         space, J, velocity, update = self.space, self._J, self._velocity, self._model.update
@@ -46,7 +50,7 @@ class Epochs(Weights):
 
         weights, stride = self.J, rate * length(space.weights(velocity.coordinates))
         spread = length(weights[self._model.teacher.fields :])
-        least = min(_OF_SPREAD * spread, self._of_step * stride or math.inf) if stride else 0.0
+        least = min(self._of_spread * spread, self._of_step * stride or math.inf) if stride else 0.0
         least = least / self._detail + ROUNDING * length(weights)
         opened = space.open_for_kicks(J, space.basis.size_of(J.kicks), least, time, velocity)
         self._remember(kick, opened, velocity)

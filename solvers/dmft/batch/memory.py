@@ -1,23 +1,26 @@
-"""A bounded memory, for when noise opens a new direction at every step.
+"""A bounded memory, for when noise, or the rattling of finite steps, opens a direction at every step.
 
 The distant past then matters only through smooth averages. So whenever the basis has doubled, it is cut back
 to running means of J and of the kicks, which forget at the rates 1, ½, ¼, … per step.
 """
 
+import math
+
 import numpy as np
 
-from dynrep.theory import Array
+from dynrep.theory import Array, UnitModel
 
 from .space import Space, Vector
 
 _OCTAVES = 20  # of rates, which reach past the most steps that a run can have
 _SPARE_ROWS = 16  # so that a short run keeps its whole past
+_QUIET_ROWS = 300  # without noise the means serve less well, so they are the last resort
 
 
 class Memory:
-    def __init__(self, space: Space, detail: float) -> None:
+    def __init__(self, model: UnitModel, space: Space, detail: float) -> None:
         """`detail` is the number of rates in an octave."""
-        self._space, self._steps = space, 0
+        self._model, self._space, self._steps = model, space, 0
         self._rates = 2.0 ** -np.arange(0, _OCTAVES, 1 / detail)
         self._means = np.zeros((len(self._rates), 0))  # J on the rows of weights, the kicks on those of kicks
 
@@ -28,10 +31,16 @@ class Memory:
         means[:, : self._means.shape[1]] = self._means
         self._means, self._steps = means + self._rates[:, None] * (latest - means), self._steps + 1
         distinct = int(np.count_nonzero(self._rates * self._steps > 0.5))  # slower ones forget nothing yet
-        if space.basis.rank > most_rows(distinct):
+        if space.basis.rank > most_rows(self._model, distinct):
             self._means = space.compress(self._means, distinct, J, *others)
 
 
-def most_rows(rates: float) -> float:
+def is_noisy(model: UnitModel) -> bool:
+    return bool(model.update.temperature) or model.update.batch_share < 1
+
+
+def most_rows(model: UnitModel, rates: float) -> float:
     """Each rate keeps three: the mean of J, that of the kicks, and its image."""
-    return 2 * 3 * rates + _SPARE_ROWS
+    if is_noisy(model):
+        return 2 * 3 * rates + _SPARE_ROWS
+    return math.inf if model.update.continuous else 2 * 3 * rates + _QUIET_ROWS

@@ -14,18 +14,22 @@ from ..sensitivity import closest, fastest_rate, leverage, sensitivity
 from .basis import Room
 from .epochs import Epochs
 from .flow import Flow
+from .memory import is_noisy
 from .scheme import PILOT_SAMPLES, Descent, GradientFlow
 from .space import Sampling, length, padded
-from .weights import is_noisy, variables
+from .weights import variables
 
 MAX_DIRECTIONS = 600
-"""Held at once. The work grows as their square, and each needs several examples."""
+"""Held at once, for two-time functions. The work grows as their square, and each needs several examples."""
 
 MAX_NOISY_STEPS = 10_000
-"""With a batch_share or a temperature. The smallest useful ensemble then takes about a minute of one core."""
+"""Those that open a direction, as all do with noise. The smallest useful ensemble takes a minute for them."""
 
 _FINER = 3  # about so many steps of a run make one of the pilot
-_STEP = {False: 0.1, True: 0.06}  # of the coarse grid in arc length, for a continuous rule and one with jumps
+_STEP = {
+    False: 0.1,
+    True: 0.045,
+}  # of the coarse grid in arc length, for a continuous rule and one with jumps
 
 _STUCK_GROWTH = 0.06
 """Steps grow slowly where G jumps, since fields may stay stuck for longer in a run than in the pilot."""
@@ -93,7 +97,7 @@ class FlowStepper:
                 break
         if self._model.update.temperature:
             self._steps += len(times) - 1
-            _require_few_steps(self._model, _FINER * self._steps)
+            _require_few_steps(_FINER * self._steps, noisy=True)
             _require_few_directions(_FINER * len(flow.J))
         self._clocks.append(flow.clock)
         self._sizes.append(self.size)
@@ -180,11 +184,12 @@ def _of_epochs(model: UnitModel, sampling: Sampling, request: Request, times: Ar
     update = model.update
     assert update.step is not None
     count = max(update.steps_by(times[-1:])[0], 2)
-    _require_few_steps(model, count)
+    _require_few_steps(count, is_noisy(model))
     mesh, epochs = update.step * np.arange(count + 1), Epochs(model, sampling)
     states, stop = [epochs.state], None
     for time in mesh[1:]:
         epochs.advance(time)
+        _require_few_steps(epochs.space.openings, noisy=True)
         _require_few_directions(len(epochs.J))
         request.progress(0.0)
         if stop := out_of_range(epochs.size * epochs.size):
@@ -202,8 +207,8 @@ def _of_epochs(model: UnitModel, sampling: Sampling, request: Request, times: Ar
     )
 
 
-def _require_few_steps(model: UnitModel, count: float) -> None:
-    limit, kind = (MAX_NOISY_STEPS, "noisy ") if is_noisy(model) else (MAX_STEPS, "")
+def _require_few_steps(count: float, noisy: bool) -> None:
+    limit, kind = (MAX_NOISY_STEPS, "noisy ") if noisy else (MAX_STEPS, "")
     if count > limit:
         raise NotCovered(
             f"dmft cannot do this job: in batch mode it takes at most {limit:,} {kind}steps; "
@@ -214,6 +219,6 @@ def _require_few_steps(model: UnitModel, count: float) -> None:
 def _require_few_directions(count: float) -> None:
     if count > MAX_DIRECTIONS:
         raise NotCovered(
-            f"dmft cannot do this job: in batch mode it holds at most {MAX_DIRECTIONS} directions of J, too few "
-            "for so many chaotic epochs, or noisy ones with two-time functions; stop earlier"
+            "dmft cannot do this job: two-time functions need all the directions that J has taken, and noise "
+            f"opens more than the limit of {MAX_DIRECTIONS}; stop earlier"
         )

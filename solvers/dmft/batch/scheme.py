@@ -14,10 +14,10 @@ from ..scheme import CALL, RULE, Cost, Job, Path, Run, Sample, Seed, Stop, Varia
 from .basis import Room
 from .epochs import Epochs
 from .flow import Flow
-from .memory import most_rows
+from .memory import is_noisy, most_rows
 from .normals import COORDINATES, Guide
 from .space import Sampling, length, padded
-from .weights import Weights, breakpoint_count, is_noisy
+from .weights import Weights, breakpoint_count
 
 PILOT_SAMPLES = 2048
 
@@ -109,9 +109,8 @@ class Batch(ABC):
         noises = steps + len(job.watched) if self.model.update.temperature else 0
         rows, directions = 2 * kicks + noises, kicks + noises
         mean_rows, passes = rows / 2, passes * steps + 4 * kicks + 2 * noises
-        if self._forgets(job, rows):
-            rows = most_rows(job.detail * np.log2(2 * steps))
-            mean_rows, passes = 0.7 * rows, passes + 3 * directions
+        if rows > (most := most_rows(self.model, job.detail * np.log2(2 * steps))) and not job.two_time:
+            rows, mean_rows, passes = most, 0.7 * most, passes + 3 * directions
         guided = min(directions, _GUIDE_RANK) * min(rows, COORDINATES)
         return Cost(
             CALL * (60 * steps + 150 * directions) + 4 * directions * rows**2,
@@ -122,9 +121,6 @@ class Batch(ABC):
             fewest=max(1 << 10, 1 << int(2 * rows).bit_length()),
             shares_noise=not (self.model.rule.jumps or self.model.update.temperature),
         )
-
-    def _forgets(self, job: Job, rows: float) -> bool:
-        return is_noisy(self.model) and not job.two_time and rows > most_rows(np.log2(len(job.times)))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from dynrep.theory import Array, Rule, UnitModel, fast_kernel, rule_over
 
 from ..scheme import State
-from .memory import Memory
+from .memory import Memory, most_rows
 from .space import Sampling, Space, Vector, length
 
 ROUNDING = 1e-13
@@ -27,7 +27,8 @@ class Weights(ABC):
         self._J = space.vector(*student.R0[0], student.b0, student.delta0**0.5)
         self._bias_eta = sampling.population.bias_eta
         self._detail = detail * (self._pushes / _PUSH or 1)
-        self._memory = Memory(space, detail) if is_noisy(model) and not sampling.whole_past else None
+        bounded = most_rows(model, 0) < math.inf and not sampling.whole_past
+        self._memory = Memory(model, space, detail) if bounded else None
         self.x = space.fields(self._J)
 
     @property
@@ -85,10 +86,6 @@ class Weights(ABC):
         self._J.coordinates[self.space.constant] = b
         self._J.kicks *= factor
         self.x = factor * self.x + (1 - factor) * b
-
-
-def is_noisy(model: UnitModel) -> bool:
-    return bool(model.update.temperature) or model.update.batch_share < 1
 
 
 def variables(state: State) -> tuple[float, float, float]:
