@@ -26,9 +26,12 @@ def dmft(times, tol=None, two_time=False, **settings):
 
 
 def assert_exact(curve, Q, Et):
-    """The errors hold three standard errors that are themselves estimated, hence twice. Add float32's."""
-    assert np.all(np.abs(curve.Q - Q) <= 2 * curve.Q_err + 1e-6 * Q)
-    assert np.all(np.abs(curve.Et - Et) <= 2 * curve.Et_err + 1e-6 * Et)
+    """The errors hold three standard errors that are themselves estimated, hence twice.
+
+    A linear rule leaves almost no sampling error, and the basis is orthogonal only to 1e-5.
+    """
+    assert np.all(np.abs(curve.Q - Q) <= 2 * curve.Q_err + 1e-5 * Q)
+    assert np.all(np.abs(curve.Et - Et) <= 2 * curve.Et_err + 1e-5 * Et)
     assert np.all(curve.Et_err <= 0.01 * curve.Et.max()), "so wide an error would pass anything"
 
 
@@ -96,7 +99,7 @@ def test_a_rule_may_carry_the_schedule():
     [
         {"teacher": "y1*y2 + y1", "rule": "square", "r0": "[0.2,0.1]", "label_noise": 0.3},
         {"clusters": 1.5, "rule": "hinge", "gamma": 0.1, "b0": 0.5, "bias_eta": 1, "metric": "loss"},
-        {"rule": "sgn(z)*relu(0.5*sqrt(Q) - x*sgn(z))", "eta": "1/sqrt(Q)"},
+        {"rule": "sgn(z)*relu(sqrt(Q) - x*sgn(z))", "eta": "1/(1 + Q)"},
         {"rule": "hinge", "step": 0.2, "momentum": 0.7, "batch_share": 0.5, "bias_eta": 1, "eta": "1/(1+t)"},
         {"rule": "(z - x)*(1 - R/2)", "step": 0.25, "spherical": True, "teacher": "tanh(y)"},
     ],

@@ -19,8 +19,12 @@ _SMALLEST = np.finfo(float).tiny
 
 _RIDGE = 3e-3
 """Added to the squares of rows, which may depend on each other. It keeps a projection stable, which then
-leaves this share of an overlap. Orthonormal kicks get none: near rest, the least overlap with them would be a
+leaves its square of an overlap. Orthonormal kicks get none: near rest, the least overlap with them would be a
 force far larger than the true one."""
+
+_MOST_GAIN = 0.5
+"""A new row's overlaps follow from the known ones, whose errors they inherit times its shares of the rows.
+Past this factor they are measured, so that the errors cannot grow from row to row."""
 
 
 class Room(threading.local):
@@ -62,15 +66,23 @@ class Basis:
 
     def append_orthogonal(self, row: Array) -> None:
         """Add a row of a size near 1, made orthogonal to all the others and scaled to that size."""
-        left = self.remove_from(row, 1.0)
+        shares, left = self.remove_from(row, 1.0)
+        if shares @ shares > _MOST_GAIN**2 or not self.quick:
+            left, kicks = self.overlaps(row, 1.0), np.equal(self._ridges, 0)
+            self.add_to(row, -left * kicks)
+            left[kicks] = 0
         self._append(row, self.size_of(row), left, 1.0, _RIDGE)
 
-    def remove_from(self, values: Array, size: float) -> Array:
-        """Make `values`, whose rough size is given, orthogonal to the rows. Returns the overlaps left."""
+    def remove_from(self, values: Array, size: float) -> tuple[Array, Array]:
+        """Make `values`, whose rough size is given, orthogonal to the rows.
+
+        Returns the shares taken off, and the overlaps that are left.
+        """
         whitener = self._whitener[: self.rank, : self.rank]
         shares = whitener @ self.overlaps(values, size) @ whitener
-        self.add_to(values, -shares)
-        return np.asarray(shares * self._ridges)
+        further = whitener @ (shares * self._ridges) @ whitener  # for the overlaps that the ridges leave
+        self.add_to(values, -shares - further)
+        return shares + further, further * self._ridges
 
     def truncate(self, rank: int) -> None:
         self.rank, self._ridges = rank, self._ridges[:rank]
@@ -81,7 +93,7 @@ class Basis:
     def overlaps(self, values: Array, size: float) -> Array:
         """Of `values`, whose rough size is given, with each row."""
         sums = np.zeros(self.rank)
-        if size > _SMALLEST:
+        if not size <= _SMALLEST:  # NaN must spread, so that the run stops
             _overlaps(self._doubles, self._rows, self._slow_rows(), self._mass, values, size, sums)
         return sums
 
