@@ -95,7 +95,7 @@ class Flow(Weights):
             self.forces.follow(self._ahead(middle, stretch / 2), 2 * stretch / (1 + stretch))
         # Decay limits how far a force can move a field, however long the step.
         reach = 2 * math.tanh(decay * step / 2) / decay if decay * step > 1e-9 else step
-        return self.forces.update(self.x, self._move, stretch, reach, step * self._bias_eta)
+        return self.forces.update(self.x, self._move, stretch, reach, step * self._bias_eta, len(self.drift))
 
     def _heat(self, step: float) -> None:
         update, q0 = self._model.update, self._model.student.q0

@@ -57,11 +57,16 @@ class Forces:
             slides = stretch * np.nan_to_num(points - last.points, posinf=0, neginf=0)
             self._jumps = self._jumps._replace(points=points, drops=self._pieces.drops, slides=slides)
 
-    def update(self, x: Array, move: Array, stretch: float, step: float, bias_step: float) -> float:
+    def update(
+        self, x: Array, move: Array, stretch: float, step: float, bias_step: float, directions: int
+    ) -> float:
         """Find `g`, given that the last forces would move the fields by `stretch` × `move`. Returns ⟨|g|⟩."""
         alpha, common = self._model.alpha, step * self._model.teacher.mean**2 + bias_step
         stiffness = _OWN_WEIGHT * (step * (1 + alpha**-0.5) ** 2 + common)
-        gains, found = self._regulator.gains(step / alpha, common), (self._middle, self._continuous, self.g)
+        gains, found = (
+            self._regulator.gains(step / alpha, common, directions / len(x)),
+            (self._middle, self._continuous, self.g),
+        )
         size, counts = _update(
             self._pieces, self._jumps, gains, stiffness, x, move, stretch, self._mass, found
         )

@@ -23,6 +23,10 @@ _CENTRING, _MOST_OFFSET = 0.2, 0.25
 """Stuck fields trail their jump while their shares drift, which acts like a small margin. So they aim at an
 offset, which each step corrects by this share of their mean distance. Both are measured in pushes."""
 
+_FULL = 0.5, 0.75
+"""As the stuck fields per weight approach 1, their slowest motion loses its damping, and that correction
+would excite it. It fades out between these."""
+
 
 class Jumps(NamedTuple):
     """Each as [breakpoint, example]."""
@@ -50,16 +54,21 @@ class Regulator:
     def __init__(self, alpha: float) -> None:
         self._alpha, self._offset, self._moving, self._landing = alpha, 0.0, 0.0, 0.0
 
-    def gains(self, own: float, common: float) -> Gains:
-        """A unit force on all examples moves all fields by `common`, through a threshold or the clusters."""
-        largest = (1 + (self._alpha * self._moving) ** 0.5) ** 2 + self._moving * common / own
-        inertia = max(_STUCK_WEIGHT * largest, 1.0)
+    def gains(self, own: float, common: float, directions: float) -> Gains:
+        """A unit force on all examples moves all fields by `common`, through a threshold or the clusters.
+
+        In a finite sample a field also moves itself by chance, in proportion to the `directions` per example.
+        """
+        alone = 1 + self._alpha * directions
+        largest = (alone**0.5 + (self._alpha * self._moving) ** 0.5) ** 2 + self._moving * common / own
+        inertia = max(_STUCK_WEIGHT * largest, alone)
         crowded = min(self._landing * (self._alpha + common / own) / _CROWD, 1.0) ** 2
-        return Gains(own, 1 / inertia, 1 / (1 + crowded * (inertia - 1)), self._offset)
+        return Gains(own, 1 / inertia, 1 / (alone + crowded * (inertia - alone)), self._offset)
 
     def count(self, moving: float, landing: float, stuck: float, distance: float) -> None:
         """Take the means of what `cross` adds up."""
-        offset = self._offset - _CENTRING * distance / stuck if stuck else 0.0
+        trust = min(max((_FULL[1] - self._alpha * moving) / (_FULL[1] - _FULL[0]), 0.0), 1.0)
+        offset = trust * (self._offset - _CENTRING * distance / stuck) if stuck else 0.0
         self._offset, self._moving, self._landing = (
             min(max(offset, -_MOST_OFFSET), _MOST_OFFSET),
             moving,

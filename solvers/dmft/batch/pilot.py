@@ -15,7 +15,7 @@ from .basis import Room
 from .epochs import Epochs
 from .flow import Flow
 from .memory import is_noisy
-from .scheme import PILOT_SAMPLES, Descent, GradientFlow
+from .scheme import PILOT_SAMPLES, Descent, GradientFlow, Pilot
 from .space import Sampling, length, padded
 from .weights import variables
 
@@ -66,7 +66,7 @@ class FlowStepper:
         if opening:
             self.flow.open(opening)
         self._clocks, self._sizes, self._travelled = [0.0], [self.size], [0.0]
-        self._steps = 0
+        self._steps = self.slow = 0  # the second counts the advances that ended in float64
         self._speeds: list[float] = []
         self._fadings: list[float] = []
 
@@ -99,6 +99,7 @@ class FlowStepper:
             self._steps += len(times) - 1
             _require_few_steps(_FINER * self._steps, noisy=True)
             _require_few_directions(_FINER * len(flow.J))
+        self.slow += not flow.space.basis.quick
         self._clocks.append(flow.clock)
         self._sizes.append(self.size)
         self.states.append(flow.state)
@@ -169,7 +170,8 @@ def _of_flow(model: UnitModel, sampling: Sampling, request: Request, times: Arra
     density = run_pilot(model, stepper, times, request.progress)
     if model.rule.jumps:
         density = density._replace(growth=_STUCK_GROWTH)
-    size, collapses = (stepper.flow.space.openings, len(density.mesh)), density.stop is Stop.COLLAPSED
+    size = Pilot(stepper.flow.space.openings, len(density.mesh), stepper.slow / len(density.mesh))
+    collapses = density.stop is Stop.COLLAPSED
     return Findings(
         density,
         _STEP[model.rule.jumps],
@@ -197,7 +199,7 @@ def _of_epochs(model: UnitModel, sampling: Sampling, request: Request, times: Ar
             break
         states.append(epochs.state)
     stop_time = next((state.t for state in states if state.Q > Q_LIMIT), epochs.time)
-    counts, size = np.arange(len(mesh), dtype=float), (epochs.space.openings, len(mesh))
+    counts, size = np.arange(len(mesh), dtype=float), Pilot(epochs.space.openings, len(mesh))
     return Findings(
         Density(mesh, counts, counts, np.ones(len(mesh) - 1), stop, stop_time),
         1.0,

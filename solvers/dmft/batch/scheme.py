@@ -24,11 +24,22 @@ PILOT_SAMPLES = 2048
 _GUIDE_DETAIL = 4  # the guide must hold the directions that any run opens
 _GUIDE_RANK = 192  # it stops there, since its cost grows as the square
 _ROW = 1.5  # the work of one pass over one row of the basis
+_SLOW = 3  # what a step in float64 adds to that, with its further passes
 _NEARLY_ZERO = 0.03  # of the largest |J| so far
 _RATTLING = 20  # steps, in which a J that moves smoothly travels about its own length at most
 
 _LESS_DETAIL = Variation(lambda job: job._replace(detail=job.detail / 2), "detail", 2.0, gain=0.0, doubt=0.5)
 """Kicks wait twice as long for a direction, and the memory keeps every second mean."""
+
+
+class Pilot(NamedTuple):
+    """What the pilot's own work says about that of a run."""
+
+    openings: int
+    """Of directions for kicks."""
+    steps: int
+    slow: float = 0.0
+    """The share of its steps whose passes were in float64."""
 
 
 class _Reading(NamedTuple):
@@ -52,8 +63,7 @@ class Batch(ABC):
     population: Population
     times: Array
     """The finest grid of the jobs that it will get."""
-    pilot: tuple[int, int]
-    """The directions that the pilot opened for kicks, and its steps."""
+    pilot: Pilot
     room: Room = field(default_factory=Room, kw_only=True)
 
     order = 2.0
@@ -114,7 +124,9 @@ class Batch(ABC):
         guided = min(directions, _GUIDE_RANK) * min(rows, COORDINATES)
         return Cost(
             CALL * (60 * steps + 150 * directions) + 4 * directions * rows**2,
-            steps * per_step + _ROW * (passes * mean_rows + guided) + RULE * (100 + 5 * directions),
+            steps * per_step
+            + _ROW * (passes * (1 + _SLOW * self.pilot.slow) * mean_rows + guided)
+            + RULE * (100 + 5 * directions),
             8 * (len(job.watched) * rows + 2 * rows**2),
             10 * rows + 4 * COORDINATES + 200,
             samples,
@@ -132,7 +144,7 @@ class Descent(Batch):
 
     def cost(self, job: Job) -> Cost:
         kicks, sampled = (
-            min(self.pilot[0] * job.detail**0.5, len(job.times)),
+            min(self.pilot.openings * job.detail**0.5, len(job.times)),
             self.model.update.batch_share < 1,
         )
         return self._cost(job, kicks, 3 + 2 * sampled, RULE * (8 + 12 * sampled), 1 << 15)
@@ -171,7 +183,7 @@ class GradientFlow(Batch):
         """The rougher the paths, the faster the directions multiply as the steps shrink."""
         rule, steps, breaks = self.model.rule, len(job.times), breakpoint_count(self.model.rule)
         growth = 0.7 if rule.jumps or is_noisy(self.model) else 0.4
-        kicks = min(self.pilot[0] * (steps / self.pilot[1]) ** growth, steps)
+        kicks = min(self.pilot.openings * (steps / self.pilot.steps) ** growth, steps)
         per_step = RULE * (8 + 3 * breaks * rule.jumps + 60 * breaks * (rule.stateful and not rule.sign_only))
         return self._cost(
             job, kicks, 2, per_step, 1 << (15 if breaks else 14)
