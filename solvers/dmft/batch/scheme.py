@@ -25,6 +25,10 @@ _GUIDE_DETAIL = 4  # the guide must hold the directions that any run opens
 _GUIDE_RANK = 192  # it stops there, since its cost grows as the square
 _ROW = 1.5  # the work of one pass over one row of the basis
 _SLOW = 3  # what a step in float64 adds to that, with its further passes
+
+_STUCK, _MOST_FOR_STUCK = 4, 1 << 12
+"""Up to one example in α sticks to a jump, and those hold J. A run needs a few, if it can afford them."""
+
 _NEARLY_ZERO = 0.03  # of the largest |J| so far
 _RATTLING = 20  # steps, in which a J that moves smoothly travels about its own length at most
 
@@ -121,6 +125,7 @@ class Batch(ABC):
         mean_rows, passes = rows / 2, passes * steps + 4 * kicks + 2 * noises
         if rows > (most := most_rows(self.model, job.detail * np.log2(2 * steps))) and not job.two_time:
             rows, mean_rows, passes = most, 0.7 * most, passes + 3 * directions
+        stuck = _STUCK * self.model.alpha * self.model.rule.jumps
         guided = min(directions, _GUIDE_RANK) * min(rows, COORDINATES)
         return Cost(
             CALL * (60 * steps + 150 * directions) + 4 * directions * rows**2,
@@ -130,7 +135,7 @@ class Batch(ABC):
             8 * (len(job.watched) * rows + 2 * rows**2),
             10 * rows + 4 * COORDINATES + 200,
             samples,
-            fewest=max(1 << 10, 1 << int(2 * rows).bit_length()),
+            fewest=int(max(1 << 10, 2 * rows, min(stuck, _MOST_FOR_STUCK))),
             shares_noise=not (self.model.rule.jumps or self.model.update.temperature),
         )
 
