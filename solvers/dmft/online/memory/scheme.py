@@ -69,6 +69,7 @@ class Memory:
             100 * steps * rows,
             blocks * (4 * rows + 150),
             samples=1 << 16,
+            variance=4.0,  # measured, with the share of the tolerance that its copies take
             fewest=max(FEWEST, LANES * cycle, _EXAMPLES_PER_SLOPE * rows * phases),
             shares_noise=False,
         )
