@@ -102,14 +102,14 @@ def converge(plan: Plan, spent: float = 0.0) -> tuple[Ensemble, Summary]:
             return ensemble, summary
 
 
-def first_resolution(laxity: float) -> Resolution:
-    """For a tolerance of so many times the default. The step's error is of order 1.5 or 2."""
-    return Resolution(min(laxity**0.5, 1.5), _scaled(_USUAL_SAMPLES, laxity))
+def first_resolution(laxity: float, order: float = 2.0) -> Resolution:
+    """For a tolerance of so many times the default. `order` is that of the step's error."""
+    return Resolution(min(laxity ** (1 / order), 1.5), _scaled(_USUAL_SAMPLES, laxity))
 
 
 def _scaled(samples: int, laxity: float) -> int:
     """A sample's bias falls as 1/samples."""
-    return 1 << int(np.clip(np.log2(1.2 * samples / laxity), 13, 18))
+    return 1 << int(np.clip(np.log2(1.2 * samples / laxity), 13, 19))
 
 
 def _fitted(plan: Plan, budget: float) -> Plan:
@@ -118,7 +118,8 @@ def _fitted(plan: Plan, budget: float) -> Plan:
     def changed(plan: Plan, **settings: Any) -> Plan:
         return replace(plan, resolution=plan.resolution._replace(**settings))
 
-    plan = changed(plan, samples=_scaled(plan.scheme.cost(plan.job).samples, plan.laxity))
+    step = first_resolution(plan.laxity, plan.scheme.order).step
+    plan = changed(plan, step=step, samples=_scaled(plan.scheme.cost(plan.job).samples, plan.laxity))
     finer = changed(plan, step=plan.resolution.step / _FACTORS[0])
     plan = finer if finer.work < _FREE * plan.work else plan
     while (smaller := changed(plan, samples=plan.job.samples // 2)).job.samples < plan.job.samples:

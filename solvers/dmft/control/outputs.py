@@ -10,6 +10,8 @@ from .ensemble import Ensemble
 from .grid import last_changes
 from .observables import cosine_names
 
+_CHECKED_TIMES = 4
+
 
 def estimate_of(model: UnitModel, ensemble: Ensemble, curves: Curves) -> Estimate:
     """`model` may have a decay that was left out of the runs."""
@@ -18,6 +20,8 @@ def estimate_of(model: UnitModel, ensemble: Ensemble, curves: Curves) -> Estimat
     shrinkage = (model.update.gamma - plan.model.update.gamma) * clock
     moved = last_changes(model.update, request.times)[: len(clock)] > 0
     values, errors = _in_own_units(model, curves, shrinkage)
+    for name, error in _quadrature_errors(model, values).items():
+        errors[name] = errors[name] + error
     for name, exact in _start(model).items():
         values[name][~moved] = exact
     for error in errors.values():
@@ -55,6 +59,19 @@ def _in_own_units(
     values = {"Q": size**2, "R": (size * cosine).T} | {name: model.metric.clip(value[name]) for name in means}
     errors = {"Q": size_err * (2 * size + size_err), "R": (np.abs(cosine) * size_err + size * cosine_err).T}
     return values | {"b": value["b"]}, errors | {name: error[name] for name in (*means, "b")}
+
+
+def _quadrature_errors(model: UnitModel, values: dict[str, Array]) -> dict[str, Array]:
+    """Of Eg and Ev: the largest change that a finer quadrature makes, at a few of the times."""
+    if model.has_closed_errors or not len(values["Q"]):
+        return {}
+    some = np.unique(np.linspace(0, len(values["Q"]) - 1, _CHECKED_TIMES).astype(int))
+    R, found = values["R"][some], {}
+    state = R, np.maximum(values["Q"][some] - (R**2).sum(axis=1), 0), values["b"][some]
+    for name, error in ("Eg", model.generalisation_error), ("Ev", model.fresh_error):
+        scale = model.metric.scale(values[name])
+        found[name] = scale * np.max(np.abs(error(*state, level=2) - error(*state)) / scale[some])
+    return found
 
 
 def _start(model: UnitModel) -> dict[str, Array | float]:
