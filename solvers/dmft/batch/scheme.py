@@ -126,6 +126,7 @@ class Batch(ABC):
         if rows > (most := most_rows(self.model, job.detail * np.log2(2 * steps))) and not job.two_time:
             rows, mean_rows, passes = most, 0.7 * most, passes + 3 * directions
         stuck = _STUCK * self.model.alpha * self.model.rule.jumps
+        samples //= 4 if self.model.metric.relative else 1  # a count of signs is the noisier
         guided = min(directions, _GUIDE_RANK) * min(rows, COORDINATES)
         return Cost(
             CALL * (60 * steps + 150 * directions) + 4 * directions * rows**2,
