@@ -11,7 +11,9 @@ from .forces import Forces
 from .space import Sampling, Vector, length
 from .weights import ROUNDING, Weights, variables
 
-_TRUNCATION = 0.4  # a new direction waits until it is this share of a step
+_TRUNCATION = {False: 0.4, True: 0.2}
+"""A new direction waits until it is this share of a step, for a continuous rule and one with jumps. Opening
+it knocks stuck fields off their jump, an error of first order that must stay below the others."""
 
 _CANCELLATION = 100
 """The fields are updated by their changes, in float32. That is good enough until a result is so many times
@@ -62,7 +64,7 @@ class Flow(Weights):
             self._heat(step / 2)
             self.observe()
             size = self._find_forces(step, middle)
-            self._apply(self.forces.g, size, step, _TRUNCATION / self._detail)
+            self._apply(self.forces.g, size, step, _TRUNCATION[self._model.rule.jumps] / self._detail)
             self._heat(step / 2)
             self.clock, self._last_step = self.clock + step, step
 

@@ -28,7 +28,7 @@ MAX_NOISY_STEPS = 10_000
 _FINER = 3  # about so many steps of a run make one of the pilot
 _STEP = {
     False: 0.1,
-    True: 0.045,
+    True: 0.05,
 }  # of the coarse grid in arc length, for a continuous rule and one with jumps
 
 _STUCK_GROWTH = 0.06
