@@ -20,7 +20,7 @@ _RATIO, _MOST_RATES = 2.5, 8
 """Between the rates at which neighbouring sums forget, at a detail of 1. The ratio widens where more rates
 would be needed to reach back to the start, so that a step's cost does not grow with t."""
 
-_PHASES, _SHORT_SHARE = 8, 0.15
+_PHASES, _FEW_EPOCHS = 8, 4
 _PASS_KEEPS = {"random": (), "shuffled": (0.0, 0.5), "cyclic": (0.0, 0.6, 0.9)}
 """In an order with epochs, the last few epochs' kicks foretell the next one's. So each of up to 8 phases
 of the epoch has a few sums, of which one pass keeps these shares."""
@@ -152,10 +152,11 @@ class Memory:
         means = 1 + int(np.ceil(np.log(len(job.times)) / np.log(_ratio(job)) - 1e-9))
         if not self._keeps or job.epochs[-1] <= 1:
             return means, 0
-        # A stretch of steps with too few phases leaves a lasting error, so the short steps decide.
-        short = np.quantile(np.diff(job.epochs)[job.epochs[1:] > 1], _SHORT_SHARE)
-        resolved = min(_PHASES * job.detail, 1 / short)
-        return means, 1 << round(np.log2(resolved)) if resolved > 2**0.5 else 0
+        # Too few phases leave a lasting error, so the shortest steps that fill a few epochs decide.
+        steps = np.sort(np.diff(job.epochs))
+        short = steps[min(np.searchsorted(np.cumsum(steps), _FEW_EPOCHS), len(steps) - 1)]
+        resolved = 1 / short if _PHASES * short > 2**-0.5 else min(_PHASES * job.detail, 1 / short)
+        return means, 1 << max(round(np.log2(resolved)), 1)
 
 
 def running_sums(
