@@ -107,7 +107,7 @@ def test_any_text_gives_a_rule_or_our_own_error(text, data):
         assert str(error).startswith(option)
         assert "\n" not in str(error)
     else:
-        assert not np.isnan(model.rule(X, Z)).any()
+        assert not np.isnan(model.rule.at(0.0, 1.0, 0.0)(X, Z)).any()  # at the start
 
 
 def renamed(text, **names):

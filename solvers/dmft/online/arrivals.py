@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import GOLDEN, Array, Indices, kernel
+from dynrep.theory import GOLDEN, Array, Indices, kernel, subroutine
 
 from ..sampling.sobol import random_net, uniforms
 
@@ -109,7 +109,7 @@ def _renew(
     return count
 
 
-@kernel
+@subroutine
 def _split(
     arrivals: Arrivals, queue: _Queue, active: int, before: float, count: int, extra: int, shifts: Array
 ) -> int:
@@ -142,7 +142,7 @@ def _split(
     return count + made
 
 
-@kernel
+@subroutine
 def _rank(queue: _Queue, active: int) -> None:
     """Rank the unranked blocks by their clocks, nearly: a counting sort with one bucket for each."""
     ranked, clock, unranked, buckets = queue
@@ -161,7 +161,7 @@ def _rank(queue: _Queue, active: int) -> None:
         ranked[buckets[bucket]] = unranked[place]
 
 
-@kernel
+@subroutine
 def _lattice(index: int, shift: float) -> float:
     point = index * GOLDEN + shift
     return point - int(point)

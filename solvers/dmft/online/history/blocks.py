@@ -15,13 +15,13 @@ from dynrep.theory import (
     Lanes,
     Rows,
     dot,
-    fast_kernel,
     filled,
     inlined,
     load,
     narrowed,
     rule_over,
     store,
+    subroutine,
     widened,
     zero_rows,
 )
@@ -66,7 +66,7 @@ def signal(y: Rows, block: int, R: Array, row: int, scale: float) -> Lanes:
     return total
 
 
-@fast_kernel
+@subroutine
 def draw_fields(
     blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, jitter: float, fields: Rows
 ) -> None:
@@ -102,7 +102,7 @@ def draw_fields(
         store(fields, place, memory + cavity)
 
 
-@fast_kernel
+@subroutine
 def present(
     blocks: Blocks,
     visits: Visits,
@@ -153,7 +153,7 @@ def present(
     return added
 
 
-@fast_kernel
+@subroutine
 def tally(
     blocks: Blocks, visits: Visits, weights: Weights, chunk: Indices, alpha: float, stein: Array
 ) -> float:

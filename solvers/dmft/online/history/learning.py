@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, Indices, Progress, UnitModel, kernel, rule_over
+from dynrep.theory import LANES, Array, Indices, Progress, UnitModel, kernel, rule_over, subroutine
 
 from ...sampling.population import Population
 from ...scheme import Q_CEILING, Q_FLOOR, Job
@@ -109,7 +109,7 @@ def _integrate(
     return stop, rates
 
 
-@kernel
+@subroutine
 def _move_weights(weights: Weights, drive: Drive, rates: Rates, k: int, push: float) -> None:
     """The kicks and the noise are stored as they were before the step's decay."""
     optimiser, controls, decay = drive.optimiser, drive.controls, drive.controls.decay[0]
@@ -124,7 +124,7 @@ def _move_weights(weights: Weights, drive: Drive, rates: Rates, k: int, push: fl
     drive.decay[k] = controls.decay[0]
 
 
-@kernel
+@subroutine
 def _largest_force(drive: Drive, size: float, z: Array, scratch: Scratch) -> float:
     """Of |G|, over some labels and the usual fields of this size."""
     x, G, largest = scratch.x, scratch.G, 0.0

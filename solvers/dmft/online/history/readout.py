@@ -19,6 +19,7 @@ from dynrep.theory import (
     load,
     rule_over,
     store,
+    subroutine,
     widened,
     zero_rows,
 )
@@ -139,7 +140,7 @@ def add_errors(
                 readout.errors[place] += total * blocks.mass[block] / 2
 
 
-@fast_kernel
+@subroutine
 def _gaussian_tail(values: Rows) -> None:
     """Replace each value by the chance that a standard normal exceeds it."""
     for i in range(len(values)):

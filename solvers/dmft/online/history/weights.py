@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, fast_kernel
+from dynrep.theory import Array, fast_kernel, subroutine
 
 from ...scheme import State
 
@@ -33,7 +33,7 @@ def start_weights(start: State, nodes: int) -> Weights:
     return weights
 
 
-@fast_kernel
+@subroutine
 def advance_weights(weights: Weights, k: int, projector: Array, decay: float) -> None:
     """j_{k+1} = decay·(j_k + u_k + Σ_l Γ_kl j_l), R_{k+1} = decay·(R_k + pull), and row k + 1 of C.
 
@@ -78,7 +78,7 @@ def squared_length(weights: Weights, k: int) -> float:
     return float(total)
 
 
-@fast_kernel
+@subroutine
 def rescale(weights: Weights, k: int, factor: float) -> None:
     """Multiply J_k, the latest one."""
     for field in range(weights.R.shape[1]):

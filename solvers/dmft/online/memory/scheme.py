@@ -154,7 +154,7 @@ class Memory:
             return means, 0
         # Too few phases leave a lasting error, so the shortest steps that fill a few epochs decide.
         steps = np.sort(np.diff(job.epochs))
-        short = steps[min(np.searchsorted(np.cumsum(steps), _FEW_EPOCHS), len(steps) - 1)]
+        short = steps[np.searchsorted(np.cumsum(steps[:-1]), _FEW_EPOCHS)]
         resolved = 1 / short if _PHASES * short > 2**-0.5 else min(_PHASES * job.detail, 1 / short)
         return means, 1 << max(round(np.log2(resolved)), 1)
 
