@@ -10,12 +10,13 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import llvmlite
 import numba
 import numpy as np
-from numba.core import caching, ccallback, compiler, serialize, sigutils
+from numba.core import caching, ccallback, codegen, compiler, serialize, sigutils
 
 from . import store
 
@@ -23,6 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, but NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -40,12 +42,12 @@ def subroutine(function: Function) -> Function:
 
     It compiles faster, and a call does not count references to the arrays that it is given.
     """
-    return _dispatcher(function, fastmath=_FAST_MATH, no_cpython_wrapper=True, _nrt=False)
+    return _linked(function)
 
 
 def inlined(function: Function) -> Function:
     """A `subroutine` that is copied into its callers. Passing many arrays costs as much as a short loop."""
-    return _dispatcher(function, fastmath=_FAST_MATH, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+    return _linked(function, forceinline=True)
 
 
 def compile_callback(function: Callable[..., Any], signature: Any, module: str) -> Any:
@@ -61,8 +63,13 @@ def compile_callback(function: Callable[..., Any], signature: Any, module: str) 
     return callback
 
 
+def _linked(function: Function, **options: Any) -> Function:
+    options |= {"fastmath": _FAST_MATH, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(function, pipeline_class=_LinkOnlyCompiler, **_OPTIONS, **options))
+
+
 def _dispatcher(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher = numba.njit(function, **_OPTIONS, **options)
     if not numba.config.DISABLE_JIT:
         name = function.__module__
         dispatcher._cache = _ContentCache(lambda: (name, function.__qualname__, _reachable_source(name)))
@@ -88,13 +95,42 @@ def _reachable_source(root: str) -> list[tuple[str, bytes]]:
     return sorted(found.items())
 
 
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A subroutine's code, which is optimised and turned into machine code only within each kernel.
+
+    Numba would do both at every level of calls, which adds nearly half to the time to compile.
+    """
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, env: None) if self._finalized else self._codegen
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _LinkOnlyCompiler(compiler.Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _LinkOnlyLibrary(
+            self.state.targetctx.codegen(), self.state.func_id.func_qualname
+        )
+        return super().define_pipelines()
+
+
 class _ContentCache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, identity: Callable[[], object]) -> None:
         self._identity = identity
 
-    def _key(self, signature: Any, codegen: Any) -> object:
+    def _key(self, signature: Any, target: Any) -> object:
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        return self._identity(), str(signature), codegen.magic_tuple(), versions, numba.config.BOUNDSCHECK
+        return self._identity(), str(signature), target.magic_tuple(), versions, numba.config.BOUNDSCHECK
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
