@@ -2,7 +2,8 @@
 
     python -m benchmarks.dmft_hard
 
-Each time is for 21 output times on one thread, warm, with the error estimate included.
+Each time is on one thread, warm, with the error estimate included. The first jobs have 21 output times, and
+the rest are the reference table's cases of other tasks and finite steps, at its own times.
 """
 
 import time
@@ -10,7 +11,8 @@ import time
 import numpy as np
 
 from dynrep.solvers import solve
-from dynrep.theory import Scenario
+from dynrep.theory import Array, Scenario
+from dynrep.validation import reference_cases
 
 from .features import USUAL
 from .timing import yardstick
@@ -28,14 +30,21 @@ JOBS = {  # the scenario, the last time and the tolerance
 }
 
 
+def timed(name: str, scenario: Scenario, times: Array, tol: float | None = None) -> None:
+    solve(scenario, [0.01, scenario.step or 0.01], "dmft", tol=0.1)
+    start = time.perf_counter()
+    curve = solve(scenario, times, "dmft", tol=tol, threads=1)
+    cost = (time.perf_counter() - start) / yardstick()
+    error = curve.metric.tolerance_reached(curve.values, curve.errors)
+    print(f"{cost:6.2f}{error:9.1e}{curve.details['steps']:7}  {name}", flush=True)
+
+
 def main() -> None:
-    print(f"Y = {yardstick():.2f} s\n{'':32}{'Y':>6}{'error':>9}{'steps':>7}")
+    print(f"Y = {yardstick():.2f} s\n{'Y':>6}{'error':>9}{'steps':>7}")
     for name, (settings, end, tol) in JOBS.items():
-        solve(Scenario(**settings), [0.01], "dmft", tol=0.1)
-        start = time.perf_counter()
-        curve = solve(Scenario(**settings), np.linspace(0, end, 21), "dmft", tol=tol, threads=1)
-        cost, error = (time.perf_counter() - start) / yardstick(), max(*curve.Eg_err, *curve.Et_err)
-        print(f"{name:32}{cost:6.2f}{error:9.1e}{curve.details['steps']:7}", flush=True)
+        timed(name, Scenario(**settings), np.linspace(0, end, 21), tol)
+    for case in reference_cases("tasks") + reference_cases("steps"):
+        timed(repr(case.scenario), case.scenario, case["t"])
 
 
 if __name__ == "__main__":
