@@ -16,12 +16,13 @@ from .plan import MEMORY, Plan, Resolution
 from .statistics import Summary, summarise
 
 EFFORT = 1.5e11
-"""Multiply-adds, at the default tolerance: about 7 s of one core. Longer jobs get up to three times that."""
+"""Multiply-adds, at the default tolerance: about 14 s of one core. Longer jobs get up to three times that."""
 
 _USUAL_STEPS, _USUAL_SAMPLES = 500, 1 << 16
 _FIRST_SHARE = 1 / 6  # of the budget, for the first wave
 _SMALL_SAMPLES = 1 << 14  # smaller runs are biased, so half of the budget may go to avoiding them
 _FREE = 1.2  # finer steps that add less than this share of the work save more in runs
+_REPAID = 1.5  # the same for a tight tolerance, where the runs are many and a smaller bias saves a third
 _FEWEST_RUNS, _FIRST_RUNS, _MOST_RUNS = 6, 12, 4000
 _FEWEST_COPIES = 4
 _BIAS_SHARE = 0.75  # of the tolerance: past it, more runs are not the way to meet it
@@ -109,7 +110,7 @@ def first_resolution(laxity: float, order: float = 2.0) -> Resolution:
 
 def _scaled(samples: int, laxity: float) -> int:
     """A sample's bias falls as 1/samples."""
-    return 1 << int(np.clip(np.log2(1.2 * samples / laxity), 13, 19))
+    return 1 << int(np.clip(np.log2(1.75 * samples / laxity), 13, 19))
 
 
 def _fitted(plan: Plan, budget: float) -> Plan:
@@ -121,7 +122,7 @@ def _fitted(plan: Plan, budget: float) -> Plan:
     step = first_resolution(plan.laxity, plan.scheme.order).step
     plan = changed(plan, step=step, samples=_scaled(plan.scheme.cost(plan.job).samples, plan.laxity))
     finer = changed(plan, step=plan.resolution.step / _FACTORS[0])
-    plan = finer if finer.work < _FREE * plan.work else plan
+    plan = finer if finer.work < (_FREE if plan.laxity >= 1 else _REPAID) * plan.work else plan
     while (smaller := changed(plan, samples=plan.job.samples // 2)).job.samples < plan.job.samples:
         share = _FIRST_SHARE if plan.job.samples > _SMALL_SAMPLES else 1 / 2
         if _FEWEST_RUNS * plan.work <= share * budget and plan.memory <= MEMORY / 2:

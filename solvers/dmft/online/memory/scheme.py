@@ -30,8 +30,8 @@ _LEAST_NEW = {"random": 0.0, "shuffled": 0.01, "cyclic": 0.03}
 may come to repeat, and Q is then up to 30% off after 80 epochs. This floor on the new share prevents that."""
 
 _LARGE_ALPHA, _SHORT_STEP = 4.0, 0.02
-"""Past this α, in a step of under so many epochs, or where long waits drive learning, which examples happen
-to be presented is most of the noise. The moments then average over it. Elsewhere that adds noise to Et."""
+"""Past this α, or in a step of under so many epochs, which examples happen to be presented is most of the
+noise. The moments then average over it. Elsewhere that would add more noise to Et than it takes from Eg."""
 
 _EXAMPLES_PER_SLOPE = 10  # a phase's sums rest on its own examples; with under 8, runs were unstable
 _SETUP = 50  # evaluations of the rule that cost as much as drawing an example
@@ -51,8 +51,8 @@ class Memory:
         return step_order(self.model)
 
     def variations(self) -> list[Variation]:
-        """Two sums in five are left out, which at least triples the memory's error."""
-        return [Variation(_sparser, "detail", order=2.0, gain=0.0, doubt=0.5)]
+        """One sum in three is left out, which multiplies the memory's error by at least 2.6."""
+        return [Variation(_sparser, "detail", order=2.0, gain=0.0, doubt=1 / 1.6)]
 
     def cost(self, job: Job) -> Cost:
         """A step makes three passes over an example's rows, and factorises their overlaps."""
@@ -65,12 +65,12 @@ class Memory:
         cycle = steps / job.epochs[-1] if self.model.update.order == "cyclic" and job.epochs[-1] > 1 else 0
         return Cost(
             fixed,
-            blocks * ((3 * rows + SCALAR * 1.5) * steps + RULE * (calls + _SETUP)),
+            blocks * ((4 * rows + 2 * SCALAR) * steps + RULE * (calls + _SETUP)),
             100 * steps * rows,
             blocks * (4 * rows + 150),
             samples=1 << 16,
             variance=4.0,  # measured, with the share of the tolerance that its copies take
-            fewest=max(FEWEST, LANES * cycle, _EXAMPLES_PER_SLOPE * rows * phases),
+            fewest=max(2 * FEWEST, LANES * cycle, _EXAMPLES_PER_SLOPE * rows * phases),
             shares_noise=False,
         )
 
@@ -141,7 +141,7 @@ class Memory:
     @property
     def _averaged(self) -> float:
         """The longest step, in epochs, whose moments average over the chance of a presentation."""
-        return np.inf if self.model.alpha > _LARGE_ALPHA or self.long_waits else _SHORT_STEP
+        return np.inf if self.model.alpha > _LARGE_ALPHA else _SHORT_STEP
 
     @property
     def _keeps(self) -> tuple[float, ...]:
@@ -177,7 +177,7 @@ def _ratio(job: Job) -> float:
 
 
 def _sparser(job: Job) -> Job:
-    return job._replace(detail=0.6 * job.detail)
+    return job._replace(detail=job.detail / 1.5)
 
 
 def _pauses(job: Job) -> list[int]:
