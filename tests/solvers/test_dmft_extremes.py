@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from dynrep.simulate import measure
 from dynrep.solvers import solve
 from dynrep.theory import Diverged, Scenario
 
@@ -140,3 +141,10 @@ def test_a_blow_up_in_a_finite_time_is_a_divergence():
         dmft([0.001, 10], rule="x^3", mode="batch", alpha=50)
     assert caught.value.curve.t.tolist() == [0.001]
     assert caught.value.time < 1 / 6  # which is when Q = 1/(1 − 6t) would, on fresh examples
+
+
+def test_a_pile_that_the_pilot_overshoots_is_followed_to_the_end():
+    scenario = Scenario(rule="adatron", alpha=0.55, eta=0.99, output_noise=0.084, mode="batch")
+    curve, truth = solve(scenario, [12, 24], "dmft", tol=0.005, seed=1), measure(scenario, [12, 24], n=2000)
+    assert curve.Et_err.max() <= 0.01
+    assert np.all(np.abs(curve.Et - truth.Et) <= curve.Et_err + 4 * truth.Et_err)

@@ -43,6 +43,10 @@ _FADING = 0.04
 speed falls would lag so far behind that J never came to rest."""
 
 _RUNS_FADING = 0.25  # of that, for the runs, whose steps are shorter anyway
+_PILE_LASTS = 0.5
+"""The pilot's long steps may carry a pile of fields past a kink, where nothing moves them again. A run keeps
+its pile for longer, so stiffness and speed count as at least this share of their peak and their mean."""
+
 _NARROW = 0.003  # the angle to the teacher at which Eg is the default tolerance
 _AT_REST = 0.25  # of the tolerance: the motion of J, relative to its length, over the latest half of the time
 _PILE_AT_REST = 1e-10  # fields that creep up to a kink at x = 0 change sign until the very end
@@ -69,6 +73,7 @@ class FlowStepper:
         self._steps = self.slow = 0  # the second counts the advances that ended in float64
         self._speeds: list[float] = []
         self._fadings: list[float] = []
+        self._stiffest = 0.0
 
     @property
     def size(self) -> float:
@@ -81,6 +86,9 @@ class FlowStepper:
         stiffness = fastest_rate(found.slope * leverage(model), found.own_slope / model.alpha) + abs(
             flow.decay
         )
+        if self._kinked:
+            self._stiffest = max(self._stiffest, stiffness)
+            stiffness = max(stiffness, _PILE_LASTS * self._stiffest)
         first = found.force * (1 + 1 / model.alpha) / (self.size or np.inf) + self._warming()
         speed = max(self._speeds[-1], self._fadings[-1]) if self._speeds else first
         # A step is stable at any length, but lags behind the force by a time that must stay short.
@@ -137,6 +145,9 @@ class FlowStepper:
         sizes = np.array(self._sizes)
         floor = _LAST_FALL * np.maximum.accumulate(sizes) * self._collapsed()
         speeds = np.maximum(self._speeds, _RUNS_FADING * np.array(self._fadings))
+        if self._kinked:
+            spans, clocks = np.diff(self._clocks), np.maximum(self._clocks[1:], 1e-300)
+            speeds = np.fmax(speeds, _PILE_LASTS * np.cumsum(speeds * spans) / clocks)
         speeds *= np.diff(self._clocks) / np.diff(times)
         return np.asarray(np.nan_to_num(speeds * np.fmin(sizes / floor, 1)[1:]))
 
