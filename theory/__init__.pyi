@@ -9,7 +9,7 @@ from .errors import ComputationError, DynrepError, InputError, NotCovered
 from .files import write_atomically, write_together
 from .model.compiling import compile_model, metric_of
 from .model.expressions import LOSSES, MAX_FIELDS, METRICS, RULES
-from .model.inputs import Inputs, Level
+from .model.inputs import Inputs
 from .model.metric import Metric, SignError
 from .model.model import Model, PerceptronModel, UnitModel, hebbian_solution, laws
 from .model.rule import Rule
@@ -95,7 +95,6 @@ __all__ = [
     "Inputs",
     "Kind",
     "Lanes",
-    "Level",
     "Metric",
     "Model",
     "Nodes",
