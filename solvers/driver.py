@@ -61,7 +61,7 @@ class Stage(NamedTuple):
 
     def run(self) -> Estimate:
         model, request = self.job.model, self.job.request
-        if isinstance(model, UnitModel) and resting.applies(model, request):
+        if isinstance(model, UnitModel) and model.teacher.has_nodes and resting.applies(model, request):
             return self.job.restore(resting.run(model, request))
         return self.job.restore(self.method.engine.run(model, request))
 
@@ -138,4 +138,10 @@ def _refusal(method: Method, model: Model, request: Request) -> str | None:
         extras = [*model.extras, *["step"] * (model.update.step is not None)]
         if extras:
             return f"it knows only the paper's perceptron, without {' or '.join(extras)}"
+    if not method.networks and not isinstance(model, UnitModel):
+        return "it knows no hidden layer"
+    if not method.networks and not model.teacher.has_nodes:
+        return f"it cannot integrate over the teacher's {model.teacher.fields} fields"
+    if not method.spectra and not model.inputs.isotropic:
+        return "it needs isotropic inputs"
     return method.engine.refusal(model, request)

@@ -22,6 +22,10 @@ class Method:
     two_time: bool = False
     general: bool = False
     """Whether its engine judges any `Model`. The others get only a `PerceptronModel` without `step`."""
+    networks: bool = False
+    """Whether it judges hidden units, and teachers with too many fields for `fresh_nodes`."""
+    spectra: bool = False
+    """Whether it judges correlated inputs."""
     interpreted: bool = False
     """Whether it runs mostly in Python, so that solves on several threads only get in each other's way."""
 

@@ -1,5 +1,5 @@
 from .compiler.jit import fast_kernel, inlined, kernel, subroutine
-from .compiler.native import feedback_at, rate_at, rule_at, rule_over
+from .compiler.native import activate, backward, feedback_at, forward, rate_at, rule_at, rule_over
 from .compiler.store import remembered
 from .compiler.syntax import parse_count, parse_number, quote, suggestion
 from .engine.parallel import Progress, in_parallel
@@ -8,10 +8,10 @@ from .engine.running import Engine, as_curve, check_schedule, require_covered, r
 from .errors import ComputationError, DynrepError, InputError, NotCovered
 from .files import write_atomically, write_together
 from .model.compiling import compile_model, metric_of
-from .model.expressions import LOSSES, MAX_FIELDS, METRICS, RULES
+from .model.expressions import ACTIVATIONS, LOSSES, MAX_FIELDS, MAX_UNITS, METRICS, RULES
 from .model.inputs import Inputs
 from .model.metric import Metric, SignError
-from .model.model import Model, PerceptronModel, UnitModel, hebbian_solution, laws
+from .model.model import Model, NetworkModel, PerceptronModel, UnitModel, hebbian_solution, laws
 from .model.rule import Rule
 from .model.scenario import (
     BATCH_ONLY,
@@ -24,9 +24,12 @@ from .model.scenario import (
 )
 from .model.schedule import Feedback, Schedule
 from .model.settings import FLAG, Kind, Setting, Slider, check_names, count, number
-from .model.student import Perceptron, Student
+from .model.students.activation import Activation
+from .model.students.base import OrderParameters, Perceptron, Student
+from .model.students.network import Network
 from .model.teachers.base import FreshNodes, Probe, Teacher
 from .model.teachers.clusters import Clusters
+from .model.teachers.committee import Committee
 from .model.teachers.sign import Nodes, SignTeacher
 from .model.teachers.typed import TypedTeacher
 from .model.update import Order, Update
@@ -57,6 +60,7 @@ from .symbolic.equations.infinite import infinite_expressions
 from .symbolic.equations.macroscopic import hebbian_expressions
 
 __all__ = [
+    "ACTIVATIONS",
     "BATCH_ONLY",
     "FLAG",
     "GOLDEN",
@@ -66,6 +70,7 @@ __all__ = [
     "LOSSES",
     "MAX_FIELDS",
     "MAX_TIMES",
+    "MAX_UNITS",
     "METRICS",
     "MODES",
     "OBSERVABLES",
@@ -76,10 +81,12 @@ __all__ = [
     "RULES",
     "SCENARIO_SETTINGS",
     "SIMULATION",
+    "Activation",
     "Array",
     "Atom",
     "Buffer",
     "Clusters",
+    "Committee",
     "ComputationError",
     "Curve",
     "Derivation",
@@ -97,9 +104,12 @@ __all__ = [
     "Lanes",
     "Metric",
     "Model",
+    "Network",
+    "NetworkModel",
     "Nodes",
     "NotCovered",
     "Order",
+    "OrderParameters",
     "Panels",
     "Perceptron",
     "PerceptronModel",
@@ -124,8 +134,10 @@ __all__ = [
     "UnitModel",
     "Update",
     "Value",
+    "activate",
     "aligned",
     "as_curve",
+    "backward",
     "check_names",
     "check_schedule",
     "compile_model",
@@ -137,6 +149,7 @@ __all__ = [
     "feedback_at",
     "filled",
     "flat_settings",
+    "forward",
     "gaussian_moments",
     "hebbian_expressions",
     "hebbian_solution",

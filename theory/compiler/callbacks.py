@@ -89,3 +89,19 @@ def vector_callback(source: str) -> Any:
     pointer = types.CPointer(types.float64)
     signature = types.void(pointer, pointer, pointer, types.intp, *[types.float64] * 3)
     return compile_callback(over_arrays, signature, __name__)
+
+
+@cache
+def pair_callback(source: str) -> Any:
+    """void f(double *x, double *first, double *second, intp count)."""
+    scalar = register_jitable(error_model="numpy", forceinline=True)(
+        define(source, _VOCABULARY | {"exp": exp})
+    )
+
+    def over_arrays(x: Any, first: Any, second: Any, count: int) -> None:
+        for index in range(count):
+            first[index], second[index] = scalar(x[index])
+
+    over_arrays.__qualname__ = f"{scalar.__qualname__}_over_arrays"
+    pointer = types.CPointer(types.float64)
+    return compile_callback(over_arrays, types.void(pointer, pointer, pointer, types.intp), __name__)

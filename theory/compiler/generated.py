@@ -74,6 +74,13 @@ class Formula:
 
         return int(vector_callback(self.native_source).address)
 
+    @property
+    def pair_address(self) -> int:
+        """A function of one argument that returns two values as machine code, for `forward`."""
+        from .callbacks import pair_callback
+
+        return int(pair_callback(self.source).address)
+
 
 @lru_cache(MEMORY_CACHE_SIZE * 8)
 def _with_numpy(source: str) -> Callable[..., Any]:

@@ -1,6 +1,6 @@
-"""How a compiled kernel evaluates the user's rule and schedule.
+"""How a compiled kernel evaluates the user's rule, activation and schedule.
 
-Both arrive as plain addresses of generated C functions, so a kernel is compiled once for all rules.
+They arrive as plain addresses of generated C functions, so a kernel is compiled once for all rules.
 """
 
 import math
@@ -57,7 +57,17 @@ def _rule_over(typing: Any, address: Any, x: Any, z: Any, out: Any, state: Any) 
     return (types.void(types.intp, x, z, out, state), codegen) if _contiguous(x, z, out, state) else None
 
 
-_call_at, _call_over = intrinsic(_rule_at), intrinsic(_rule_over)
+def _pair_over(typing: Any, address: Any, x: Any, first: Any, second: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
+        kinds = zip((x, first, second), args[1:], strict=True)
+        arrays = [context.make_array(kind)(context, builder, argument) for kind, argument in kinds]
+        _call(builder, args[0], ir.VoidType(), [*(array.data for array in arrays), arrays[0].nitems])
+        return context.get_dummy_value()
+
+    return (types.void(types.intp, x, first, second), codegen) if _contiguous(x, first, second) else None
+
+
+_call_at, _call_over, _call_pair = intrinsic(_rule_at), intrinsic(_rule_over), intrinsic(_pair_over)
 
 
 @inlined
@@ -73,6 +83,33 @@ def rule_over(address: int, x: Array, z: Array, out: Array, state: Array | None 
     For several units, x and `out` have a row for each.
     """
     _call_over(address, x, z, out, state)
+
+
+@inlined
+def activate(address: int, x: Array, g: Array, slope: Array) -> None:
+    """In a kernel, fill g and g′ for fields of any shape, given `activation.vector_address`."""
+    _call_pair(address, x, g, slope)
+
+
+@inlined
+def forward(address: int, x: Array, a: Array, g: Array, slope: Array, output: Array) -> None:
+    """In a kernel, `activate` the fields [K, example], and fill `output` with Σ a_i g(x_i)."""
+    _call_pair(address, x, g, slope)
+    for example in range(len(output)):
+        output[example] = a[0] * g[0, example]
+    for unit in range(1, len(a)):
+        weight = a[unit]
+        for example in range(len(output)):
+            output[example] += weight * g[unit, example]
+
+
+@inlined
+def backward(a: Array, G: Array, slope: Array, forces: Array) -> None:
+    """In a kernel, fill `forces` [K, example] with G_i = G a_i g′(x_i). It may be `slope` itself."""
+    for unit in range(len(a)):
+        weight = a[unit]
+        for example in range(len(G)):
+            forces[unit, example] = G[example] * weight * slope[unit, example]
 
 
 @kernel

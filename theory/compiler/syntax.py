@@ -164,6 +164,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def _expected(variables: tuple[str, ...]) -> str:
     if not variables:
         return "a number"
+    variables = tuple(name for name in variables if not re.fullmatch(r"y([4-9]|\d\d)", name))  # and so on
     return f"an expression in {' and '.join(filter(None, [', '.join(variables[:-1]), variables[-1]]))}"
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import ComputationError, NotCovered
 from ..model.expressions import VARIABLES
-from ..model.model import Model, PerceptronModel
+from ..model.model import Model, PerceptronModel, UnitModel
 from ..numerics.arrays import Array
 from ..results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged
 from ..results.estimate import Arrays, Estimate
@@ -90,6 +90,8 @@ def _scenario_notes(model: Model, keeps_symmetry: bool) -> list[str]:
     # Labels that are pure noise leave nothing to learn at any N.
     if (
         keeps_symmetry
+        and isinstance(model, UnitModel)
+        and model.teacher.has_nodes
         and scenario.output_noise != 0.5
         and model.projector.trace() < model.teacher.fields - 0.5
     ):
@@ -111,6 +113,7 @@ def _with_fresh_error(estimate: Estimate, model: Model) -> Estimate:
         Ev = model.fresh_error(np.cos(angle), np.sin(angle) ** 2)
         error = abs(1 - 2 * model.teacher.output_noise) * errors["Eg"]
     else:
+        assert isinstance(model, UnitModel)
         Ev = _fresh_error(model, values)
         # Each order parameter is moved by its error in turn, which bounds their joint effect to first order.
         moves = [("Q", errors["Q"])] + [("b", errors[name]) for name in errors.keys() & {"b"}]
@@ -123,14 +126,15 @@ def _with_fresh_error(estimate: Estimate, model: Model) -> Estimate:
     return replace(estimate, values={**values, "Ev": Ev}, errors={**errors, "Ev": error})
 
 
-def _fresh_error(model: Model, values: Arrays) -> Array:
+def _fresh_error(model: UnitModel, values: Arrays) -> Array:
     R = np.reshape(values["R"], (-1, model.teacher.fields))
     return model.fresh_error(R, np.maximum(values["Q"] - (R**2).sum(axis=1), 0), values.get("b", 0.0))
 
 
 def _within_range(estimate: Estimate, times: Array) -> Estimate:
     """The estimate up to the first output time at which Q is past `Q_LIMIT`."""
-    beyond = np.flatnonzero(estimate.values["Q"] > Q_LIMIT)
+    Q = np.asarray(estimate.values["Q"])
+    beyond = np.flatnonzero((Q > Q_LIMIT).any(axis=tuple(range(1, Q.ndim))))
     if not len(beyond):
         return estimate
     return replace(estimate.take(np.arange(beyond[0])), diverged_at=float(times[beyond[0]]))

@@ -9,27 +9,39 @@ from ..compiler.generated import derived
 from ..compiler.syntax import quote
 from ..errors import InputError
 from .expressions import LOSSES
-from .inputs import Inputs
+from .inputs import inputs_of
 from .metric import Metric, SignError, SquareError
-from .model import Model, PerceptronModel, UnitModel
+from .model import Model, NetworkModel, PerceptronModel, UnitModel
 from .rule import PROBES, Rule
-from .scenario import SCENARIO_SETTINGS, Scenario, read_rate
+from .scenario import Scenario, read_rate, without_defaults
 from .schedule import Feedback, Schedule
-from .student import Perceptron
+from .students.activation import Activation
+from .students.base import Perceptron, Student
+from .students.network import Network
 from .teachers.base import Teacher
 from .teachers.clusters import Clusters
+from .teachers.committee import Committee
 from .teachers.sign import SignTeacher
 from .teachers.typed import TypedTeacher
 from .update import Order, Update
 
-_BEYOND_THE_PAPER = ("teacher", "label_noise", "clusters", "b0", "bias_eta", "temperature", "spherical")
+_BEYOND_THE_PAPER = (
+    "hidden",
+    "teacher",
+    "teacher_hidden",
+    "label_noise",
+    "clusters",
+    "b0",
+    "bias_eta",
+    "temperature",
+    "spherical",
+)
 
 
 def compile_model(scenario: Scenario) -> Model:
     teacher = _teacher(scenario)
     rule, metric = _rule(scenario, teacher), metric_of(scenario)
-    first, *further = scenario.overlaps
-    student = Perceptron(rule, scenario.q0, first, tuple(further), b0=scenario.b0, bias_eta=scenario.bias_eta)
+    student = _student(scenario, rule)
     schedule, feedback = _rate(scenario)
     update = Update(
         schedule=schedule,
@@ -44,14 +56,14 @@ def compile_model(scenario: Scenario) -> Model:
         spherical=scenario.spherical,
         feedback=feedback,
     )
-    _check_start(scenario, rule, feedback)
-    extras = [
-        name for name in _BEYOND_THE_PAPER if getattr(scenario, name) != SCENARIO_SETTINGS[name].default
-    ]
+    _check_start(scenario, student, feedback)
+    extras = list(without_defaults({name: getattr(scenario, name) for name in _BEYOND_THE_PAPER}))
+    inputs = inputs_of(scenario)
+    extras += ["spectrum"] * (not inputs.isotropic)
     extras += [f"the metric {quote(metric.name)}"] * (not isinstance(metric, SignError))
     extras += ["t, Q or R in the rule"] * rule.stateful + ["Q or R in the rate"] * (feedback is not None)
-    kind: type[UnitModel] = UnitModel if extras else PerceptronModel
-    return kind(scenario, scenario.alpha, teacher, student, metric, Inputs(), update, tuple(extras))
+    kind: type[Model] = NetworkModel if scenario.hidden else UnitModel if extras else PerceptronModel
+    return kind(scenario, scenario.alpha, teacher, student, metric, inputs, update, tuple(extras))
 
 
 def metric_of(scenario: Scenario) -> Metric:
@@ -73,7 +85,7 @@ def metric_of(scenario: Scenario) -> Metric:
 def _default_metric(scenario: Scenario) -> str:
     if scenario.rule == "square":
         return "square"
-    other_labels = scenario.teacher != "y" or scenario.label_noise
+    other_labels = scenario.teacher != "y" or scenario.label_noise or scenario.hidden
     return "square" if other_labels and not _rule(scenario, _teacher(scenario)).sign_only else "sign"
 
 
@@ -81,10 +93,32 @@ def _teacher(scenario: Scenario) -> Teacher:
     flips, weight_noise, label_noise = scenario.output_noise, scenario.weight_noise, scenario.label_noise
     if scenario.clusters is not None:
         return Clusters(scenario.clusters, flips, label_noise)
+    if scenario.committee_size:
+        return Committee.of(_activation(scenario), scenario.committee_size, flips, weight_noise, label_noise)
     if scenario.teacher in ("y", "y1"):
         return SignTeacher(flips, math.hypot(weight_noise, label_noise))
     function = derived("analysis.teachers", "analyse_teacher", scenario.text("teacher"))
     return TypedTeacher(function, flips, weight_noise, label_noise)
+
+
+def _student(scenario: Scenario, rule: Rule) -> Student:
+    Q, R, a, b = (part.tolist() for part in scenario.start)
+    if scenario.hidden is None:
+        return Perceptron(rule, Q[0][0], R[0][0], tuple(R[0][1:]), b[0], bias_eta=scenario.bias_eta)
+    start = tuple(map(tuple, Q)), tuple(map(tuple, R)), tuple(a), tuple(b)
+    activation = _activation(scenario)
+    if activation.derivative.expression == "0" and not scenario.head_eta:
+        raise InputError(
+            f"activation: the slope of {quote(scenario.activation)} is zero almost everywhere; "
+            "nothing is learned without head_eta"
+        )
+    return Network(rule, activation, *start, head_eta=scenario.head_eta, bias_eta=scenario.bias_eta)
+
+
+def _activation(scenario: Scenario) -> Activation:
+    return cast(
+        Activation, derived("analysis.activations", "analyse_activation", scenario.text("activation"))
+    )
 
 
 def _rule(scenario: Scenario, teacher: Teacher) -> Rule:
@@ -97,14 +131,16 @@ def _rate(scenario: Scenario) -> tuple[Schedule, Feedback | None]:
     return derived("analysis.rates", "analyse_rate", eta) if isinstance(eta, str) else (Schedule(eta), None)
 
 
-def _check_start(scenario: Scenario, rule: Rule, feedback: Feedback | None) -> None:
+def _check_start(scenario: Scenario, student: Student, feedback: Feedback | None) -> None:
     """Refuse a rule or a rate that has no value at the first state."""
-    state = 0.0, scenario.q0, scenario.overlaps[0]
+    rule, (R, _, a, b) = student.rule, student.start
+    state = 0.0, float(student.Q0[0, 0]), float(R[0, 0])
     if feedback is not None:
         feedback(*state)
     if rule.stateful:
         usual = PROBES[np.abs(PROBES) < 4]
-        if not np.isfinite(rule.at(*state)(scenario.b0 + scenario.q0**0.5 * usual[:, None], usual)).all():
+        outputs = student.output(b[:, None] + np.outer(student.Q0.diagonal() ** 0.5, usual), a)
+        if not np.isfinite(rule.at(*state)(outputs[:, None], usual)).all():
             option = "rule" if scenario.loss is None else "loss"
             raise InputError(
                 f"{option}: {quote(getattr(scenario, option))} is not finite at the start, "

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from ..compiler.constants import with_constants
+from ..compiler.functions import SPELLINGS
 from ..compiler.syntax import STATE, parse, quote, suggestion, symbols_in
 from ..errors import InputError
 
@@ -29,8 +30,10 @@ LOSSES = {
 METRICS = ("sign", "square", "loss")
 _OTHER_NAMES = {"hebb": "hebbian", "adaline": "linear"}
 
-MAX_FIELDS = 3
-"""Of a teacher. The errors are integrals over its fields, and each field makes them 30 times dearer."""
+ACTIVATIONS = {"erf": "erf(x/sqrt(2))", "tanh": "tanh(x)", "relu": "relu(x)"}
+
+MAX_UNITS = MAX_FIELDS = 64
+"""Of a student and of a teacher. A solver may cover fewer."""
 FIELDS = tuple(f"y{n}" for n in range(1, MAX_FIELDS + 1))
 
 VARIABLES = {
@@ -39,8 +42,11 @@ VARIABLES = {
     "eta": STATE,
     "teacher": ("y", *FIELDS),
     "metric": ("x", "z"),
+    "activation": ("x",),
+    "spectrum": ("k",),
+    "teacher_spectrum": ("k",),
 }
-_NAMES: dict[str, Collection[str]] = {"rule": RULES, "metric": METRICS}
+NAMES: dict[str, Collection[str]] = {"rule": RULES, "metric": METRICS, "activation": ACTIVATIONS}
 
 
 def checked_rule(rule: object, loss: object, constants: Collection[str]) -> tuple[str | None, str | None]:
@@ -61,12 +67,17 @@ def checked_text(option: str, value: object, constants: Collection[str], names: 
     text = " ".join(str(value).split())
     if (name := _OTHER_NAMES.get(text.lower(), text.lower())) in names:
         return name
-    if names and name.isalpha() and len(name) > 2 and text not in constants:
-        advice = suggestion(name, names) or f"; expected {', '.join(names)} or an expression in x and z"
+    if option == "activation" and name in SPELLINGS:
+        text = f"{name}(x)"
+    elif names and name.isalpha() and len(name) > 2 and text not in constants:
+        variables = " and ".join(VARIABLES[option][:2])
+        advice = suggestion(name, names) or f"; expected {', '.join(names)} or an expression in {variables}"
         raise InputError(f"{option}: unknown name {quote(text)}{advice}")
     if option == "teacher":
         _check_fields(text)
-    parse(option, text, (*VARIABLES[option], *constants))
+    used = symbols_in(parse(option, text, (*VARIABLES[option], *constants)))
+    if clashes := used & set(VARIABLES[option]) & set(constants):
+        raise InputError(f"let: {min(clashes)} already has a meaning in {option}; choose another name")
     return text
 
 
@@ -90,7 +101,7 @@ def field_count(teacher: str) -> int:
 
 
 def _is_expression(option: str, value: object) -> bool:
-    return isinstance(value, str) and value not in _NAMES.get(option, ())
+    return isinstance(value, str) and value not in NAMES.get(option, ())
 
 
 def _check_fields(teacher: str) -> None:

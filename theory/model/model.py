@@ -1,6 +1,5 @@
 """A scenario interpreted once, so that no engine reads a rule's name or encodes the noise again."""
 
-from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +17,8 @@ from .metric import Metric, SignError, SquareError
 from .rule import Rule
 from .scenario import Scenario
 from .schedule import Feedback
-from .student import Perceptron, Student
+from .students.base import Perceptron, Student
+from .students.network import Network
 from .symmetry import kept_symmetries
 from .teachers.base import Teacher
 from .teachers.sign import Nodes, SignTeacher
@@ -29,7 +29,7 @@ _LEVELS = {1: (0, 0), 2: (1, 3), 3: (0, 1)}
 
 
 @dataclass(frozen=True)
-class Model(ABC):
+class Model:
     """The parts of a learning problem, and the shortcuts that hold only if several parts allow them."""
 
     scenario: Scenario
@@ -126,18 +126,6 @@ class Model(ABC):
         """Whether b = 0 for ever, for want of a threshold or by a symmetry."""
         return not self.student.has_threshold or any(sign < 0 for _, sign in self._symmetries)
 
-    @abstractmethod
-    def generalisation_error(
-        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int | None = None
-    ) -> Array:
-        """Eg: the mean error on fresh inputs, against clean labels."""
-
-    @abstractmethod
-    def fresh_error(
-        self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int | None = None
-    ) -> Array:
-        """Ev: the mean error on fresh inputs, against noisy labels."""
-
 
 @dataclass(frozen=True)
 class UnitModel(Model):
@@ -157,11 +145,13 @@ class UnitModel(Model):
     def generalisation_error(
         self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int | None = None
     ) -> Array:
+        """Eg: the mean error on fresh inputs, against clean labels."""
         return self._mean_error(self.teacher.clean, R, Delta, b, level)
 
     def fresh_error(
         self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int | None = None
     ) -> Array:
+        """Ev: the mean error on fresh inputs, against noisy labels."""
         return self._mean_error(self.teacher, R, Delta, b, level)
 
     def _mean_error(
@@ -188,6 +178,13 @@ class PerceptronModel(UnitModel):
     def nodes(self, count: int, width: float = 1.0) -> Nodes:
         """The teacher's quadrature nodes, without those that a symmetry makes needless."""
         return self.teacher.nodes(count, self.rule, width, mirrored=self.mirrored, sign_only=self.sign_only)
+
+
+@dataclass(frozen=True)
+class NetworkModel(Model):
+    """A hidden layer, with any task and optimiser."""
+
+    student: Network
 
 
 def _merged(times: Array, more: ArrayLike) -> Array:

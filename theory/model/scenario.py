@@ -2,19 +2,21 @@
 
 import dataclasses
 import math
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ..compiler.constants import Constants, read_constants
-from ..compiler.syntax import MAX_LENGTH, STATE, constant_value, parse
+from ..compiler.syntax import STATE, constant_value, parse
 from ..errors import InputError
+from ..numerics.arrays import Array
+from . import start
 from .expressions import (
+    ACTIVATIONS,
     MAX_FIELDS,
+    MAX_UNITS,
     METRICS,
+    NAMES,
     RULES,
     VARIABLES,
     checked_rule,
@@ -34,6 +36,10 @@ LARGEST = 1e12
 
 _NOT_NEGATIVE = number(0, LARGEST)
 _FINITE = number(-LARGEST, LARGEST, "a finite number")
+_ARRAY = start.array_of(_FINITE, _FINITE)
+
+_WITHOUT_A_LAYER = {"teacher": "y", "r0": 0.0}
+"""What these become if they are not given. With hidden units they stay None, and follow K, M and q0."""
 
 
 def read_rate(name: str, value: object, constants: Collection[str] = ()) -> Any:
@@ -41,21 +47,6 @@ def read_rate(name: str, value: object, constants: Collection[str] = ()) -> Any:
         constant = constant_value(parse(name, value, (*VARIABLES[name], *constants)))
         return " ".join(value.split()) if constant is None else _NOT_NEGATIVE.read(name, constant)
     return _NOT_NEGATIVE.read(name, value)
-
-
-def _read_overlaps(name: str, value: Any) -> Any:
-    """A number, or several as the text "[0.1,0.2]", which labels and files can hold."""
-    if isinstance(value, str) and len(value) <= MAX_LENGTH:
-        row = re.fullmatch(r"\s*(?:\[\s*\[([^][]*)\]\s*\]|\[([^][]*)\])\s*", value)
-        value = (row[1] or row[2] or "").split(",") if row else value
-    if isinstance(value, str | Mapping) or not np.iterable(value):
-        return _FINITE.read(name, value)
-    entries = list(value)
-    if len(entries) == 1:
-        return _read_overlaps(name, entries[0])
-    if not 1 <= len(entries) <= MAX_FIELDS:
-        raise InputError(f"{name}: expected one overlap for each field of the teacher, got {len(entries)}")
-    return f"[{','.join(repr(_FINITE.read(name, entry)).removesuffix('.0') for entry in entries)}]"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,11 +100,17 @@ class Scenario:
         "random", choice(ORDERS, _OTHER_NAMES), "The order of on-line examples.", "", mode="online"
     )
     batch_size: int = setting(1, count(1, 10**6), "Examples per on-line update.", "batch size", mode="online")
-    q0: float = setting(1.0, _NOT_NEGATIVE, "Q at the start.", "Q₀")
-    r0: float | str = setting(
-        0.0,
-        Kind("number", _read_overlaps),
-        "R at the start: a number, or one for each teacher field, as in [0.1,0.2].",
+    q0: float | str = setting(
+        1.0,
+        start.array_of(_NOT_NEGATIVE, _FINITE),
+        "Q at the start: a number for the diagonal, or a matrix such as [[1,0],[0,2]].",
+        "Q₀",
+    )
+    r0: float | str | None = setting(
+        None,
+        _ARRAY,
+        "R at the start: a number for the diagonal, or a row for each unit and a column for each teacher "
+        "field, as in [[0.1,0.2]]. By default 0, or with hidden units an uneven diagonal near 0.1*sqrt(q0).",
         "R₀",
     )
     step: float | None = setting(
@@ -123,8 +120,11 @@ class Scenario:
         mode="batch",
     )
     adaptive: bool = setting(False, FLAG, "Adapt the rate after each epoch (simulator only).")
-    teacher: str = setting(
-        "y", Kind("string"), f"The clean label: an expression in y, or in y1 to y{MAX_FIELDS}."
+    teacher: str | None = setting(
+        None,
+        Kind("string"),
+        f"The clean label: an expression in y, or in y1 to y{MAX_FIELDS}. "
+        "By default y, or with hidden units a network of as many.",
     )
     label_noise: float = setting(
         0.0, _NOT_NEGATIVE, "The size of the Gaussian noise that is added to a label (sigma).", "σ"
@@ -138,7 +138,9 @@ class Scenario:
         f"What the errors measure: {', '.join(METRICS)}, or an expression in x and z. "
         "By default square for regression, and otherwise sign.",
     )
-    b0: float = setting(0.0, _FINITE, "The threshold b at the start.", "b₀")
+    b0: float | str = setting(
+        0.0, _ARRAY, "The threshold b at the start: a number, or one for each unit, as in [1,-1].", "b₀"
+    )
     bias_eta: float = setting(0.0, _NOT_NEGATIVE, "The threshold's learning rate, as a multiple of eta.")
     batch_share: float = setting(
         1.0,
@@ -152,6 +154,28 @@ class Scenario:
     )
     temperature: float = setting(0.0, _NOT_NEGATIVE, "The temperature of white noise on the weights.", "T")
     spherical: bool = setting(False, FLAG, "Scale J back to its first length after each update.")
+    hidden: int | None = setting(None, count(1, MAX_UNITS), "The number of hidden units (K).", "K")
+    activation: str = setting(
+        "erf",
+        Kind("string"),
+        f"A hidden unit's function: {', '.join(ACTIVATIONS)} or an expression in x. erf is erf(x/sqrt(2)).",
+        "",
+    )
+    teacher_hidden: int | None = setting(
+        None, count(1, MAX_FIELDS), "A teacher that is the sum of this many hidden units (M).", "M"
+    )
+    a0: float | str = setting(
+        1.0, _ARRAY, "The output weights at the start: a number, or one for each unit, as in [1,-1].", "a₀"
+    )
+    head_eta: float = setting(0.0, _NOT_NEGATIVE, "The output weights' learning rate, as a multiple of eta.")
+    spectrum: str = setting(
+        "1",
+        Kind("string"),
+        "The inputs' eigenvalues: an expression in the rank k, from 0 to 1, up to a factor.",
+    )
+    teacher_spectrum: str = setting(
+        "1", Kind("string"), "The mean square of the teacher's weights at the rank k, up to a factor."
+    )
     let: Mapping[str, float] = setting(
         Constants(), Kind("object", read_constants), "Named constants for the expressions, as in a=0.5."
     )
@@ -165,47 +189,86 @@ class Scenario:
             rule=rule,
             loss=loss,
             eta=read_rate("eta", self.eta, let),
-            teacher="y" if self.teacher == "y" else checked_text("teacher", self.teacher, let),
-            metric=None if self.metric is None else checked_text("metric", self.metric, let, METRICS),
         )
+        for name in ("teacher", "metric", "activation", "spectrum", "teacher_spectrum"):
+            if (text := getattr(self, name)) != SCENARIO_SETTINGS[name].default:
+                vars(self)[name] = checked_text(name, text, let, NAMES.get(name, ()))
         check_values(self, SCENARIO_SETTINGS)
+        self._fill_defaults()
         if self.mode == "batch":  # so that equal scenarios compare equal, in a list over modes and orders
             vars(self).update({name: SCENARIO_SETTINGS[name].default for name in ONLINE_ONLY})
         elif misplaced := without_defaults({name: getattr(self, name) for name in BATCH_ONLY}):
             name, value = misplaced.popitem()
             raise InputError(f"{name}: expected only in batch mode, got {name} = {value} in on-line mode")
-        self._check_start()
         self._check_combinations()
+        self._check_start()
+
+    def _fill_defaults(self) -> None:
+        implied: dict[str, Any] = {}
+        if self.teacher is None and self.committee_size is None:
+            implied["teacher"] = _WITHOUT_A_LAYER["teacher"]
+        if self.hidden is None:
+            given = {name: getattr(self, name) for name in ("q0", "r0", "a0", "b0")}
+            vars(self).update({n: start.for_one_unit(v) for n, v in given.items() if isinstance(v, str)})
+            if self.r0 is None:
+                implied["r0"] = _WITHOUT_A_LAYER["r0"]
+        vars(self).update(implied, _implied=tuple(implied))
 
     def _check_start(self) -> None:
-        overlaps, fields = self.overlaps, field_count(self.teacher)
-        if len(overlaps) != fields:
-            raise InputError(f"r0: expected one overlap for each teacher field ({fields}), got {self.r0}")
-        if sum(r * r for r in overlaps) > self.q0 * (1 + 1e-15):  # so that r0 = 0.1, q0 = 0.01 passes
-            shown = self.r0 if isinstance(self.r0, str) else f"{self.r0:g}"
-            raise InputError(f"r0: expected r0² ≤ q0 = {self.q0:g}, got r0 = {shown}")
-        if self.spherical and self.q0 == 0:
+        Q, *_ = self.start
+        if self.spherical and not (Q.diagonal() > 0).all():
             raise InputError("spherical: it keeps the length of J, so it needs q0 > 0")
 
     def _check_combinations(self) -> None:
+        if self.hidden is None:
+            needless = ("a0", "head_eta", *["activation"] * (self.teacher_hidden is None))
+            for name in without_defaults({name: getattr(self, name) for name in needless}):
+                raise InputError(f"{name}: it needs a hidden layer; give hidden as well")
+        if self.teacher_hidden is not None and self.teacher is not None:
+            raise InputError("teacher_hidden: it takes the place of a typed teacher; give one or the other")
         if self.clusters is not None and self.teacher != "y":
             raise InputError("clusters: they take the place of a teacher; give one or the other")
+        if self.clusters is not None and (self.spectrum, self.teacher_spectrum) != ("1", "1"):
+            raise InputError("clusters: their inputs are isotropic; give clusters or a spectrum")
         if self.clusters is not None and self.weight_noise:
             raise InputError("weight_noise: clusters have no teacher; use label_noise or output_noise")
         if self.batch_share < 1 and self.step is None:
             raise InputError("batch_share: it needs steps of finite size; give step as well")
-        for name in ("rule", "loss", "eta") if len(self.overlaps) > 1 else ():
+        for name in ("rule", "loss", "eta") if self.units * self.fields > 1 else ():
+            if self.units > 1 and (used := self.symbols(name) & {"Q", "R"}):
+                raise InputError(f"{name}: {min(used)} is not one number when there are several units")
             if "R" in self.symbols(name):
                 raise InputError(f"{name}: R is not one number when the teacher has several fields")
         if self.metric == "loss" and (self.symbols("rule") | self.symbols("loss")) & set(STATE):
             raise InputError("metric: the loss changes with t, Q or R here; type a metric in x and z")
 
     @property
+    def units(self) -> int:
+        """K, which is 1 without a hidden layer."""
+        return self.hidden or 1
+
+    @property
+    def committee_size(self) -> int | None:
+        """The number of the teacher's hidden units, if it has any."""
+        like_the_student = self.teacher is None and self.clusters is None
+        return self.teacher_hidden or (self.hidden if like_the_student else None)
+
+    @property
+    def fields(self) -> int:
+        """M: the number of the teacher's fields."""
+        return self.committee_size or field_count(str(self.teacher))
+
+    @property
+    def start(self) -> tuple[Array, Array, Array, Array]:
+        """`q0`, `r0`, `a0` and `b0` in full: [K, K], [K, M], [K] and [K]."""
+        Q = start.self_overlaps(self.q0, self.units)
+        R = start.teacher_overlaps(self.r0, Q, self.fields)
+        return Q, R, start.vector("a0", self.a0, self.units), start.vector("b0", self.b0, self.units)
+
+    @property
     def overlaps(self) -> tuple[float, ...]:
-        """`r0` for each field of the teacher. A number is the overlap with the first."""
-        if isinstance(self.r0, str):
-            return tuple(map(float, self.r0[1:-1].split(",")))
-        return (self.r0, *[0.0] * (field_count(self.teacher) - 1))
+        """The first unit's `r0`, for each field of the teacher."""
+        return tuple(self.start[1][0].tolist())
 
     def symbols(self, name: str) -> set[str]:
         """The variables and constants that the setting of this name uses."""
@@ -219,6 +282,7 @@ class Scenario:
         """A copy with other settings. A new `rule` displaces the `loss`, and the other way round."""
         if changes.keys() & {"rule", "loss"}:
             changes = {"rule": None, "loss": None} | changes
+        changes = dict.fromkeys(vars(self)["_implied"]) | changes
         return dataclasses.replace(self, **changes)
 
     def as_dict(self) -> dict[str, Any]:
@@ -227,7 +291,7 @@ class Scenario:
     @property
     def expressions(self) -> frozenset[tuple[str, str]]:
         """The settings that have to be compiled, as (name, text)."""
-        typed = without_defaults({name: getattr(self, name) for name in VARIABLES})
+        typed = {name: value for name, value in without_defaults(self.as_dict()).items() if name in VARIABLES}
         return frozenset((name, self.text(name)) for name, value in typed.items() if isinstance(value, str))
 
     def __repr__(self) -> str:
@@ -242,8 +306,10 @@ BATCH_ONLY = tuple(name for name, row in SCENARIO_SETTINGS.items() if row.mode =
 
 def without_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
     """All but the scenario's settings that have their default values."""
+    implied = {} if settings.get("hidden") else _WITHOUT_A_LAYER
     return {
         name: value
         for name, value in settings.items()
-        if name not in SCENARIO_SETTINGS or value != SCENARIO_SETTINGS[name].default
+        if name not in SCENARIO_SETTINGS
+        or value not in (default := SCENARIO_SETTINGS[name].default, implied.get(name, default))
     }

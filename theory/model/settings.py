@@ -19,6 +19,8 @@ class Kind(NamedTuple):
     read: Callable[[str, Any], Any] = lambda name, value: value
     """From the setting's name and a value, which may be text, to the checked value."""
     choices: tuple[str, ...] = ()
+    entries: bool = False
+    """Whether a value may also be a vector or a matrix."""
 
 
 class Slider(NamedTuple):

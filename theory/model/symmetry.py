@@ -7,7 +7,7 @@ from itertools import permutations, product
 import numpy as np
 
 from ..numerics.arrays import Array
-from .student import Student
+from .students.base import Student
 from .teachers.base import Teacher
 
 
@@ -15,7 +15,7 @@ from .teachers.base import Teacher
 def kept_symmetries(teacher: Teacher, student: Student) -> list[tuple[Array, int]]:
     """Each map (R, b) → (matrix·R, sign·b) that leaves both the dynamics and the start as they are."""
     start, found = student.R0[0], []
-    for x_sign, z_sign in product((1,) if student.b0 else (1, -1), (1, -1)):
+    for x_sign, z_sign in product((1,) if student.start.b.any() else (1, -1), (1, -1)):
         for matrix in _signed_permutations(teacher.fields):
             on_R = x_sign * matrix
             if (

@@ -1,5 +1,6 @@
 """Gauss–Legendre panels, and Gaussian averages of functions that have breakpoints."""
 
+import itertools
 from collections.abc import Callable
 from functools import cache
 
@@ -41,7 +42,8 @@ def hermite(count: int) -> tuple[Array, Array]:
 @cache
 def scattered(dimensions: int) -> Array:
     """[dimensions, 4096] points out to ±6, densest near 0, with no symmetry and no round coordinate."""
-    steps = np.sqrt([2.0, 3.0, 5.0, 7.0, 11.0])[:dimensions]
+    primes = (n for n in itertools.count(2) if all(n % d for d in range(2, n)))
+    steps = np.sqrt(list(itertools.islice(primes, dimensions)))
     return np.asarray(np.sinh(5 * (np.outer(steps, np.arange(1, 4097)) % 1 - 0.5)))
 
 

@@ -68,7 +68,7 @@ class _power(sp.Function):  # type: ignore[misc]
         return power * _power(base, power - 1)
 
 
-def _gradient(loss: Expr) -> Expr:
+def gradient(loss: Expr) -> Expr:
     held = loss.replace(lambda part: part.is_Pow and part.exp.is_Number, lambda part: _power(*part.args))
     return held.diff(x).replace(_power, sp.Pow)
 
@@ -132,12 +132,12 @@ def read_rule(rule: str | None, loss: str | None) -> tuple[Expr, Expr | None]:
     if rule is not None:
         return read("rule", RULES.get(rule, rule), (x, z, *STATE)), None
     expression = read("loss", str(loss), (x, z, *STATE))
-    gradient = -_gradient(expression)
-    if gradient == 0:
+    force = -gradient(expression)
+    if force == 0:
         raise InputError(
             f"loss: the gradient of {quote(loss)} in x is zero almost everywhere; nothing is learned"
         )
-    return _bounded(gradient, f"loss: the gradient of {quote(loss)}"), expression
+    return _bounded(force, f"loss: the gradient of {quote(loss)}"), expression
 
 
 def _combine(node: ast.expr, build: Callable[[ast.expr], Expr], names: dict[str, Expr]) -> Expr:

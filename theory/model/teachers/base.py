@@ -71,6 +71,11 @@ class Teacher(ABC):
         return False
 
     @property
+    def has_nodes(self) -> bool:
+        """Whether it has few enough fields for `fresh_nodes`. Each makes them 30 times dearer."""
+        return self.fields in ORDERS
+
+    @property
     def orders(self) -> tuple[int, ...]:
         """For `fresh_nodes`, from coarse to fine."""
         return ORDERS[self.fields]

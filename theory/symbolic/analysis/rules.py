@@ -33,19 +33,19 @@ def analyse_rule(rule: str | None, loss: str | None, zero_labels: bool = False) 
     with as_input_error(f"rule: {quote(rule)}" if loss is None else f"loss: {quote(loss)}", "x"):
         expression, typed_loss = read_rule(rule, loss)
         subject = f"rule: {quote(rule)}" if loss is None else f"loss: the gradient of {quote(loss)}"
-        analysed = _analysed(expression, subject, zero_labels, is_loss=False)
+        found = analysed(expression, subject, zero_labels, is_loss=False)
         if rule in _WITH_NAMED_LOSS:
             typed_loss = read("loss", LOSSES[rule], (x, z))
         if typed_loss is not None:
             code = _code(typed_loss, zero_labels, is_loss=True)
-            analysed = replace(analysed, loss_formula=as_formula([x, z], code))
-        return analysed.unbound()
+            found = replace(found, loss_formula=as_formula([x, z], code))
+        return found.unbound()
 
 
 def analyse_metric(text: str, zero_labels: bool) -> Rule:
     subject = f"metric: {quote(text)}"
     with as_input_error(subject, "x"):
-        return _analysed(read("metric", text, (x, z)), subject, zero_labels, is_loss=True)
+        return analysed(read("metric", text, (x, z)), subject, zero_labels, is_loss=True)
 
 
 def analyse_loss(rule: str, zero_labels: bool) -> Rule:
@@ -54,7 +54,7 @@ def analyse_loss(rule: str, zero_labels: bool) -> Rule:
     with as_input_error(subject, "x"):
         closed = closed_loss(read_rule(rule, None)[0], zero_labels)
         if closed is not None:
-            return _analysed(closed, subject, zero_labels, is_loss=True)
+            return analysed(closed, subject, zero_labels, is_loss=True)
     return Rule(
         f"-integral({force.expression}, x)",
         loss_by_quadrature(force),
@@ -66,7 +66,7 @@ def analyse_loss(rule: str, zero_labels: bool) -> Rule:
     )
 
 
-def _analysed(expression: Expr, subject: str, zero_labels: bool, is_loss: bool) -> Rule:
+def analysed(expression: Expr, subject: str, zero_labels: bool, is_loss: bool) -> Rule:
     """Its formulas are bound to a typical state, if they take one."""
     sides = [with_label(expression, label) for label in LABELS]
     if not all(map(has_real_constants, sides)):
@@ -77,7 +77,7 @@ def _analysed(expression: Expr, subject: str, zero_labels: bool, is_loss: bool) 
     points, z_points = [breakpoints(side) for side in sides + at_zero], _z_breakpoints(sides)
     moving = any(point.free_symbols for point in z_points)
     uses = state_names(expression)
-    analysed = Rule(
+    found = Rule(
         expression=as_text(expression),
         formula=as_formula([x, z], _code(expression, zero_labels, is_loss)),
         breakpoint_formula=_points_formula(points),
@@ -90,28 +90,28 @@ def _analysed(expression: Expr, subject: str, zero_labels: bool, is_loss: bool) 
         odd=not is_loss and (vanishes_piecewise(sides[0] + sides[1].xreplace({x: -x})) or is_odd(sides)),
         sign_only=not any(side.has(size) for side in sides),
         smooth_in_z=not switch_arguments(expression, z),
-        fixed_cuts=all(found == points[0] for found in points) and not any(p.has(size) for p in points[0]),
+        fixed_cuts=all(side == points[0] for side in points) and not any(p.has(size) for p in points[0]),
         nonnegative=all(side.is_nonnegative for side in sides + at_zero),
         hebbian_gain=float(sides[0]) if sides[0].is_number and sides[0] + sides[1] == 0 else None,
         degree=None if uses - {"t"} else _degree(sides + at_zero),
     )
-    singular = replace(analysed, breakpoint_formula=_points_formula([poles(side, x) for side in sides]))
+    singular = replace(found, breakpoint_formula=_points_formula([poles(side, x) for side in sides]))
     z_poles = [float(pole) for side in sides for pole in poles(side, size) if pole.is_number]
-    states = probing.finite_states(analysed, singular, z_poles, subject)
-    rules = [analysed.at(*state) for state in states]
+    states = probing.finite_states(found, singular, z_poles, subject)
+    rules = [found.at(*state) for state in states]
     jumps = np.concatenate(list(map(probing.jump_points, rules)))
-    analysed = replace(
-        analysed,
+    found = replace(
+        found,
         monotone=all(map(probing.is_monotone, rules)),
         jumps=jumps.size > 0,
         jumps_at_zero=0 in jumps,
     )
     averages = closed_averages(sides + at_zero)
     if averages is not None:
-        closed = replace(analysed, averages_formula=averages)
+        closed = replace(found, averages_formula=averages)
         if all(probing.averages_agree(closed.at(*state)) for state in states):
             return closed
-    return analysed
+    return found
 
 
 def _code(expression: Expr, zero_labels: bool, is_loss: bool) -> Expr:

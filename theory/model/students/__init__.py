@@ -1,0 +1,1 @@
+"""The students: one unit, or a hidden layer of them."""

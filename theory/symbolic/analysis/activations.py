@@ -1,0 +1,48 @@
+"""From a typed activation to its slope, the code of both, and the family that its closed forms belong to."""
+
+import sympy as sp
+
+from ...compiler.syntax import quote
+from ...model.expressions import ACTIVATIONS
+from ...model.students.activation import Activation
+from ..budget import as_input_error
+from ..pieces import vanishes_piecewise
+from ..printing import as_formula
+from ..reading import gradient, read
+from ..stability.code import code_of
+from ..switches import Expr, theta
+from ..variables import x, z
+from .rules import analysed
+
+
+def read_activation(text: str) -> tuple[Expr, Expr]:
+    """g and g′."""
+    g = read("activation", ACTIVATIONS.get(text, text), (x,))
+    return g, gradient(g)
+
+
+def analyse_activation(text: str) -> Activation:
+    subject = f"activation: {quote(text)}"
+    with as_input_error(subject, "x"):
+        g, slope = read_activation(text)
+        function = analysed(g, subject, zero_labels=False, is_loss=False)
+        return Activation(
+            function,
+            analysed(slope, f"activation: the slope of {quote(text)}", zero_labels=False, is_loss=False),
+            as_formula([x], [code_of(part).xreplace({z: sp.S.One}) for part in (g, slope)]),
+            even=vanishes_piecewise(g - g.xreplace({x: -x})),
+            erf=_erf(g),
+            coefficients=tuple(map(float, sp.Poly(g, x).all_coeffs()[::-1])) if _is_polynomial(g) else None,
+            slopes=(-float(g.subs(x, -1)), float(g.subs(x, 1))) if function.degree == 1 else None,
+        )
+
+
+def _is_polynomial(g: Expr) -> bool:
+    return not g.has(theta) and bool(g.is_polynomial(x))
+
+
+def _erf(g: Expr) -> tuple[float, float] | None:
+    factor, call = g.as_independent(x, as_Add=False)
+    if isinstance(call, sp.erf) and (scale := sp.sqrt(2) * call.args[0] / x).is_number:
+        return float(factor), float(scale)
+    return None
