@@ -2,6 +2,8 @@ from .compiler.jit import fast_kernel, inlined, kernel, subroutine
 from .compiler.native import activate, backward, feedback_at, forward, rate_at, rule_at, rule_over
 from .compiler.store import remembered
 from .compiler.syntax import parse_count, parse_number, quote, suggestion
+from .data.dataset import Dataset
+from .data.summary import Data
 from .engine.parallel import Progress, in_parallel
 from .engine.request import MAX_TIMES, REQUEST_SETTINGS, Request, Times, usable_cores
 from .engine.running import Engine, as_curve, check_schedule, require_covered, run_engine
@@ -89,6 +91,8 @@ __all__ = [
     "Committee",
     "ComputationError",
     "Curve",
+    "Data",
+    "Dataset",
     "Derivation",
     "Diverged",
     "DynrepError",

@@ -1,0 +1,1 @@
+"""A user's data: reading it, and the summary that stands for it in the theory."""
