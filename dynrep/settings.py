@@ -15,6 +15,7 @@ from dynrep.theory import (
     MAX_TIMES,
     REQUEST_SETTINGS,
     SCENARIO_SETTINGS,
+    DynrepError,
     InputError,
     Kind,
     Request,
@@ -27,8 +28,11 @@ from dynrep.theory import (
 )
 
 from .engines import ENGINE_NAMES
+from .lists import split, without_ranges
 
 T_MAX = 10.0
+LOSS_PREFIX = "loss: "
+"""Marks a loss on an axis that also has rules."""
 MOST_COMBINATIONS = 100_000
 TUNING_BOUNDS = {"gamma": (0.0, 10.0), "eta": (0.01, 5.0)}
 
@@ -41,7 +45,9 @@ TIME_SETTINGS = {
     ),
     "points": Setting(21, count(1, MAX_TIMES), "How many evenly spaced times, from 0 to the last."),
     "times": Setting(
-        None, Kind("array"), "The times themselves, in place of the last two; inf for the end state."
+        None,
+        Kind("array"),
+        "The times themselves, in place of the last two: 1,2,5 or 1:1e4:40:log; inf for the end state.",
     ),
 }
 _METHOD = Setting(
@@ -66,13 +72,38 @@ def _output_times(given: Mapping[str, Any]) -> Any:
     if "times" in given:
         if len(given) > 1:
             raise InputError("times: it replaces t_max and points; give one or the other")
-        return given["times"]
+        times = split(given["times"]) if isinstance(given["times"], str) else given["times"]
+        return expanded("times", times) if isinstance(times, list) else times
     last, points = (
         SETTINGS[name].kind.read(name, given.get(name, SETTINGS[name].default))
         for name in ("t_max", "points")
     )
     # Dividing last keeps round times round: 0.3, not 0.30000000000000004.
     return [last] if points == 1 else [*(last * np.arange(points - 1) / (points - 1)), last]
+
+
+def takes_numbers(name: str) -> bool:
+    """Whether the values of a setting, or of a constant, are numbers, so that it takes ranges."""
+    return name not in SETTINGS or SETTINGS[name].kind.type in ("number", "integer", "array")
+
+
+def is_whole(name: str) -> bool:
+    return name in SETTINGS and SETTINGS[name].kind.type == "integer"
+
+
+def expanded(name: str, values: list[Any]) -> list[Any]:
+    """The list of a setting, with the numbers of each range written out."""
+    shown = f"let: {name.removeprefix(LET_PREFIX)}" if name.startswith(LET_PREFIX) else name
+    return without_ranges(shown, values, is_whole(name)) if takes_numbers(name) else values
+
+
+def with_one_rule_axis(settings: dict[str, Any]) -> dict[str, Any]:
+    """Rules and losses are alternatives, so if both are given, they make one list under `rule`."""
+    if settings.get("rule") is None or settings.get("loss") is None:
+        return settings
+    rules, losses = (v if isinstance(v, list) else [v] for v in (settings["rule"], settings["loss"]))
+    others = {name: value for name, value in settings.items() if name != "loss"}
+    return others | {"rule": [*rules, *(f"{LOSS_PREFIX}{loss}" for loss in losses)]}
 
 
 def combinations(axes: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
@@ -88,6 +119,8 @@ def scenario_from(settings: Mapping[str, Any], modes: Collection[Any] = ()) -> S
 
     In a list of `modes`, batch settings go to the batch one alone.
     """
+    if isinstance(rule := settings.get("rule"), str) and rule.startswith(LOSS_PREFIX):
+        settings = {**settings, "rule": None, "loss": rule.removeprefix(LOSS_PREFIX)}
     unused = BATCH_ONLY if "batch" in modes and settings.get("mode") != "batch" else ()
     let = {name.removeprefix(LET_PREFIX): settings[name] for name in settings if name.startswith(LET_PREFIX)}
     return Scenario(**_given({"let": let, **settings}, SCENARIO_SETTINGS.keys() - unused))
@@ -96,6 +129,12 @@ def scenario_from(settings: Mapping[str, Any], modes: Collection[Any] = ()) -> S
 def changed(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
     """The scenario with other settings, which may be single constants."""
     return scenario_from(flat_settings(scenario.as_dict()) | dict(changes))
+
+
+def option_at_fault(error: DynrepError) -> str | None:
+    """The setting that an error is about: the library starts such a message with its name."""
+    word = str(error).partition(":")[0]
+    return word if word in SETTINGS or word in ("t_min", "bounds", "show", "log") else None
 
 
 def standard_key(typed: str, constants: Collection[str] = ()) -> str:

@@ -1,16 +1,16 @@
-"""The options that the commands share. A command takes them as keywords and hands them to `read_work`."""
+"""The options that the commands share. A command takes them as keywords and hands them to `read_options`."""
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import click
 
-from dynrep.theory import LET_PREFIX, SCENARIO_SETTINGS, Request, Scenario, Setting
+from dynrep.theory import Setting
 
-from ..settings import SETTINGS, combinations, request_from, scenario_from
-from .lists import constant_lists, minding_commas, split
+from ..settings import SETTINGS
+from ..work import Work, read_work
+from .process import tell
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -55,26 +55,9 @@ def settings(*names: str, **shown_defaults: Any) -> Decorator:
     return stacked(*(option(name, rows[name]) for name in names))
 
 
-@dataclass(frozen=True)
-class Work:
-    """What the shared options ask for: every method on every scenario."""
-
-    scenarios: list[Scenario]
-    methods: list[str]
-    request: Request
-
-
-def read_work(typed: Mapping[str, Any], default_method: str = "auto") -> Work:
-    """Check the shared options among `typed`, and expand their lists."""
-    given = {name: typed[name] for name in SETTINGS if typed.get(name) is not None}
-    given |= constant_lists(given.pop("let", ()))
-    axes = {
-        name: split(value) if isinstance(value, str) else [value]
-        for name, value in given.items()
-        if name in SCENARIO_SETTINGS or name.startswith(LET_PREFIX)
-    }
-    with minding_commas(given):
-        scenarios = [scenario_from(point, axes.get("mode", ())) for point in combinations(axes)]
-        request = request_from(given | ({"times": split(given["times"])} if "times" in given else {}))
-    methods = split(given.get("method", default_method).lower())
-    return Work(list(dict.fromkeys(scenarios)), list(dict.fromkeys(methods)), request)
+def read_options(typed: Mapping[str, Any], default_method: str = "auto") -> Work:
+    """The work that the shared options among `typed` ask for. Any doubt about their reading is told."""
+    work = read_work(typed, default_method)
+    for note in work.notes:
+        tell(f"Note: {note}")
+    return work

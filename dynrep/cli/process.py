@@ -14,7 +14,7 @@ import click
 
 from dynrep.theory import DynrepError, InputError, Progress
 
-from ..settings import SETTINGS
+from ..settings import option_at_fault
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _SECONDS_TO_STOP = 0.5
@@ -63,12 +63,6 @@ def in_options(error: DynrepError) -> str:
     """The message, with the setting at fault spelled as its option."""
     name = option_at_fault(error)
     return f"--{name.replace('_', '-')}{str(error).removeprefix(name)}" if name else str(error)
-
-
-def option_at_fault(error: DynrepError) -> str | None:
-    """The setting that an error is about: the library starts such a message with its name."""
-    word = str(error).partition(":")[0]
-    return word if word in SETTINGS or word in ("t_min", "bounds") else None
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from dynrep.theory import ComputationError, Curve, NotCovered, Progress, Scenari
 
 from .. import engines
 from ..formats.terminal import heading
-from .options import Work
+from ..work import Work
 from .process import BAD_INPUT, FAILED, in_options, progress_bar, tell
 
 Value = TypeVar("Value")

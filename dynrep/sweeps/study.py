@@ -29,7 +29,18 @@ from dynrep.theory import (
 
 from ..engines import ENGINE_NAMES
 from ..formats.rows import FIRST_ACCURACY, FIRST_SCENARIO
-from ..settings import ACCURACY, SETTINGS, combinations, request_from, scenario_from, standard_key
+from ..lists import is_range, split
+from ..settings import (
+    ACCURACY,
+    SETTINGS,
+    combinations,
+    expanded,
+    request_from,
+    scenario_from,
+    standard_key,
+    takes_numbers,
+    with_one_rule_axis,
+)
 
 _KEY_FORMAT = "0.1.0"
 """Part of the name of every saved point, so a change orphans them all."""
@@ -130,8 +141,15 @@ def _named(settings: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in parts.items():
             if (name := standard_key(key)) in named:
                 raise InputError(f"a key is given twice, in two spellings of {name}")
-            named[name] = _plain(value)
-    return named
+            named[name] = _listed(name, _plain(value))
+    return with_one_rule_axis(named)
+
+
+def _listed(name: str, value: Any) -> Any:
+    """The value, or with its ranges written out, a list."""
+    if is_range(value) and takes_numbers(name):
+        value = split(value)
+    return expanded(name, value) if isinstance(value, list) else value
 
 
 def _plain(value: Any) -> Any:

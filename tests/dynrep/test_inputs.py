@@ -24,7 +24,6 @@ HEBB = "curve --rule hebbian --alpha 2"
         ("--rule '__import__(\"os\")'", ["rule"]),
         ("--rule 9**9**9**9", ["rule"]),
         pytest.param(f"--rule {'(' * 10_000}x{')' * 10_000}", ["rule"], id="nested"),
-        ("--rule linear --loss x", ["rule", "loss"]),
         ("", ["rule", "loss"]),
     ],
 )

@@ -13,7 +13,8 @@ from dynrep.theory import SIMULATION, Array, Curve, DynrepError, Request, Scenar
 from ... import engines
 from ...formats.summaries import curve_table, gap_table
 from ...settings import SETTINGS
-from ..options import Work, read_work, settings
+from ...work import Work
+from ..options import read_options, settings
 from ..output import Output, result_options
 from ..process import progress_bar, tell
 from ..running import computed, prefix, share
@@ -41,7 +42,7 @@ def curve(**typed: Any) -> None:
       dynrep curve --rule linear --mode batch --gamma 0.01 --output-noise 0.2 \\
           --alpha 0.25,0.5,1,2,4 --times inf --plot peak.png
     """
-    _deliver(read_work(typed), Output.read(typed), curve_table)
+    _deliver(read_options(typed), Output.read(typed), curve_table)
 
 
 @click.command()
@@ -57,7 +58,7 @@ def simulate(**typed: Any) -> None:
       dynrep simulate --rule adatron --alpha 2 --output-noise 0.2 -o runs.csv
       dynrep simulate --rule linear --alpha 2 --eta 0.5 --order random,cyclic
     """
-    work = read_work(typed, SIMULATION)
+    work = read_options(typed, SIMULATION)
     if work.methods != [SIMULATION]:
         tell("Note: simulate ignores --method; compare runs a theory beside the simulation")
     _deliver(replace(work, methods=[SIMULATION]), Output.read(typed), curve_table)
@@ -79,7 +80,7 @@ def compare(**typed: Any) -> None:
       dynrep compare --rule square --mode batch --step 0.1 --momentum 0.8 \\
           --batch-share 0.2 --alpha 2
     """
-    work = read_work(typed)
+    work = read_options(typed)
     theories = [method for method in work.methods if method != SIMULATION] or ["auto"]
     output = Output.read(typed)
     for scenario in work.scenarios:

@@ -13,7 +13,7 @@ from ...engines import BINS
 from ...formats.rows import joint_rows, to_csv
 from ...formats.summaries import field_table
 from ...settings import SETTINGS
-from ..options import read_work, settings
+from ..options import read_options, settings
 from ..output import Output, result_options
 from ..running import computed
 
@@ -40,7 +40,7 @@ def fields(bins: int, joint: bool, **typed: Any) -> None:
     """
     if typed["times"] is None and typed["points"] is None:
         typed["points"] = 1
-    work, output = read_work(typed, _METHODS), Output.read(typed)
+    work, output = read_options(typed, _METHODS), Output.read(typed)
     if typed["method"] is None and math.isinf(work.request.times[-1]):
         work = replace(work, methods=["auto"])  # no simulation gets there
     if output.plot:

@@ -8,8 +8,8 @@ import dynrep
 from dynrep.theory import SCENARIO_SETTINGS, Kind, Setting
 
 from ...formats.summaries import trajectory_table
-from ..lists import minding_commas
-from ..options import option, read_work, settings
+from ...work import minding_commas
+from ..options import option, read_options, settings
 from ..output import Output, result_options
 from ..process import progress_bar
 
@@ -30,7 +30,7 @@ def trajectory(**typed: Any) -> None:
       dynrep trajectory --rule linear --alpha 2 --eta 0.5 --output-noise 0.2 \\
           --gamma 0.1 --mode batch,online --order random,cyclic --plot paths.png
     """
-    work, output = read_work(typed), Output.read(typed)
+    work, output = read_options(typed), Output.read(typed)
     given = {name: typed[name] for name in ("t_max", "t_min", "n", "seed") if typed[name] is not None}
     with minding_commas(given), progress_bar("learning") as progress:
         trajectories = dynrep.trajectory(work.scenarios, progress=progress, **given)

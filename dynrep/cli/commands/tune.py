@@ -1,19 +1,18 @@
 """`tune`."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import dynrep
-from dynrep.theory import REQUEST_SETTINGS, SCENARIO_SETTINGS, InputError, Progress, Scenario
+from dynrep.theory import REQUEST_SETTINGS, SCENARIO_SETTINGS, Progress, Scenario
 
 from ...formats.documents import to_json, tunings_document
 from ...formats.summaries import curve_table
+from ...lists import read_bounds
 from ...settings import T_MAX, TUNING_BOUNDS
-from ..lists import split
-from ..options import read_work, settings
+from ..options import read_options, settings
 from ..output import Output, output_options
 from ..process import tell
 from ..running import attempted, label
@@ -51,8 +50,8 @@ def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
     """
     t_max = T_MAX if typed["t_max"] is None else typed["t_max"]
     endless = str(t_max).strip().lower() in ("inf", "infinity")
-    work = read_work(typed | ({"t_max": None, "times": "inf"} if endless else {}))
-    output, ranges = Output.read(typed), _read_bounds(bounds)
+    work = read_options(typed | ({"t_max": None, "times": "inf"} if endless else {}))
+    output, ranges = Output.read(typed), read_bounds(bounds)
     accuracy = {name: getattr(work.request, name) for name in REQUEST_SETTINGS}
 
     def search(scenario: Scenario, method: str, progress: Progress) -> Iterator[tuple[str, "Tuning"]]:
@@ -67,13 +66,3 @@ def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
         for who, tuning in found:
             for line in [*tuning.findings(), *tuning.curve.notes]:
                 tell(who + line)
-
-
-def _read_bounds(options: Sequence[str]) -> dict[str, tuple[str, str]]:
-    ranges = {}
-    for option in options:
-        for item in split(option):
-            if not (parts := re.fullmatch(r"([\w.]+)\s*=([^:]+):([^:]+)", item)):
-                raise InputError(f"bounds: expected NAME=LOW:HIGH, such as gamma=0:2.5, got {option}")
-            ranges[parts[1]] = (parts[2], parts[3])
-    return ranges

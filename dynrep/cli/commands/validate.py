@@ -9,9 +9,9 @@ import dynrep
 from dynrep.theory import REQUEST_SETTINGS, SCENARIO_SETTINGS, Kind, Setting, write_atomically
 
 from ...formats.documents import document, to_json
+from ...lists import split
 from ...settings import TIME_SETTINGS
-from ..lists import split
-from ..options import option, read_work, settings
+from ..options import option, read_options, settings
 from ..output import Destination, print_data
 from ..process import FAILED, progress_bar
 
@@ -35,7 +35,7 @@ def validate(quick: bool, report: Path | None, only: str | None, **typed: Any) -
       dynrep validate --loss "max(0, 1 - x*sign(z))" --alpha 2 --output-noise 0.1
     """
     given = {name: value for name, value in typed.items() if value is not None}
-    work = read_work(typed) if given.keys() & {*SCENARIO_SETTINGS, *TIME_SETTINGS} else None
+    work = read_options(typed) if given.keys() & {*SCENARIO_SETTINGS, *TIME_SETTINGS} else None
     with progress_bar("validating") as progress:
         found = dynrep.validate(
             work.scenarios if work else None,
