@@ -16,6 +16,7 @@ from ..framework.evidence import Datum, Trend
 
 _OFF_SCALE = 2.0
 """Points that miss by more tolerances than this are drawn here."""
+_FAILED = "#b3261e"
 
 
 def as_image(result: Result) -> str:
@@ -75,6 +76,8 @@ def _draw_all(axes: Axes, points: Sequence[Datum]) -> None:
     for index, name in enumerate(dict.fromkeys(quantities)):
         chosen = np.flatnonzero(quantities == name)
         axes.plot(chosen + 1, heights[chosen], marker(index), color=colour(index), label=name)
+    if len(failed := np.flatnonzero([point.used > 1 for point in points])):
+        axes.plot(failed + 1, heights[failed], "o", color=_FAILED, fillstyle="none", ms=8, label="fails")
     axes.axhline(0, color="0.6", linewidth=0.6, zorder=0)
     if measured:
         axes.set_ylabel("observed − expected")
@@ -83,6 +86,9 @@ def _draw_all(axes: Axes, points: Sequence[Datum]) -> None:
         axes.axhspan(-1, 1, color=colour(2), alpha=0.08, linewidth=0)
         axes.set_ylabel("tolerance / gap" if margin else "gap / tolerance")
         axes.set_ylim(-1.1 * _OFF_SCALE, 1.1 * _OFF_SCALE)
+        axes.set_yticks(
+            [-_OFF_SCALE, -1, 0, 1, _OFF_SCALE], [f"≤ −{_OFF_SCALE:g}", "−1", "0", "1", f"≥ {_OFF_SCALE:g}"]
+        )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="comparison", title="Every number" + ("" if measured else "; it passes in the band"))
     axes.legend(fontsize=6.5, loc="center left", bbox_to_anchor=(1, 0.5))

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from tabulate import tabulate
 
+from dynrep.solvers import METHODS
 from dynrep.theory import Request
 
 from ..framework.check import Result, worst_of
 from ..framework.evidence import Datum
+from .wording import CLOSE, cells, failure
 
 _PACKAGES = ("dynrep", "numpy", "scipy", "sympy", "numba", "llvmlite", "matplotlib")
 
@@ -57,8 +59,8 @@ class Report:
         settings = ", ".join(f"{name} = {value}" for name, value in self.settings.items())
         heading = f"{self.kind} validation: {settings}, false-alarm rate = {self.false_alarm_rate:g}"
         rows = [[result.check.name, result.verdict, *cells(result.worst)] for result in self.results]
-        names = ["check", "result", "worst in", "expected", "observed", "tolerance", "used"]
-        table = tabulate(rows, names, disable_numparse=True, colalign=["left"] * 3 + ["right"] * 4)
+        names = ["check", "result", "worst in", "expected", "observed", "gap", "tolerance", "used"]
+        table = tabulate(rows, names, disable_numparse=True, colalign=["left"] * 3 + ["right"] * 5)
         failures = "".join(
             f"{result.check.name} failed: {result.error or worst_of(result.points).place}\n"
             for result in self.failures
@@ -85,16 +87,16 @@ class Report:
 
         source = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
         page: Template = Template(source, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-        return page.render(report=self, cells=cells, picture=as_image)
+        return page.render(report=self, cells=cells, why=_why, close=CLOSE, methods=METHODS, picture=as_image)
 
 
-def cells(point: Datum | None) -> list[str]:
-    """The quantity, the expected and observed values, the tolerance and the share of it that is used."""
-    if point is None:
-        return [""] * 5
-    expected = ("> " if point.relation == "above" else "") + f"{point.expected:z.6g}"
-    judged = ["", ""] if point.relation == "measured" else [f"{point.tolerance:.2g}", f"{point.used:.2f}"]
-    return [point.quantity, expected, f"{point.observed:z.6g}", *judged]
+def _why(result: Result) -> str:
+    """Why a check failed."""
+    if result.error:
+        return f"The check stopped before it was done: {result.error}"
+    worst, failed = worst_of(result.points), sum(point.used > 1 for point in result.points)
+    count = f"Outside the tolerance: {failed:,} of {len(result.points):,} numbers"
+    return f"{count}. The worst is in “{worst.subject}”, in which {failure(worst)}"
 
 
 def _check_entry(result: Result) -> dict[str, Any]:
