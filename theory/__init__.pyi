@@ -29,6 +29,8 @@ from .model.settings import FLAG, Kind, Setting, Slider, check_names, count, num
 from .model.students.activation import Activation
 from .model.students.base import OrderParameters, Perceptron, Student
 from .model.students.network import Network
+from .model.students.pairs import hermite_table, pair_averages
+from .model.symmetry import Orbits, Symmetry
 from .model.teachers.base import FreshNodes, Probe, Teacher
 from .model.teachers.clusters import Clusters
 from .model.teachers.committee import Committee
@@ -52,6 +54,7 @@ from .numerics.lanes import (
 from .numerics.lines import Panels
 from .numerics.quadrature import GOLDEN, INSET, gaussian_moments, hermite, normal_density, panels
 from .numerics.simd import Buffer, Simd, Value, aligned, routine
+from .numerics.sobol import BITS, Bits, Net, random_net, uniforms
 from .results.columns import LET_PREFIX, flat_settings
 from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged, scenario_columns
 from .results.derivation import Derivation, derive
@@ -64,6 +67,7 @@ from .symbolic.equations.macroscopic import hebbian_expressions
 __all__ = [
     "ACTIVATIONS",
     "BATCH_ONLY",
+    "BITS",
     "FLAG",
     "GOLDEN",
     "INSET",
@@ -86,6 +90,7 @@ __all__ = [
     "Activation",
     "Array",
     "Atom",
+    "Bits",
     "Buffer",
     "Clusters",
     "Committee",
@@ -108,10 +113,12 @@ __all__ = [
     "Lanes",
     "Metric",
     "Model",
+    "Net",
     "Network",
     "NetworkModel",
     "Nodes",
     "NotCovered",
+    "Orbits",
     "Order",
     "OrderParameters",
     "Panels",
@@ -131,6 +138,7 @@ __all__ = [
     "Slider",
     "Snapshot",
     "Student",
+    "Symmetry",
     "Teacher",
     "Times",
     "TwoTime",
@@ -158,6 +166,7 @@ __all__ = [
     "hebbian_expressions",
     "hebbian_solution",
     "hermite",
+    "hermite_table",
     "in_parallel",
     "infinite_expressions",
     "inlined",
@@ -168,10 +177,12 @@ __all__ = [
     "narrowed",
     "normal_density",
     "number",
+    "pair_averages",
     "panels",
     "parse_count",
     "parse_number",
     "quote",
+    "random_net",
     "rate_at",
     "remembered",
     "require_covered",
@@ -183,6 +194,7 @@ __all__ = [
     "store",
     "subroutine",
     "suggestion",
+    "uniforms",
     "usable_cores",
     "widened",
     "without_defaults",

@@ -234,7 +234,7 @@ def test_a_shortcut_is_not_taken_where_it_would_be_wrong(shortcut, settings):
     ("settings", "message"),
     [
         ({"teacher": "x"}, "teacher: unknown symbol 'x'"),
-        ({"teacher": "y4"}, "at most 3 fields"),
+        ({"teacher": "y65"}, "at most 64 fields"),
         ({"teacher": "y*y2"}, "either y or y1"),
         ({"teacher": "log(y)"}, "not finite at y = -1"),
         ({"teacher": "1/(y1 - y2)"}, "not finite near y1"),

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import ComputationError, NotCovered
 from ..model.expressions import VARIABLES
 from ..model.model import Model, PerceptronModel, UnitModel
+from ..model.start import described
 from ..numerics.arrays import Array
 from ..results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged
 from ..results.estimate import Arrays, Estimate
@@ -87,15 +88,12 @@ def _scenario_notes(model: Model, keeps_symmetry: bool) -> list[str]:
     scenario, notes = model.scenario, []
     if scenario.let and (unused := scenario.let.keys() - set().union(*map(scenario.symbols, VARIABLES))):
         notes.append(f"no expression uses {', '.join(sorted(unused))}, which --let names")
+    if scenario.r0 is None and model.student.R0.any():
+        notes.append(f"r0 was not given, so the units start unevenly, from {described(model.student.R0)}")
     # Labels that are pure noise leave nothing to learn at any N.
-    if (
-        keeps_symmetry
-        and isinstance(model, UnitModel)
-        and model.teacher.has_nodes
-        and scenario.output_noise != 0.5
-        and model.projector.trace() < model.teacher.fields - 0.5
-    ):
-        kept = "R = 0" if model.stays_orthogonal else "its symmetry among the teacher's fields"
+    if keeps_symmetry and scenario.output_noise != 0.5 and not model.symmetry.pairs.trivial:
+        among = "units and the " * (model.student.units > 1)
+        kept = "R = 0" if model.stays_orthogonal else f"its symmetry among the {among}teacher's fields"
         notes.append(
             f"this start is symmetric, and N = inf keeps {kept} for ever; if that is unstable, "
             "a finite N will leave it at t ~ ln N; break the symmetry with --r0"

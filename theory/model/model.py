@@ -1,5 +1,6 @@
 """A scenario interpreted once, so that no engine reads a rule's name or encodes the noise again."""
 
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,19 +18,23 @@ from .metric import Metric, SignError, SquareError
 from .rule import Rule
 from .scenario import Scenario
 from .schedule import Feedback
-from .students.base import Perceptron, Student
+from .students.base import OrderParameters, Perceptron, Student
 from .students.network import Network
-from .symmetry import kept_symmetries
+from .students.pairs import has_closed_pairs, has_pair_averages, pair_averages
+from .symmetry import Symmetry, symmetry_of
 from .teachers.base import Teacher
+from .teachers.committee import Committee
 from .teachers.sign import Nodes, SignTeacher
 from .update import Update
 
 _LEVELS = {1: (0, 0), 2: (1, 3), 3: (0, 1)}
 """By M: the errors' level of quadrature unless a solver refines it, for a costly and a cheap metric."""
+_SAMPLED_LEVEL = 2
+"""That of sampled errors. Its 65,536 points give a sign error to about 0.001."""
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(ABC):
     """The parts of a learning problem, and the shortcuts that hold only if several parts allow them."""
 
     scenario: Scenario
@@ -97,17 +102,22 @@ class Model:
         teacher, student = self.teacher, self.student
         if any("R" in part.uses for part in self._stateful_parts):
             return False
-        mirror = not student.has_threshold and student.has_symmetry(-1, 1)
+        g = student.activation
+        mirror = (g is not None and g.even) or ((g is None or g.odd) and student.has_symmetry(-1, 1))
+        mirror &= not student.has_threshold
         return teacher.even or (teacher.odd and student.has_symmetry(1, -1)) or mirror
 
-    @cached_property
-    def _symmetries(self) -> list[tuple[Array, int]]:
-        return kept_symmetries(self.teacher, self.student)
+    @property
+    def symmetry(self) -> Symmetry:
+        """What the start and the dynamics keep for ever."""
+        return symmetry_of(self.teacher, self.student, self.update.temperature)
 
     @cached_property
     def projector(self) -> Array:
-        """[M, M]: onto the overlaps R that the symmetries of the start allow. They hold for ever."""
-        return np.asarray(np.mean([matrix for matrix, _ in self._symmetries], axis=0))
+        """[M, M]: onto the first unit's overlaps R that the `symmetry` allows."""
+        orbit, sign = self.symmetry.overlaps
+        tied = orbit[0] == orbit[0, :, None]
+        return np.asarray(tied * np.outer(sign[0], sign[0]) / tied.sum(axis=1) + 0.0)
 
     @cached_property
     def free_directions(self) -> Array:
@@ -119,12 +129,49 @@ class Model:
     @cached_property
     def stays_orthogonal(self) -> bool:
         """Whether a symmetry keeps R = 0 for ever."""
-        return not self.projector.any()
+        return not self.symmetry.overlaps.sign.any()
 
     @cached_property
     def threshold_stays_zero(self) -> bool:
         """Whether b = 0 for ever, for want of a threshold or by a symmetry."""
-        return not self.student.has_threshold or any(sign < 0 for _, sign in self._symmetries)
+        return not self.student.has_threshold or not self.symmetry.biases.sign.any()
+
+    @property
+    @abstractmethod
+    def has_closed_errors(self) -> bool:
+        """Whether Eg and Ev need neither quadrature nor samples."""
+
+    @property
+    @abstractmethod
+    def has_sampled_errors(self) -> bool:
+        """Whether they are means over random points, so that they depend on a seed."""
+
+    def fresh_errors(
+        self, state: OrderParameters, level: int | None = None, seed: int = 0
+    ) -> tuple[Array, Array]:
+        """Eg and Ev, over the leading axes of the state. A higher `level` is more accurate."""
+        shape = np.broadcast_shapes(
+            state.R.shape[:-2], state.Delta.shape[:-2], state.a.shape[:-1], state.b.shape[:-1]
+        )
+        parts = [
+            np.broadcast_to(part, shape + own.shape).reshape(-1, *own.shape)
+            for part, own in zip(state, self.student.start, strict=True)
+        ]
+        finite = np.all([np.isfinite(part).all(axis=tuple(range(1, part.ndim))) for part in parts], axis=0)
+        states = OrderParameters(*(part[finite] for part in parts))
+        errors = np.full((2, len(finite)), np.nan)
+        errors[:, finite] = self._errors(self.teacher.clean, states, level, seed)
+        if self.teacher != self.teacher.clean:
+            errors[1, finite] = self._errors(self.teacher, states, level, seed)
+        return errors[0].reshape(shape), errors[1].reshape(shape)
+
+    def _errors(self, teacher: Teacher, states: OrderParameters, level: int | None, seed: int) -> Array:
+        """For finite states along one axis. Sampling covers every model."""
+        from .students.sampled import sampled_error  # Numba loads only if it is needed
+
+        return sampled_error(
+            self.student, teacher, self.metric, states, _SAMPLED_LEVEL if level is None else level, seed
+        )
 
 
 @dataclass(frozen=True)
@@ -138,9 +185,19 @@ class UnitModel(Model):
 
     @property
     def has_closed_errors(self) -> bool:
-        """Whether Eg and Ev need no quadrature."""
         signs = isinstance(self.metric, SignError) and isinstance(self.teacher, SignTeacher)
-        return isinstance(self.metric, SquareError) or (signs and not self.student.has_threshold)
+        square = isinstance(self.metric, SquareError) and not self.has_sampled_errors
+        return square or (signs and not self.student.has_threshold)
+
+    @property
+    def has_sampled_errors(self) -> bool:
+        regression = isinstance(self.metric, SquareError) and isinstance(self.teacher, Committee)
+        return not (self.teacher.has_nodes or regression)
+
+    def _errors(self, teacher: Teacher, states: OrderParameters, level: int | None, seed: int) -> Array:
+        if self.has_sampled_errors:
+            return super()._errors(teacher, states, level, seed)
+        return self._mean_error(teacher, states.R[:, 0], states.Delta[:, 0, 0].clip(0), states.b[:, 0], level)
 
     def generalisation_error(
         self, R: ArrayLike, Delta: ArrayLike, b: ArrayLike = 0.0, level: int | None = None
@@ -162,10 +219,12 @@ class UnitModel(Model):
             R = R[..., None]
         zero = np.zeros(np.broadcast(R[..., 0], Delta, b).shape)
         R, Delta, b = R + zero[..., None], Delta + zero, b + zero
+        if not teacher.has_nodes:  # a committee's square error needs none
+            return self.metric.average(teacher, R, Delta, b, order=0)
         if level is None:
             cheap = self.metric.function.averages_formula is not None and self.metric.sign_only
             level = _LEVELS[teacher.fields][cheap]
-        return self.metric.average(teacher, R, Delta, b, teacher.orders[level])
+        return self.metric.average(teacher, R, Delta, b, teacher.orders[min(level, len(teacher.orders) - 1)])
 
 
 @dataclass(frozen=True)
@@ -185,6 +244,46 @@ class NetworkModel(Model):
     """A hidden layer, with any task and optimiser."""
 
     student: Network
+
+    @property
+    def has_closed_errors(self) -> bool:
+        return not self.has_sampled_errors and has_closed_pairs(self.student.activation)
+
+    @property
+    def has_sampled_errors(self) -> bool:
+        pairs = isinstance(self.teacher, Committee | SignTeacher) and has_pair_averages(
+            self.student.activation
+        )
+        return not (pairs and isinstance(self.metric, SquareError))
+
+    def _errors(self, teacher: Teacher, states: OrderParameters, level: int | None, seed: int) -> Array:
+        errors = (
+            np.full(len(states.a), np.nan) if self.has_sampled_errors else self._square_error(teacher, states)
+        )
+        if (left := np.isnan(errors)).any():
+            errors[left] = super()._errors(
+                teacher, OrderParameters(*(part[left] for part in states)), level, seed
+            )
+        return errors
+
+    def _square_error(self, teacher: Teacher, states: OrderParameters) -> Array:
+        """½⟨x²⟩ − ⟨xz⟩ + ½⟨z²⟩, from averages over two fields at a time."""
+        assert isinstance(teacher, Committee | SignTeacher)
+        (R, _, a, b), Q, g = states, states.Q, self.student.activation
+        units, kept = self.student.units, 1 - 2 * teacher.output_noise
+        if isinstance(teacher, Committee):
+            own = np.broadcast_to(
+                teacher.spread**2 * np.eye(teacher.fields), (len(R), teacher.fields, teacher.fields)
+            )
+            pairs = pair_averages(g, np.hstack([b, np.zeros(own.shape[:2])]), np.block([[Q, R], [R.mT, own]]))
+            with_label = pairs[:, :units, units:].sum(axis=2)
+            label = pairs[:, units:, units:].sum(axis=(1, 2)) + teacher.label_noise**2
+        else:
+            pairs, sd = pair_averages(g, b, Q), np.sqrt(np.diagonal(Q, 0, 1, 2).clip(1e-200))
+            with_label = R[..., 0] / sd * g.moments(b, sd)[1]
+            label = teacher.spread**2
+        output = np.einsum("si,sij,sj->s", a, pairs[:, :units, :units], a)
+        return self.metric.clip((output + label) / 2 - kept * np.vecdot(a, with_label))
 
 
 def _merged(times: Array, more: ArrayLike) -> Array:

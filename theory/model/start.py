@@ -17,8 +17,10 @@ _LONGEST = 32 * MAX_UNITS**2
 _VECTOR = r"\[([^][]*)\]"
 _ROUNDING = 1e-15
 """For each unit, relative to Q₀. With it, r0 = 0.1 and q0 = 0.01 give Δ₀ = 0."""
-DEFAULT_COSINES = 0.12, 0.08
+_DEFAULT_COSINES = 0.12, 0.08
 """The first and the last of a network's overlaps R₀/√Q₀, by default."""
+_MOST_SHOWN = 64
+"""Entries of a matrix in a note."""
 
 
 def array_of(number: Kind, entry: Kind) -> Kind:
@@ -146,11 +148,18 @@ def _uneven(Q: Array, fields: int) -> Array:
     """
     count = max(len(Q), fields)
     cosines, place = np.zeros((len(Q), fields)), np.arange(count)
-    falling = np.linspace(*DEFAULT_COSINES, count).round(4) if count > 1 else np.mean(DEFAULT_COSINES)
+    falling = np.linspace(*_DEFAULT_COSINES, count).round(4) if count > 1 else np.mean(_DEFAULT_COSINES)
     cosines[place % len(Q), place % fields] = falling
     variances, axes = np.linalg.eigh(Q)
     lengths = np.sqrt(np.where(variances > _rounding(Q), variances, 0.0))
     return np.asarray((axes * lengths) @ axes.T @ cosines)
+
+
+def described(default: Array) -> str:
+    """A default R₀, for a note."""
+    if default.size <= _MOST_SHOWN:
+        return f"r0 = {as_text(np.vectorize(lambda entry: float(f'{entry:.6g}'))(default))}"
+    return "R/√Q = {} down to {} along the diagonal, which wraps around".format(*_DEFAULT_COSINES)
 
 
 def _rounding(Q: Array) -> float:

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ...compiler.generated import Formula
 from ...numerics.arrays import Array
 from ..rule import Rule
+
+_ORDER = 16
+"""Nodes in each panel, which average a smooth g to rounding."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,10 @@ class Activation:
 
     def slope(self, x: ArrayLike) -> Array:
         return self.derivative(x, 1.0)
+
+    def moments(self, mean: ArrayLike, sd: ArrayLike) -> tuple[Array, Array, Array]:
+        """E[g], E[ug] and E[g²] for x = mean + sd·u, with a standard normal u."""
+        return self.function.gaussian_averages(np.asarray(mean), np.asarray(sd), np.ones(()), _ORDER)
 
     @property
     def expression(self) -> str:

@@ -1,6 +1,7 @@
 """The teacher Σ g(y_n), whose units have the student's activation."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,14 @@ class Committee(TypedTeacher):
             f"sum({activation.expression})", units, activation.function.formula, Formula(switches), zeros
         )
         return cls(function, *noises, activation=activation)
+
+    @cached_property
+    def regression(self) -> tuple[Array, float, float]:
+        mean, tilted, square = map(float, self.activation.moments(0.0, self.spread))
+        units, kept = self.fields, 1 - 2 * self.output_noise
+        slope, offset = kept * tilted / self.spread, kept * units * mean
+        label = units * (square - mean**2) + (units * mean) ** 2 + self.label_noise**2
+        return np.full(units, slope), offset, max(label - units * slope**2 - offset**2, 0.0)
 
 
 class _Sum(TeacherFunction):
