@@ -33,7 +33,7 @@ def teachers_error(teacher):
 
 def test_the_spread_of_sample_eigenvalues_is_removed():
     inputs, y, _ = population(np.ones(N), np.ones(N))
-    share, eigenvalue, _ = summary(inputs, y).levels.T
+    share, eigenvalue, _ = summary(inputs, y).spectrum.all_levels.T
     assert np.linalg.eigvalsh(np.cov(inputs.T)).var() > 0.3
     assert share @ (eigenvalue - 1) ** 2 < 0.02
 
@@ -42,7 +42,7 @@ def test_the_teachers_share_of_each_level_and_the_noise_are_recovered():
     strong = np.arange(N) < 50
     inputs, y, rng = population(np.where(strong, 20.0, 1.0), np.where(strong, 0.8 / 50, 0.2 / 450))
     data = summary(inputs, y + rng.standard_normal(ROWS))
-    share, eigenvalue, teacher = data.levels.T
+    share, eigenvalue, teacher = data.spectrum.all_levels.T
     # The sample's own fit explains 0.67, and gives 0.63 of that to the strong level. Errors are about 0.025.
     assert explained(data) == pytest.approx(0.5, abs=0.07)
     assert teacher[eigenvalue > 2].sum() == pytest.approx(0.8, abs=0.08)
@@ -100,8 +100,8 @@ def awkward_tables():
 )
 def test_any_summary_has_the_moments_that_the_theory_assumes(inputs, labels, standardize):
     data = summary(inputs, labels, standardize)
-    share, eigenvalue, teacher_share = data.levels.T
-    assert (data.levels >= 0).all()
+    share, eigenvalue, teacher_share = data.spectrum.all_levels.T
+    assert (data.spectrum.all_levels >= 0).all()
     assert [share.sum(), share @ eigenvalue, teacher_share.sum()] == pytest.approx([1, 1, 1])
     assert [np.mean(data.inputs**2), np.mean((data.inputs @ data.direction) ** 2)] == pytest.approx([1, 1])
     y, variance, z, weight = (getattr(data.teacher, name) for name in ("y", "y_variance", "z", "weight"))

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..errors import InputError
+from ..model.inputs import Inputs
 from ..model.teachers.empirical import EmpiricalTeacher
 from ..numerics.arrays import Array
 from .columns import Examples, examples_of
@@ -12,8 +13,13 @@ from .dataset import Dataset
 from .law import teacher_from
 from .ridge import Ridge
 
+_DOMINANT = 1 / 3
+"""A direction with this share of the inputs' variance gets a note. The theory assumes that none has any."""
+
 
 class Data:
+    """`spectrum` and `teacher` estimate the population from which the rows were drawn."""
+
     def __init__(self, examples: Examples, standardize: bool) -> None:
         inputs = examples.features - examples.features.mean(axis=0)
         inputs /= np.abs(inputs).max(axis=0 if standardize else None)  # so that no square underflows
@@ -26,12 +32,29 @@ class Data:
         """B: the ridge regression of the labels, scaled so that its fields have a mean square of 1."""
         shares, eigenvalues, signal = ridge.population()
         carried = signal if signal.any() else shares * eigenvalues
-        self.levels: Array = np.column_stack([shares, eigenvalues, carried / carried.sum()])
-        """[level, 3]: the share, the eigenvalue and the teacher's share."""
+        self.spectrum = Inputs.from_levels(np.column_stack([shares, eigenvalues, carried]))
         explained = min(float(signal.sum()), 1.0)
         self.teacher: EmpiricalTeacher = teacher_from(
             ridge.held_out_fields, self.labels, explained, examples.classes
         )
+
+    def notes(self, alpha: float, has_threshold: bool) -> list[str]:
+        """What the reader of a prediction should know."""
+        rows, size = self.inputs.shape
+        notes = ["approximate: all directions of the data but one are taken as Gaussian; `compare` checks it"]
+        if (share := min(self.spectrum.largest / size, 1.0)) > _DOMINANT:
+            notes.append(
+                f"one direction holds about {share:.0%} of the inputs' variance, so the prediction may be "
+                "far off; if the columns differ in scale, give --standardize"
+            )
+        if rows <= size and alpha * size > rows:
+            notes.append(f"{rows} rows of {size} inputs say little about what more rows would teach")
+        if abs(self.labels.mean()) > self.labels.std() and not has_threshold:
+            notes.append(
+                f"the labels' mean is {self.labels.mean():.3g} and the inputs are centred, so the student "
+                "needs a threshold; give --bias-eta 1"
+            )
+        return notes
 
 
 def data_of(dataset: Dataset, target: str, positive: str | None, standardize: bool) -> Data:

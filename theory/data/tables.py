@@ -94,7 +94,6 @@ def _read_text(path: Path) -> Any:
             skipinitialspace=True,
             nrows=MAX_CELLS // columns + 1,
             low_memory=False,
-            float_precision="round_trip",
         )
     if not isinstance(frame.index, pandas.RangeIndex):  # pandas makes an index of the cells left over
         raise InputError(

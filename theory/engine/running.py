@@ -53,7 +53,10 @@ def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: 
             raise ComputationError(
                 f"{name} lost {observable} at t = {times[failed][0]:g}; try another method"
             )
-    settings = ("n", "runs", "seed") if name == SIMULATION else ("tol", "seed")
+    used = ("n", "runs", "seed") if name == SIMULATION else ("tol", "seed")
+    settings = {setting: getattr(request, setting) for setting in used}
+    if model.data and name == SIMULATION:
+        settings["n"] = model.data.inputs.shape[1]
     notes = [
         f"{'from' if time < np.inf else 'at'} t = {time:.4g}, {event}"
         for event, time in estimate.events.items()
@@ -63,6 +66,8 @@ def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: 
         tol = f"{'the relative ' * model.metric.relative}tol = {request.tol:g}"
         notes.append(f"{tol} is out of reach of {name} here; it reached {reached:.2g}")
     notes += _scenario_notes(model, keeps_symmetry=name != SIMULATION and request.times[0] < np.inf)
+    if model.data and name != SIMULATION:
+        notes += model.data.notes(model.alpha, model.student.has_threshold)
     if "Ev" not in estimate.values:
         estimate = _with_fresh_error(estimate, model)
     curve = Curve(
@@ -72,7 +77,7 @@ def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: 
         t=times,
         values={key: np.asarray(array, float) for key, array in estimate.values.items()},
         errors={key: np.asarray(array, float) for key, array in estimate.errors.items()},
-        settings={setting: getattr(request, setting) for setting in settings},
+        settings=settings,
         series=estimate.series,
         details=estimate.details,
         notes=tuple(notes),

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..compiler.generated import Formula, derived
+from ..data.summary import Data
 from ..errors import InputError
 from ..numerics.arrays import Array
 from ..numerics.quadrature import INSET
@@ -46,6 +47,7 @@ class Model(ABC):
     update: Update
     extras: tuple[str, ...] = ()
     """What it has that a `PerceptronModel` has not, as a message would name it."""
+    data: Data | None = None
 
     @property
     def rule(self) -> Rule:
