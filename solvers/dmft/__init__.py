@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dynrep.theory import Array, Estimate, Request, UnitModel
+from dynrep.theory import Array, Estimate, Model, Request
 
 from .control.endings import Curves, complete
 from .control.ensemble import Ensemble, converge, first_resolution
@@ -19,33 +19,45 @@ from .scheme import Stop
 MAX_OWN_TIMES = 500
 """Output times, when each needs fields or two-time functions."""
 
+MAX_UNITS, MAX_TEACHER_FIELDS = 8, 16
+"""An example's work grows as K², and its images under the teacher's symmetries as M."""
+
 _INSTANT = 1e-9  # stands in for the end of a job that asks only for t = 0
 _ROUGH, _NEAR = 50, 0.3  # the laxity that dates a collapse, and its doubt in ln t
 _LAST_TIMES = np.array([0.25, 0.5, 0.62, 0.69, 0.75, 0.83, 0.91, 1])
 """Of runs that end early, as shares of their length. The curves are extrapolated from these."""
 
 
-def refusal(model: UnitModel, request: Request) -> str | None:
+def refusal(model: Model, request: Request) -> str | None:
     if math.isinf(model.alpha):
         return "it needs a finite alpha"
     if math.isinf(request.times[-1]):
         return "it follows learning through finite times only"
     if (request.fields or request.two_time) and len(request.times) > MAX_OWN_TIMES:
         return f"it gives fields and two-time functions at up to {MAX_OWN_TIMES} times"
+    if model.student.units > MAX_UNITS or model.teacher.fields > MAX_TEACHER_FIELDS:
+        return f"it takes up to {MAX_UNITS} hidden units, and teachers with up to {MAX_TEACHER_FIELDS} fields"
+    if request.two_time and model.student.activation:
+        return "it gives no two-time functions for a hidden layer"
+    if request.two_time and not (model.update.batch or model.inputs.isotropic):
+        return "with a spectrum, it gives two-time functions only in batch mode"
+    if model.update.batch and (model.student.activation or not model.inputs.isotropic):
+        return "in batch mode it covers neither hidden units nor spectra"
     return None
 
 
-def run(model: UnitModel, request: Request) -> Estimate:
+def run(model: Model, request: Request) -> Estimate:
     """The learning curves as N → ∞."""
     # For a convex rule that is proportional to x, decay only scales J, by exp(−γ∫η dt).
-    if model.update.gamma and model.decay_only_rescales and model.rule.monotone:
+    convex = model.rule.monotone and model.student.activation is None
+    if model.update.gamma and model.decay_only_rescales and convex:
         estimate = _solve(model, model.with_update(gamma=0.0), request)
         if estimate.diverged_at is None:  # or else the decay may yet keep Q in range
             return estimate
     return _solve(model, model, request)
 
 
-def _solve(model: UnitModel, solved: UnitModel, request: Request) -> Estimate:
+def _solve(model: Model, solved: Model, request: Request) -> Estimate:
     asked = last_changes(model.update, request.times)
     times = np.union1d(asked, [0, asked[-1] or _INSTANT])
     findings = _pilot(solved, request, times)
@@ -91,7 +103,7 @@ def _reach(density: Density, times: Array, margin: float) -> Array:
     return times if end >= times[-1] else np.union1d(times[times < end], end * _LAST_TIMES)
 
 
-def _pilot(model: UnitModel, request: Request, times: Array) -> Findings:
+def _pilot(model: Model, request: Request, times: Array) -> Findings:
     """The one place that tells the two kinds of learning apart. Each loads only its own kernels."""
     if model.update.batch:
         from .batch.pilot import pilot

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from dynrep.theory import Array, Indices, Progress, Rule, UnitModel
+from dynrep.theory import Array, Indices, Model, Progress, Request, Rule
 
 Seed = tuple[int, ...]
 
@@ -15,6 +15,8 @@ Q_FLOOR, Q_CEILING = 1e-250, 1e160
 
 LEAST_RATE = 1e-60
 """A smaller η counts as 0. The far tail of a pulse would otherwise leave the range of floats when squared."""
+
+_LEVELS_SHARE = 0.1  # of the tolerance
 
 
 class Stop(Enum):
@@ -47,39 +49,59 @@ class State(NamedTuple):
     """The student at one time."""
 
     t: float
-    R: Array  # [teacher field]
-    Delta: float
-    b: float
+    R: Array  # [unit, teacher field]
+    Delta: Array  # [unit, unit]
+    a: Array  # [unit]
+    b: Array  # [unit]
+
+    @classmethod
+    def of_unit(cls, t: float, R: Array, Delta: float, b: float) -> "State":
+        return cls(t, R[None], np.array([[Delta]]), np.ones(1), np.array([b]))
 
     @property
-    def Q(self) -> float:
-        return float(self.Delta + self.R @ self.R)
+    def Q(self) -> Array:
+        return self.Delta + self.R @ self.R.T
+
+    @property
+    def square(self) -> float:
+        """The trace of Q, or inf if an output weight is out of range."""
+        return float(self.Q.trace()) if np.abs(self.a).max() <= Q_CEILING**0.5 else np.inf
 
     @property
     def angle(self) -> float:
-        """Between J and the span of the teacher's vectors."""
-        return float(np.arctan2(self.Delta**0.5, np.linalg.norm(self.R)))
+        """Between the J_i and the span of the teacher's vectors."""
+        return float(np.arctan2(self.Delta.trace() ** 0.5, np.linalg.norm(self.R)))
 
-    def rule(self, model: UnitModel) -> Rule:
-        return model.rule.at(self.t, self.Q, self.R[0])
+    @property
+    def variables(self) -> tuple[float, float, float]:
+        """(t, Q, R), as a rule or a rate uses them. With several units it can use only t."""
+        return self.t, float(self.Delta[0, 0] + self.R[0] @ self.R[0]), float(self.R[0, 0])
+
+    def rule(self, model: Model) -> Rule:
+        return model.rule.at(*self.variables)
 
 
 class Path(NamedTuple):
     """The student and its training error at the watched times."""
 
-    R: Array  # [watched, teacher field]
-    Delta: Array
-    b: Array
+    R: Array  # [watched, unit, teacher field]
+    Delta: Array  # [watched, unit, unit]
+    a: Array  # [watched, unit]
+    b: Array  # [watched, unit]
     Et: Array
     unseen: float = 0.0
     """The share of the examples that are never presented, and that `Et` leaves out."""
+
+    @classmethod
+    def of_unit(cls, R: Array, Delta: Array, b: Array, Et: Array, unseen: float = 0.0) -> "Path":
+        return cls(R[:, None], Delta[:, None, None], np.ones((len(b), 1)), b[:, None], Et, unseen)
 
 
 class Sample(NamedTuple):
     """Equally likely examples at one time."""
 
-    x: Array
-    y: Array  # the teacher's output
+    x: Array  # the student's output
+    y: Array  # the teacher's
     z: Array
 
 
@@ -162,6 +184,17 @@ class Scheme(Protocol):
     def cost(self, job: Job) -> Cost: ...
 
     def run(self, job: Job, seed: Seed, report: Progress) -> Run: ...
+
+
+def levels_for(model: Model, request: Request) -> Array:
+    """[level, 3]: share, eigenvalue and teacher's share. The error columns leave out their small error."""
+    return model.inputs.levels(_LEVELS_SHARE * min(request.tol, model.metric.default_tol))
+
+
+def forces_jump(model: Model) -> bool:
+    """Whether some G_i is discontinuous in the fields."""
+    activation = model.student.activation
+    return model.rule.jumps or bool(activation and activation.jumps)
 
 
 def out_of_range(Q: float) -> Stop | None:

@@ -16,9 +16,8 @@ from dynrep.solvers.dmft.online.history.scheme import History
 from dynrep.solvers.dmft.online.history.visits import EARLY, LATE, REDONE, plan_visits
 from dynrep.solvers.dmft.online.memory.scheme import Memory
 from dynrep.solvers.dmft.sampling.population import Population
-from dynrep.solvers.dmft.sampling.sobol import random_net, uniforms
 from dynrep.solvers.dmft.scheme import Job
-from dynrep.theory import Request, Scenario, compile_model
+from dynrep.theory import Request, Scenario, compile_model, random_net, uniforms
 
 
 def plan_for(times, samples=1 << 15, **settings):
@@ -29,13 +28,17 @@ def plan_for(times, samples=1 << 15, **settings):
 
 def scheme_for(name, plan):
     kind = {"history": History, "memory": Memory}.get(name)
-    return kind(plan.model, Population(plan.model)) if kind else plan.scheme
+    return (
+        kind(plan.model, Population(plan.model), *[plan.model.inputs.all_levels] * (kind is Memory))
+        if kind
+        else plan.scheme
+    )
 
 
 def mean_of(scheme, job, name, runs):
     """The mean over runs, and its standard error."""
     paths = [scheme.run(job, (0, index), lambda _: None).path for index in range(runs)]
-    observe = Observer(scheme.model, paths, [])
+    observe = Observer(scheme.model, job.samples, paths, [])
     values = np.array([observe(path)[name] for path in paths])
     return values.mean(axis=0), values.std(axis=0, ddof=1) / runs**0.5
 

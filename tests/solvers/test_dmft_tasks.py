@@ -30,7 +30,8 @@ SCENARIOS = [
 def with_scheme(kind, scenario, times, runs=8, samples=1 << 14):
     times, model = np.array(times, float), compile_model(scenario)
     request = Request(times, threads=1).for_metric(model.metric)
-    findings = _pilot(model, request, times)._replace(schemes=lambda _: [kind(model, Population(model))])
+    scheme = kind(model, Population(model), *[model.inputs.all_levels] * (kind is Memory))
+    findings = _pilot(model, request, times)._replace(schemes=lambda _: [scheme])
     ensemble = Ensemble(Plan(model, request, findings, times, Resolution(1.0, samples)), np.inf)
     return estimate_of(model, ensemble, complete(ensemble, ensemble.grow(runs), times))
 

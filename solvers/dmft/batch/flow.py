@@ -89,7 +89,7 @@ class Flow(Weights):
         """The state at a time, with J moved on by `stretch` times the last step."""
         J = self.J
         J[: len(self.drift)] += stretch * self.drift
-        return State(time, J[: self._fields], length(J[self._fields :]) ** 2 + self._noise, self.b)
+        return State.of_unit(time, J[: self._fields], length(J[self._fields :]) ** 2 + self._noise, self.b)
 
     def _find_forces(self, step: float, middle: float) -> float:
         stretch, decay = step / self._last_step, self.decay

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, fast_kernel
+from dynrep.theory import BITS, Array, Bits, Net, fast_kernel
 
-from ..sampling.sobol import BITS, NORMAL_BITS, Bits, Net, normal_table
+from ..sampling.normals import NORMAL_BITS, normal_table
 from .basis import Room, Singles, add_rows
 
 COORDINATES = 40  # of Sobol points; all further components are small, and are pseudo-random

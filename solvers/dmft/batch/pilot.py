@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, NotCovered, Request, UnitModel
+from dynrep.theory import Q_LIMIT, Array, Model, NotCovered, Request, UnitModel
 
 from ..control.pilot import MAX_STEPS, Density, Rates, run_pilot
 from ..control.plan import Findings
@@ -82,7 +82,7 @@ class FlowStepper:
     def rates(self, eta: float, longest: float) -> Rates:
         model, flow, update = self._model, self.flow, self._model.update
         state, mass = flow.state, flow.mass / PILOT_SAMPLES
-        found = sensitivity(state.rule(model), flow.x, flow.z, mass, self.size, state.Delta**0.5)
+        found = sensitivity(model, state, flow.x[None], flow.z, mass, self.size)
         stiffness = fastest_rate(found.slope * leverage(model), found.own_slope / model.alpha) + abs(
             flow.decay
         )
@@ -168,7 +168,8 @@ class FlowStepper:
         return vanished and _VANISHED * self._speeds[-1] * self._clocks[-1] > 0.1
 
 
-def pilot(model: UnitModel, population: Population, request: Request, times: Array) -> Findings:
+def pilot(model: Model, population: Population, request: Request, times: Array) -> Findings:
+    assert isinstance(model, UnitModel)
     sampling = Sampling(population, PILOT_SAMPLES, (request.seed, 0), Room(), whole_past=request.two_time)
     with np.errstate(all="ignore"):  # a pilot that diverges says so itself
         return (_of_flow if model.update.step is None else _of_epochs)(model, sampling, request, times)
@@ -209,7 +210,7 @@ def _of_epochs(model: UnitModel, sampling: Sampling, request: Request, times: Ar
             mesh = np.append(mesh[mesh <= time], time + update.step)
             break
         states.append(epochs.state)
-    stop_time = next((state.t for state in states if state.Q > Q_LIMIT), epochs.time)
+    stop_time = next((state.t for state in states if state.Q.trace() > Q_LIMIT), epochs.time)
     counts, size = np.arange(len(mesh), dtype=float), Pilot(epochs.space.openings, len(mesh))
     return Findings(
         Density(mesh, counts, counts, np.ones(len(mesh) - 1), stop, stop_time),

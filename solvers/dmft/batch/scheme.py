@@ -77,7 +77,7 @@ class Batch(ABC):
         fields = self.model.teacher.fields
         J = padded([each.J for each in readings], fields)
         b, Et = np.array([(each.b, each.Et) for each in readings]).reshape(-1, 2).T
-        path = Path(J[:, :fields], np.square(J[:, fields:]).sum(axis=1), b, Et)
+        path = Path.of_unit(J[:, :fields], np.square(J[:, fields:]).sum(axis=1), b, Et)
         run = Run(path, stop, stop_time, [each.sample for each in readings if each.sample] or None)
         if job.two_time:  # J gets a small push in a spare direction at each watched time, and we follow it
             pushed = self._follow(job._replace(kept=0), seed, report, len(job.watched)).readings

@@ -14,10 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Indices, UnitModel
+from dynrep.theory import Array, Indices, UnitModel, random_net, uniforms
 
 from ..sampling.population import Population
-from ..sampling.sobol import random_net, uniforms
 from ..scheme import Seed, streams
 from .basis import Basis, Room
 from .normals import COORDINATES, Guide, Normals
@@ -68,7 +67,7 @@ class Space:
         self.basis = Basis(np.tile(population.signal(examples), pairs), self.mass, room)
         self.constant = self.basis.rank
         self.basis.append(np.ones(samples))
-        self.basis.append_orthogonal(start)
+        self.basis.append_orthogonal(start[0])
         self.spare = slice(self.basis.rank, self.basis.rank + spare)
         for _ in range(spare):
             signs = probing.choice([-1.0, 1.0], samples // 2)

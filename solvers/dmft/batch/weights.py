@@ -47,7 +47,7 @@ class Weights(ABC):
     @property
     def state(self) -> State:
         J, fields = self.J, self._model.teacher.fields
-        return State(self.time, J[:fields], length(J[fields:]) ** 2, self.b)
+        return State.of_unit(self.time, J[:fields], length(J[fields:]) ** 2, self.b)
 
     @abstractmethod
     def advance(self, time: float) -> None:
@@ -90,7 +90,7 @@ class Weights(ABC):
 
 def variables(state: State) -> tuple[float, float, float]:
     """(t, Q, R), as a rule or a rate uses them."""
-    return state.t, state.Q, float(state.R[0])
+    return state.variables
 
 
 def breakpoint_count(rule: Rule) -> int:

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, Indices, UnitModel
+from dynrep.theory import Q_LIMIT, Array, Indices, Model, OrderParameters
 
 from ..scheme import Stop
 from .ensemble import Ensemble
+from .observables import gathered
 from .statistics import Summary
 
 NOWHERE = -1
@@ -58,7 +59,7 @@ def complete(ensemble: Ensemble, summary: Summary, times: Array) -> Curves:
     return Curves(_named(names, value), _named(names, error), places, stop, stop_time, doubt)
 
 
-def event_of(model: UnitModel, stop: Stop | None) -> str | None:
+def event_of(model: Model, stop: Stop | None) -> str | None:
     """What the user is told."""
     if stop is Stop.COLLAPSED:
         ties = model.metric.name == "sign" and not model.student.has_threshold
@@ -66,14 +67,14 @@ def event_of(model: UnitModel, stop: Stop | None) -> str | None:
     return "Q is below 1e-250, and Eg and Et are extrapolated" if stop is Stop.UNDERFLOWED else None
 
 
-def _at_zero(model: UnitModel, summary: Summary) -> Array:
-    """Each quantity at J = 0. The threshold stays where it was."""
-    b = summary.value[summary.names.index("b"), -1]
-    state = np.zeros(model.teacher.fields), 0.0, b
-    known = dict.fromkeys(("Et", "Ev"), model.fresh_error(*state)) | {
-        "Eg": model.generalisation_error(*state)
-    }
-    return np.array([(known | {"log_Q": -np.inf, "b": b}).get(name, 0.0) for name in summary.names])
+def _at_zero(model: Model, summary: Summary) -> Array:
+    """Each quantity at J = 0. The output weights and the thresholds stay where they were."""
+    start, last = model.student.start, _named(summary.names, summary.value[:, -1:])
+    a, b = (gathered(last, name, start.a.shape)[0] for name in "ab")
+    Eg, Ev = model.fresh_errors(OrderParameters(0 * start.R, 0 * start.Delta, a, b))
+    known = {name: value[0] for name, value in last.items() if name[0] in "ab"}
+    known |= {"Eg": Eg, "Et": Ev, "Ev": Ev, "log_Q": -np.inf}
+    return np.array([known.get(name, 0.0) for name in summary.names])
 
 
 def _named(names: list[str], rows: Array) -> dict[str, Array]:

@@ -71,11 +71,11 @@ class Ensemble:
         self.spent += wave
         self.runs += found[:count]
         paths = [run.path for run in found]
-        self.observe = self.observe or Observer(plan.model, paths[:count], paths[count:])
-        self.values += map(self.observe, paths[:count])
+        self.observe = self.observe or Observer(plan.model, job.samples, paths[:count], paths[count:])
+        self.values += map(self.observe, paths[:count], indices)
         self.copies = self.copies or [{} for _ in plan.variations]
         for (index, place, _), copy in zip(tasks[count:], paths[count:], strict=True):
-            self.copies[place][index] = self.observe(copy)
+            self.copies[place][index] = self.observe(copy, index)
         reached = min((len(run.path.Et) for run in self.runs if run.stop), default=len(plan.grid.watched))
         return summarise(plan.grid, self.values, reached, plan.variations, self.copies)
 

@@ -1,11 +1,11 @@
 """From the runs' paths to what is averaged and extrapolated. Each is smooth while Q crosses many decades."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from dynrep.theory import Array, UnitModel
+from dynrep.theory import Array, Model, OrderParameters
 
 from ..scheme import Path
 
@@ -13,53 +13,80 @@ Values = dict[str, Array]
 """Each is [watched]."""
 
 _LEAST_Q, _LEAST_SINE = 1e-300, 1e-12
+_CHECKED_TIMES = 4
+_FEWEST_POINTS = 4096  # of `fresh_errors`, at level 0
 
 
 class Observer:
-    """Eg and Ev are functions of the state. Where they need a quadrature, it is done once for all runs.
+    """Eg and Ev are functions of the state.
 
-    The runs differ only by their small errors, so each function is taken as linear around their mean.
+    Where they are sampled, each run has its own points, so that their error is part of the runs' scatter.
+    One unit's quadrature is done once for all runs: they differ only by their small errors, so the function
+    is taken as linear around their mean.
     """
 
-    def __init__(self, model: UnitModel, runs: Sequence[Path], copies: Sequence[Path]) -> None:
-        self._model = model
-        self._errors = {"Eg": model.generalisation_error}
-        if model.teacher != model.teacher.clean:
-            self._errors["Ev"] = model.fresh_error
-        self._linear: dict[str, tuple[Array, Array]] = {}
-        if not model.has_closed_errors:
-            table = padded(
+    def __init__(self, model: Model, samples: int, runs: Sequence[Path], copies: Sequence[Path]) -> None:
+        self._model, self._level = model, None
+        self._linear: tuple[Array, Array] | None = None
+        if model.has_sampled_errors:
+            self._level = max(int(np.log2(samples / _FEWEST_POINTS)) // 2, 0)
+        elif not (model.has_closed_errors or model.student.activation):
+            table = stacked(
                 [_coordinates(path) for path in (*runs, *copies)], max(len(run.Et) for run in runs)
             )
             with warnings.catch_warnings(action="ignore"):  # of runs that diverge
                 self._centre = np.nanmean(table[: len(runs)], axis=0)
                 reach = np.sqrt(np.nanmean((table - self._centre) ** 2, axis=0))
-            self._linear = {
-                name: _secants(error, self._centre, reach) for name, error in self._errors.items()
-            }
+            self._linear = _secants(model, self._centre, reach)
 
-    def __call__(self, path: Path) -> Values:
-        Q = (path.R**2).sum(axis=1) + path.Delta
-        cosines = np.divide(path.R.T, np.sqrt(Q), out=np.zeros(path.R.T.shape), where=Q > 0)
-        values = {"log_Q": np.log(np.maximum(Q, _LEAST_Q)), "b": path.b}
-        values |= dict(zip(cosine_names(self._model), cosines, strict=True))
-        values |= {name: self._error(name, path) for name in self._errors}
-        values.setdefault("Ev", values["Eg"])
-        return values | {"Et": path.Et + path.unseen * values["Ev"]}
+    def __call__(self, path: Path, seed: int = 0) -> Values:
+        """The overlaps are relative to Q, the mean of the Q_ii."""
+        state = OrderParameters(*path[:4])
+        Q = np.einsum("tii->t", state.Q) / self._model.student.units
+        scale = np.divide(1, Q, out=np.zeros(len(Q)), where=Q > 0)[:, None, None]
+        Eg, Ev = self._errors(path, seed)
+        values = {
+            "log_Q": np.log(np.maximum(Q, _LEAST_Q)),
+            "Eg": Eg,
+            "Ev": Ev,
+            "Et": path.Et + path.unseen * Ev,
+        }
+        for name, array in (
+            ("Q", state.Q * scale),
+            ("R", path.R * np.sqrt(scale)),
+            ("a", path.a),
+            ("b", path.b),
+        ):
+            values |= {f"{name}{index}": array[:, *index] for index in np.ndindex(array.shape[1:])}
+        return values
 
-    def _error(self, name: str, path: Path) -> Array:
-        if not self._linear:
-            return self._errors[name](path.R, path.Delta, path.b)
-        value, slopes = self._linear[name]
-        shifts = padded([_coordinates(path)], len(value))[0] - self._centre
-        return padded([value + (slopes * shifts).sum(axis=0)], len(path.Et))[0]  # type: ignore[no-any-return]
+    def _errors(self, path: Path, seed: int) -> Array:
+        if self._linear is None:
+            return np.array(self._model.fresh_errors(OrderParameters(*path[:4]), self._level, seed))
+        value, slopes = self._linear
+        shifts = stacked([_coordinates(path)], value.shape[1])[0] - self._centre
+        return stacked([value + (slopes * shifts).sum(axis=1)], len(path.Et))[0]  # type: ignore[no-any-return]
 
 
-def cosine_names(model: UnitModel) -> list[str]:
-    return [f"cosine_{field}" for field in range(model.teacher.fields)]
+def gathered(values: Mapping[str, Array], name: str, shape: tuple[int, ...]) -> Array:
+    """[time, *shape]: Q, R, a or b, from its entries."""
+    return np.transpose([values[f"{name}{index}"] for index in np.ndindex(shape)]).reshape(-1, *shape)
 
 
-def padded(arrays: Sequence[Array], length: int) -> Array:
+def quadrature_errors(model: Model, states: OrderParameters, values: Mapping[str, Array]) -> dict[str, Array]:
+    """Of Eg and Ev: the largest change that a finer quadrature makes, at a few of the times."""
+    if model.has_closed_errors or model.has_sampled_errors or not len(states.R):
+        return {}
+    some = np.unique(np.linspace(0, len(states.R) - 1, _CHECKED_TIMES).astype(int))
+    chosen, found = OrderParameters(*(array[some] for array in states)), {}
+    changes = np.abs(np.subtract(model.fresh_errors(chosen, level=2), model.fresh_errors(chosen)))
+    for name, change in zip(("Eg", "Ev"), changes, strict=True):
+        scale = model.metric.scale(values[name])
+        found[name] = scale * np.max(change / scale[some])
+    return found
+
+
+def stacked(arrays: Sequence[Array], length: int) -> Array:
     """The arrays stacked, each cut or filled with NaN to this length along its last axis."""
     table = np.full((len(arrays), *arrays[0].shape[:-1], length), np.nan)
     for row, array in zip(table, arrays, strict=True):
@@ -68,23 +95,25 @@ def padded(arrays: Sequence[Array], length: int) -> Array:
 
 
 def _coordinates(path: Path) -> Array:
-    """[coordinate, watched]: b, ln Q, and asinh(R/√Δ), which stays sensitive close to the teacher."""
-    Q = np.maximum((path.R**2).sum(axis=1) + path.Delta, _LEAST_Q)
-    spread = np.maximum(np.sqrt(path.Delta), _LEAST_SINE * np.sqrt(Q))
-    return np.vstack([path.b, np.log(Q), np.arcsinh(path.R.T / spread)])
+    """[coordinate, watched] of one unit: b, ln Q, and asinh(R/√Δ), which stays sensitive near the teacher."""
+    R, Delta = path.R[:, 0], path.Delta[:, 0, 0]
+    Q = np.maximum((R**2).sum(axis=1) + Delta, _LEAST_Q)
+    spread = np.maximum(np.sqrt(Delta), _LEAST_SINE * np.sqrt(Q))
+    return np.vstack([path.b.T, np.log(Q), np.arcsinh(R.T / spread)])
 
 
-def _secants(error: Callable[..., Array], centre: Array, reach: Array) -> tuple[Array, Array]:
-    """An error at the centre, and its slope along each coordinate in which the runs differ."""
+def _secants(model: Model, centre: Array, reach: Array) -> tuple[Array, Array]:
+    """Eg and Ev at the centre, and their slopes along each coordinate in which the runs differ."""
 
     def at(coordinates: Array) -> Array:
         Q, ratios = np.exp(coordinates[1]) * (coordinates[1] > np.log(2 * _LEAST_Q)), np.sinh(coordinates[2:])
         Delta = Q / (1 + (ratios**2).sum(axis=0))
-        return error((ratios * np.sqrt(Delta)).T, Delta, coordinates[0])
+        path = Path.of_unit((ratios * np.sqrt(Delta)).T, Delta, coordinates[0], Q)
+        return np.array(model.fresh_errors(OrderParameters(*path[:4])))
 
-    value, slopes = at(centre), np.zeros(centre.shape)
-    for axis, moves in zip(np.eye(len(centre)), reach, strict=True):
+    value, slopes = at(centre), np.zeros((2, *centre.shape))
+    for index, (axis, moves) in enumerate(zip(np.eye(len(centre)), reach, strict=True)):
         if (varies := moves > _LEAST_SINE).any():
             moved = (centre + np.outer(axis, moves))[:, varies]
-            slopes[axis > 0, varies] = (at(moved) - value[varies]) / moves[varies]
+            slopes[:, index, varies] = (at(moved) - value[:, varies]) / moves[varies]
     return value, slopes

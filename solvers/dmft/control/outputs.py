@@ -2,35 +2,30 @@
 
 import numpy as np
 
-from dynrep.theory import Array, Estimate, Indices, Snapshot, TwoTime, UnitModel
+from dynrep.theory import Array, Estimate, Indices, Model, OrderParameters, Snapshot, TwoTime
 
 from ..scheme import Stop
 from .endings import NOWHERE, Curves, event_of
 from .ensemble import Ensemble
 from .grid import last_changes
-from .observables import cosine_names
-
-_CHECKED_TIMES = 4
+from .observables import gathered, quadrature_errors
 
 
-def estimate_of(model: UnitModel, ensemble: Ensemble, curves: Curves) -> Estimate:
+def estimate_of(model: Model, ensemble: Ensemble, curves: Curves) -> Estimate:
     """`model` may have a decay that was left out of the runs."""
     plan, request = ensemble.plan, ensemble.plan.request
     clock = model.update.schedule.integral(request.times[: len(curves.places)])
     shrinkage = (model.update.gamma - plan.model.update.gamma) * clock
     moved = last_changes(model.update, request.times)[: len(clock)] > 0
     values, errors = _in_own_units(model, curves, shrinkage)
-    for name, error in _quadrature_errors(model, values).items():
+    R = values["R"]
+    states = OrderParameters(R, _positive(values["Q"] - R @ R.swapaxes(1, 2)), values["a"], values["b"])
+    for name, error in quadrature_errors(model, states, values).items():
         errors[name] = errors[name] + error
     for name, exact in _start(model).items():
-        values[name][~moved] = exact
-    for error in errors.values():
-        error[~moved] = 0
+        values[name][~moved], errors[name][~moved] = exact, 0
     snapshots = _snapshots(ensemble, curves.places, shrinkage, values) if request.fields else ()
-    for arrays in values, errors:
-        arrays["R"] = arrays["R"][:, None] if model.teacher.fields > 1 else arrays["R"][:, 0]
-        if not model.student.has_threshold:
-            del arrays["b"]
+    values, errors = _reported(model, values), _reported(model, errors)
     event = event_of(model, curves.stop)
     return Estimate(
         values,
@@ -48,37 +43,51 @@ def estimate_of(model: UnitModel, ensemble: Ensemble, curves: Curves) -> Estimat
 
 
 def _in_own_units(
-    model: UnitModel, curves: Curves, shrinkage: Array
+    model: Model, curves: Curves, shrinkage: Array
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The values and their errors, with R as [time, teacher field]."""
-    value, error, means = curves.value, curves.error, model.metric.outputs
-    size = np.exp(value["log_Q"] / 2 - shrinkage)
-    size_err = size * np.expm1(np.minimum(error["log_Q"], 100) / 2)
-    cosine, cosine_err = (np.array([each[name] for name in cosine_names(model)]) for each in (value, error))
-    cosine = np.clip(cosine, -1, 1)
-    values = {"Q": size**2, "R": (size * cosine).T} | {name: model.metric.clip(value[name]) for name in means}
-    errors = {"Q": size_err * (2 * size + size_err), "R": (np.abs(cosine) * size_err + size * cosine_err).T}
-    return values | {"b": value["b"]}, errors | {name: error[name] for name in (*means, "b")}
+    """The values and their errors, with an axis for the units."""
+    value, error, means, start = curves.value, curves.error, model.metric.outputs, model.student.start
+    size = np.exp(value["log_Q"] / 2 - shrinkage)[:, None, None]
+    size_err = size * np.expm1(np.minimum(error["log_Q"], 100) / 2)[:, None, None]
+    shapes = {"Q": start.Delta.shape, "R": start.R.shape, "a": start.a.shape, "b": start.b.shape}
+    values, errors = (
+        {name: gathered(each, name, shapes[name]) for name in shapes} for each in (value, error)
+    )
+    units = model.student.units
+    for name, unit, unit_err, limit in (
+        ("Q", size**2, size_err * (2 * size + size_err), units),
+        ("R", size, size_err, units**0.5),
+    ):
+        relative = values[name].clip(-limit, limit)
+        values[name], errors[name] = unit * relative, np.abs(relative) * unit_err + unit * errors[name]
+    values |= {name: model.metric.clip(value[name]) for name in means}
+    return values, errors | {name: error[name] for name in means}
 
 
-def _quadrature_errors(model: UnitModel, values: dict[str, Array]) -> dict[str, Array]:
-    """Of Eg and Ev: the largest change that a finer quadrature makes, at a few of the times."""
-    if model.has_closed_errors or not len(values["Q"]):
-        return {}
-    some = np.unique(np.linspace(0, len(values["Q"]) - 1, _CHECKED_TIMES).astype(int))
-    R, found = values["R"][some], {}
-    state = R, np.maximum(values["Q"][some] - (R**2).sum(axis=1), 0), values["b"][some]
-    for name, error in ("Eg", model.generalisation_error), ("Ev", model.fresh_error):
-        scale = model.metric.scale(values[name])
-        found[name] = scale * np.max(np.abs(error(*state, level=2) - error(*state)) / scale[some])
-    return found
+def _positive(covariances: Array) -> Array:
+    """Without the negative part that extrapolation may leave."""
+    variances, axes = np.linalg.eigh(covariances)
+    return np.asarray(axes * np.maximum(variances, 0)[:, None] @ axes.swapaxes(1, 2))
 
 
-def _start(model: UnitModel) -> dict[str, Array | float]:
-    student = model.student
-    state = student.R0[0], student.delta0, student.b0
-    fresh = dict.fromkeys(("Et", "Ev"), model.fresh_error(*state))
-    return {"Q": student.q0, "R": student.R0[0], "Eg": model.generalisation_error(*state), **fresh}
+def _reported(model: Model, arrays: dict[str, Array]) -> dict[str, Array]:
+    """Without what is not trained, and a perceptron's without the axis of units."""
+    student, found = model.student, dict(arrays)
+    if student.activation is None:
+        found |= {"Q": arrays["Q"][:, 0, 0], "b": arrays["b"][:, 0]}
+        found["R"] = arrays["R"] if model.teacher.fields > 1 else arrays["R"][:, 0, 0]
+    unused = ["a"] * (not student.head_eta) + ["b"] * (not student.has_threshold)
+    return {name: array for name, array in found.items() if name not in unused}
+
+
+def _start(model: Model) -> dict[str, Array]:
+    """What is known exactly."""
+    start = model.student.start
+    known = {"Q": model.student.Q0, "R": start.R, "a": start.a, "b": start.b}
+    if model.has_sampled_errors:
+        return known
+    Eg, Ev = model.fresh_errors(start)
+    return known | {"Eg": Eg, "Et": Ev, "Ev": Ev}
 
 
 def _snapshots(
@@ -90,8 +99,9 @@ def _snapshots(
 
     def snapshot(index: int, place: int) -> Snapshot:
         x, y, z = np.concatenate([each[max(place, 0)] for each in samples], axis=1)
-        x = np.full(len(x), values["b"][index]) if place == NOWHERE else x * np.exp(-shrinkage[index])
-        rule = model.rule.at(times[index], values["Q"][index], values["R"][index, 0])
+        at_zero = model.student.output(values["b"][index][:, None], values["a"][index])
+        x = np.repeat(at_zero, len(x)) if place == NOWHERE else x * np.exp(-shrinkage[index])
+        rule = model.rule.at(times[index], values["Q"][index, 0, 0], values["R"][index, 0, 0])
         return Snapshot.from_samples(x, y, z, breakpoints=rule.breakpoints(z), mirrored=model.mirrored)
 
     return [snapshot(index, place) for index, place in enumerate(places)]

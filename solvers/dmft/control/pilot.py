@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, NotCovered, Progress, Schedule, UnitModel
+from dynrep.theory import Q_LIMIT, Array, Model, NotCovered, Progress, Schedule
 
 from ..scheme import LEAST_RATE, Q_CEILING, Q_FLOOR, Stop, half_steps, running
 
@@ -91,7 +91,7 @@ class Density(NamedTuple):
         return self._replace(mesh=mesh, arc=longer(self.arc), stiffness=longer(self.stiffness), lumps=lumps)
 
 
-def run_pilot(model: UnitModel, stepper: Stepper, times: Array, report: Progress) -> Density:
+def run_pilot(model: Model, stepper: Stepper, times: Array, report: Progress) -> Density:
     """Follow learning to the last of the `times`, or to where it ends."""
     schedule, end = model.update.schedule, float(times[-1])
     marks = half_steps(half_steps(model.time_knots(end)))  # no step passes one, so none misses a pulse

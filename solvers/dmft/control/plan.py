@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Request, UnitModel
+from dynrep.theory import Array, Model, Request
 
 from ..scheme import Cost, Job, Scheme, State, Variation, half_steps
 from .grid import Grid, epochs_on, grid_of_epochs, make_grid
@@ -57,7 +57,7 @@ class Findings(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    model: UnitModel
+    model: Model
     request: Request
     findings: Findings
     times: Array

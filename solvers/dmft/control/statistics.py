@@ -9,7 +9,7 @@ from dynrep.theory import Array, Indices, Metric
 
 from ..scheme import Variation
 from .grid import Grid
-from .observables import Values, padded
+from .observables import Values, stacked
 
 _STANDARD_ERRORS = 3
 _NEIGHBOURHOOD = 6  # coarse steps
@@ -83,7 +83,7 @@ def summarise(
 
 def _table(runs: Sequence[Values], length: int) -> Array:
     """[run, quantity, watched], with NaN after the end of a shorter run."""
-    return padded([np.array(list(run.values())) for run in runs], length)
+    return stacked([np.array(list(run.values())) for run in runs], length)
 
 
 def _moments(table: Array) -> tuple[Array, Array, Array]:

@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import GOLDEN, Array, Indices, kernel, subroutine
-
-from ..sampling.sobol import random_net, uniforms
+from dynrep.theory import GOLDEN, Array, Indices, kernel, random_net, subroutine, uniforms
 
 LONG_WAIT = 5.0
 """In epochs. Where learning dies out, the few examples that wait longer than this come to drive it."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, UnitModel, feedback_at, subroutine
+from dynrep.theory import Array, Model, feedback_at, subroutine
 
 from ..sampling.population import Population
 
@@ -31,7 +31,7 @@ class Controls(NamedTuple):
     before: Array  # (t, Q, R), just before the step's start
     after: Array  # just after it
     bias: Array  # [unit]
-    decay: Array  # [unit]: the factor on J
+    decay: Array  # [unit]: the factor on J; then a 1 for each output weight
     lengths: Array  # [unit]: J·J at the start
 
 
@@ -48,7 +48,7 @@ class Rates(NamedTuple):
     """With it, and with the correction of the last step."""
 
 
-def optimiser_of(model: UnitModel, population: Population) -> Optimiser:
+def optimiser_of(model: Model, population: Population) -> Optimiser:
     update = model.update
     return Optimiser(
         update.gamma, update.temperature, update.spherical, population.bias_eta, update.feedback_address
@@ -56,7 +56,7 @@ def optimiser_of(model: UnitModel, population: Population) -> Optimiser:
 
 
 def first_controls(bias: Array, lengths: Array) -> Controls:
-    return Controls(np.zeros(3), np.zeros(3), bias.astype(float), np.ones(len(bias)), lengths)
+    return Controls(np.zeros(3), np.zeros(3), bias.astype(float), np.ones(2 * len(bias)), lengths)
 
 
 @subroutine
@@ -73,7 +73,7 @@ def begin(
         max(feedback_at(optimiser.feedback, after), 0.0),
     )
     amount = max(clock * own + last.clock * (redo - last.own) / 2, 0.0)
-    for i in range(len(decay)):
+    for i in range(len(controls.bias)):
         loss = optimiser.gamma * amount
         if optimiser.spherical:
             loss = min(max(-np.log(decay[i]) * amount / last.amount, -1.0), 1.0) if last.amount else 0.0

@@ -4,17 +4,18 @@ from functools import partial
 
 import numpy as np
 
-from dynrep.theory import Array, Request, UnitModel
+from dynrep.theory import Array, Model, Request, UnitModel
 
 from ..control.pilot import Rates, run_pilot
 from ..control.plan import Findings
 from ..sampling.population import Population
-from ..scheme import FEWEST, Job, Scheme, State, Stop, out_of_range, running
-from ..sensitivity import closest, fastest_rate, leverage, sensitivity
+from ..scheme import FEWEST, Job, Scheme, State, Stop, forces_jump, levels_for, out_of_range, running
+from ..sensitivity import closest, fastest_rate, forces, leverage, sensitivity
 from .history.scheme import History
 from .memory.process import Steps
 from .memory.scheme import Memory, running_sums
 from .steps import rates_and_clocks
+from .stiffness import Curvature, curvature_of, damping_of, no_damping
 
 _SAMPLES, _MEANS = 2048, 6
 _STEP = {False: 0.12, True: 0.1}  # of the coarse grid in arc length, for a continuous rule and one with jumps
@@ -22,6 +23,8 @@ _STEP = {False: 0.12, True: 0.1}  # of the coarse grid in arc length, for a cont
 _SMALL_KICK = 0.02
 """Presentations are merged while a kick stays below this share of the fields. That adds noise, which a second
 run measures. It keeps the cost of a step bounded when it spans many epochs, as with large mini-batches."""
+
+_RELAXED = 3.0  # e-folds
 
 _PILOT_NOISE = 3 / _SAMPLES**0.5  # in ln|J|, the angle to the teacher and Et together
 _RELATIVE_WEIGHT = 0.5  # of ln Et, which keeps its noise below that
@@ -41,11 +44,14 @@ class OnlineStepper:
 
     stable_step = 1.5
 
-    def __init__(self, model: UnitModel, population: Population, seed: int) -> None:
+    def __init__(self, model: Model, population: Population, levels: Array, end: float, seed: int) -> None:
         self._model, self._epochs, self._own, self._strongest = model, 0.0, 0.0, 0.0
-        self._process, self._examples = Memory(model, population).start(
+        self._process, self._examples = Memory(model, population, levels).start(
             _SAMPLES, _MEANS, (seed, 0), stratified=False
         )
+        self._levels, self._clock = levels, 0.0
+        self._breakpoints = model.time_breakpoints(end)
+        self._curvatures: list[tuple[float, Array, float]] = []
         self.states: list[State] = []
         self._reach = np.inf  # of a kick at η = 1, relative to the fields
         self._errors: list[float] = []
@@ -61,18 +67,24 @@ class OnlineStepper:
         self._read(0.0)
 
     def rates(self, eta: float, longest: float) -> Rates:
-        model, size, (G, share, force, slope, own_slope) = self._model, self.size or np.inf, self._found
+        model, size, (G, share, force, slope, own_slope, _, head_rate) = (
+            self._model,
+            self.size or np.inf,
+            self._found,
+        )
         eta, slope = eta * self._feedback(), slope * leverage(model)
         drift = eta * force * leverage(model) ** 0.5 / size
         if force and self.size:  # examples too rare for the pilot may go on acting, so a 0 is not believed
-            self._reach = max(float(share @ np.abs(G)) / size, own_slope)
+            self._reach = max(float(share @ np.abs(G).max(axis=0)) / size, own_slope)
         # Merging gains nothing once an epoch is as long as a step.
         needed = max(eta * (slope + own_slope / model.alpha + model.update.gamma) + drift, 1 / longest)
         lump = max(1 / max(model.alpha * needed, eta * self._reach / _SMALL_KICK if eta else 0.0), 1.0)
         if force:
-            kicked = self.states[-1].rule(model)(self._x + lump * eta * G, self._examples.z)
-            self._own = float(share @ np.minimum(np.abs(kicked - G) / np.maximum(np.abs(G), 1e-300), 1.0))
-        stiffness = fastest_rate(eta * slope, self._own / (model.alpha * lump)) + eta * model.update.gamma
+            kicked = forces(model, self.states[-1], self._x + lump * eta * G, self._examples.z)
+            change, before = np.abs(kicked - G).sum(axis=0), np.abs(G).sum(axis=0)
+            self._own = float(share @ np.minimum(change / np.maximum(before, 1e-300), 1.0))
+        stiffness = fastest_rate(eta * slope, self._own / (model.alpha * lump))
+        stiffness += eta * (model.update.gamma + head_rate) + self._transient(eta * slope + drift)
         diffusion = lump * drift * drift / leverage(model) + 2 * eta * model.update.temperature / size / size
         return Rates(stiffness, diffusion, stiffness + diffusion + drift, lump)
 
@@ -81,10 +93,14 @@ class OnlineStepper:
         epochs = self._epochs + (times - times[0]) / (model.alpha * lump)
         sums = running_sums(epochs, _MEANS)
         rates, clocks = rates_and_clocks(model, times, epochs)
+        starts, clocks, damping = times[:-1], clocks[:-1], no_damping(len(times) - 1, len(self._levels))
+        if self._curvatures:
+            latest = Curvature(*(np.array([each]) for each in self._curvatures[-1]))
+            damping = damping_of(model, latest, self._levels, starts, clocks, np.diff(epochs), self._clock)
         self._process.advance(
-            Steps(times[:-1], rates[:-1], clocks[:-1], *sums, np.zeros(len(times) - 1, bool)), epochs
+            Steps(starts, rates[:-1], clocks, *sums, np.zeros(len(starts), bool), damping), epochs
         )
-        self._epochs = epochs[-1]
+        self._epochs, self._clock = epochs[-1], clocks[-1]
         self._read(times[-1])
 
     def speeds(self, times: Array) -> Array:
@@ -107,13 +123,29 @@ class OnlineStepper:
         driven = self._model.update.gamma or self._model.update.temperature or self._model.uses_time
         return Stop.SETTLED if quiet and not piled and not driven else None
 
+    @property
+    def curvature(self) -> Curvature | None:
+        return Curvature(*map(np.array, zip(*self._curvatures, strict=True))) if self._curvatures else None
+
+    def _transient(self, rate: float) -> float:
+        """The rate of the fastest level that has not relaxed since the start or the last breakpoint."""
+        now, fastest = self.states[-1].t, rate * (self._model.inputs.largest - 1)
+        age = now - self._breakpoints[self._breakpoints <= now].max(initial=0)
+        return float(fastest / (1 + fastest * age / _RELAXED))
+
     def _feedback(self) -> float:
-        state, feedback = self.states[-1], self._model.update.feedback
-        return feedback(state.t, state.Q, state.R[0]) if feedback else 1.0
+        feedback = self._model.update.feedback
+        return feedback(*self.states[-1].variables) if feedback else 1.0
 
     def _positions(self) -> Array:
-        """[measurement, coordinate]: ln|J|, the direction of J and b together, and Et. Each matters alike."""
-        vectors = np.array([[*state.R, state.Delta**0.5, state.b] for state in self.states])
+        """[measurement, coordinate]: ln|J|, the direction of all the weights, and Et. They count alike."""
+        trained = bool(self._model.student.head_eta)
+        vectors = np.array(
+            [
+                np.r_[each.R.ravel(), np.diag(each.Delta) ** 0.5, each.b, trained * each.a]
+                for each in self.states
+            ]
+        )
         sizes, metric = np.linalg.norm(vectors, axis=1), self._model.metric
         logs = np.log(sizes)
         logs[sizes == 0] = logs[sizes > 0].min(initial=0) - 1  # J = 0 counts as one e-fold smaller
@@ -123,11 +155,17 @@ class OnlineStepper:
 
     def _read(self, t: float) -> None:
         state, z, mass = self._process.state(t), self._examples.z, self._process.mass()
-        self.size = float(np.hypot(state.Q**0.5, state.b)) if state.Q >= 0 else np.inf
-        self._x = self._process.fields()[0]
-        self._found = sensitivity(state.rule(self._model), self._x, z, mass, self.size, state.Delta**0.5)
-        Et = float(mass @ self._model.metric(self._x, z))
+        model, square = self._model, state.square
+        self.size = (
+            float(np.hypot.reduce([square**0.5, *state.b])) / len(state.b) ** 0.5 if square >= 0 else np.inf
+        )
+        self._x = self._process.fields()
+        self._found = sensitivity(model, state, self._x, z, mass, self.size)
+        Et = float(mass @ model.metric(model.student.output(self._x, state.a), z))
         self.states.append(state)
+        if not model.inputs.isotropic and self.size < np.inf:
+            kappa, inertia = curvature_of(self._found, np.vstack([self._examples.y, self._x]), mass)
+            self._curvatures.append((t, kappa * self._feedback(), inertia * self._feedback()))
         self._errors.append(Et)
         unit = (self.size or 1.0) if self._model.student.homogeneous else 1.0
         faintness = self._found.force / (min(self.size, self._strongest * unit) or np.inf)
@@ -141,18 +179,22 @@ class OnlineStepper:
         self._strongest = max(self._strongest, self.forces[-1][1])
 
 
-def pilot(model: UnitModel, population: Population, request: Request, times: Array) -> Findings:
+def pilot(model: Model, population: Population, request: Request, times: Array) -> Findings:
     with np.errstate(all="ignore"):  # a pilot that diverges says so itself
-        stepper = OnlineStepper(model, population, request.seed)
+        levels = levels_for(model, request)
+        stepper = OnlineStepper(model, population, levels, float(times[-1]), request.seed)
         density = run_pilot(model, stepper, times, request.progress)
-    epochs, forces = np.array(stepper.forces).T
-    dying = _dying_epochs(epochs, forces) if model.update.order == "random" else 0
+    epochs, sizes = np.array(stepper.forces).T
+    dying = _dying_epochs(epochs, sizes) if model.update.order == "random" else 0
     long_waits = min(dying, _MOST_LONG_WAITS)
-    died = bool(dying and np.interp(dying, epochs, forces) < _DIED * forces.max())
+    died = bool(dying and np.interp(dying, epochs, sizes) < _DIED * sizes.max())
 
     def schemes(job: Job) -> list[Scheme]:
-        memory = Memory(model, population, long_waits * died)
-        if not population.plain or stepper.narrow_pile:
+        memory = Memory(model, population, levels, long_waits * died, stepper.curvature)
+        if (
+            not (isinstance(model, UnitModel) and model.inputs.isotropic and population.plain)
+            or stepper.narrow_pile
+        ):
             return [memory]
         history = History(model, population, long_waits, density.diluted)
         # Running sums blur what a cycle repeats exactly. In shuffled order they blur the phases that steps
@@ -166,12 +208,12 @@ def pilot(model: UnitModel, population: Population, request: Request, times: Arr
         )
 
     found = Findings(
-        density, _STEP[model.rule.jumps], partial(_edges, model), schemes, closest(stepper.states)
+        density, _STEP[forces_jump(model)], partial(_edges, model), schemes, closest(stepper.states)
     )
     if model.update.order != "random" and epochs[-1] > _MANY_EPOCHS and (density.lumps == 1).all():
         found = found._replace(period=model.alpha)
     if stepper.narrow_pile:
-        since = density.mesh[np.argmax(forces < _DIED * forces.max())]
+        since = density.mesh[np.argmax(sizes < _DIED * sizes.max())]
         found = found._replace(events={_RARE_EXAMPLES: float(since)})
     return found._replace(margins=(1.0,)) if stepper.unresolved_pile else found
 
@@ -183,7 +225,7 @@ def _dying_epochs(epochs: Array, forces: Array) -> int:
     return int(np.ceil(epochs[dying].max(initial=0)))
 
 
-def _edges(model: UnitModel, end: float, steps: float) -> Array:
+def _edges(model: Model, end: float, steps: float) -> Array:
     """The breakpoints of the rate and the rule, and, where the steps resolve them, the ends of epochs.
 
     In cyclic order each breakpoint recurs, when the examples that straddled it come round again.

@@ -8,9 +8,9 @@ redone. This is the N → ∞ limit of an algorithm that could be run, so all co
 import numpy as np
 from scipy.special import zeta
 
-from dynrep.theory import Array, UnitModel
+from dynrep.theory import Array, Model
 
-from ..scheme import LEAST_RATE
+from ..scheme import LEAST_RATE, forces_jump
 
 REDONE_WEIGHT = 1 + 2 * float(zeta(-0.5))
 """Et mixes the fields after and before the redoing in this proportion.
@@ -20,12 +20,12 @@ integral over ages by ζ(−½)·a·dt^1.5. The provisional kick, whose age is d
 """
 
 
-def step_order(model: UnitModel) -> float:
+def step_order(model: Model) -> float:
     """Where G jumps, diffusion within a step changes a share √dt of the kicks."""
-    return 1.5 if model.rule.jumps else 2.0
+    return 1.5 if forces_jump(model) else 2.0
 
 
-def rates_and_clocks(model: UnitModel, times: Array, epochs: Array) -> tuple[Array, Array]:
+def rates_and_clocks(model: Model, times: Array, epochs: Array) -> tuple[Array, Array]:
     """For each step, and an empty one after the last: a kick's size in units of G, and ∫η dt."""
     clock = np.maximum(np.diff(model.update.schedule.integral(times)), 0)
     presented = model.alpha * np.diff(epochs)

@@ -1,22 +1,21 @@
 """Drawing examples, so that sampling neither misses rare ones that matter nor breaks a symmetry."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from dynrep.theory import Array, Indices, UnitModel
+from dynrep.theory import Array, Indices, Model, random_net, uniforms
 
 from ..scheme import State
-from .sobol import random_net, uniforms
+from ..sensitivity import forces
+from .images import images_of
 
 _PROBES = 2048
 _RARE = 0.02
 """If the rule acts on under this share of the examples, ⟨|G|⟩²/⟨G²⟩, they get half of the sample."""
-
-_SMALL_COSINE = 0.05
-"""A start further than this from a symmetric one is far outside the noise in R, which is under 0.005."""
 
 _CELLS = np.r_[0, ndtr(np.linspace(-7.5, 7.5, 63)), 1]
 """Of each uniform, for importance sampling. They reach as far into the tails as a float can tell from 1."""
@@ -26,50 +25,50 @@ class Examples(NamedTuple):
     y: Array  # [teacher field, example]
     z: Array
     start: Array
-    """The standard normal along J(0) − R₀B."""
+    """[unit, example]: the standard normals of J(0) − R₀B."""
     mass: Array
     """The importance weight, whose mean is 1."""
 
     def fields(self, state: State) -> Array:
-        """x at the start, or in a state that knows nothing of these examples."""
-        return np.asarray(state.R @ self.y + state.Delta**0.5 * self.start + state.b)
+        """[unit, example]: x at the start, or in a state that knows nothing of these examples."""
+        variances, axes = np.linalg.eigh(state.Delta)
+        root = axes * np.sqrt(np.maximum(variances, 0)) @ axes.T
+        return np.asarray(state.R @ self.y + root @ self.start + state.b[:, None])
 
 
 class Population:
-    """An example is a point of the unit cube. Its second uniform is the start's, the rest the teacher's."""
+    """An example is a point of the unit cube. Its second uniform and its last K − 1 are the start's."""
 
-    def __init__(self, model: UnitModel, *later: State) -> None:
+    def __init__(self, model: Model, *later: State) -> None:
         """Examples matter if the rule acts on them, at the start or in the `later` states."""
-        self.start = State(0.0, model.student.R0[0], model.student.delta0, model.student.b0)
-        self._model, self._states = model, [self.start, *later]
-        self.dimensions = 1 + model.teacher.uniform_count(model.mirrored)
+        self.start = State(0.0, *model.student.start)
+        self._model, self._states, self._images = model, [self.start, *later], images_of(model)
+        own = model.teacher.uniform_count(model.mirrored)
+        self.dimensions = own + model.student.units
+        self._starts = np.r_[1, own + 1 : self.dimensions]
         points = uniforms(random_net(_PROBES, self.dimensions, np.random.default_rng(0)).points())
         self._probes = points, self._plain(points)
 
     def signal(self, examples: Examples) -> Array:
         """y without the directions in which a symmetry keeps R at 0, so that no noise can move it there."""
-        return np.asarray(self._model.projector @ examples.y)
+        return (
+            examples.y if self._model.student.activation else np.asarray(self._model.projector @ examples.y)
+        )
 
     @property
     def bias_eta(self) -> float:
         """The threshold's rate, likewise."""
-        return 0.0 if self._model.threshold_stays_zero else self._model.student.bias_eta
-
-    @cached_property
-    def _image_signs(self) -> list[int]:
-        """The factor on z in each copy. An image has the opposite y, and is as likely as its original."""
-        model = self._model
-        small = self.start.R @ self.start.R <= _SMALL_COSINE**2 * self.start.Q
-        if not (model.symmetric_in_R and small) or model.stays_orthogonal:
-            return [1]
-        if model.teacher.even:
-            return [1, 1]
-        return [1, -1] if model.teacher.odd and model.student.has_symmetry(1, -1) else [1]
+        student = self._model.student
+        return student.bias_eta if student.activation or not self._model.threshold_stays_zero else 0.0
 
     @property
     def copies(self) -> int:
-        """2 if examples come in pairs with opposite y, which makes a small R's noise as small."""
-        return len(self._image_signs)
+        """How many images each example has, itself included."""
+        return len(self._images)
+
+    def originals(self, samples: int) -> int:
+        """The power of two that gives about so many examples with their images."""
+        return 1 << round(math.log2(samples / self.copies))
 
     @property
     def plain(self) -> bool:
@@ -77,24 +76,24 @@ class Population:
         return self.copies == 1 and self._chances is None
 
     def draw(self, points: Array) -> Examples:
-        """From [dimension, example] uniforms. The mirror images, if any, follow."""
+        """From [dimension, example] uniforms. The images, if any, follow."""
         mass = np.ones(points.shape[1])
         if self._chances is not None:
             points, masses = zip(*map(_stretched, points, self._chances), strict=True)  # type: ignore[assignment]
             mass = np.prod(masses, axis=0)
         y, z, start, _ = self._plain(np.asarray(points))
         start, mass = (np.tile(values, self.copies) for values in (start, mass / mass.mean()))
-        return Examples(
-            np.hstack([y, -y][: self.copies]), np.outer(self._image_signs, z).ravel(), start, mass
-        )
+        images = [(matrix @ y, sign * z) for matrix, sign in self._images]
+        y, z = (np.hstack(parts) for parts in zip(*images, strict=True))
+        return Examples(y, z, start, mass)
 
     def _plain(self, points: Array) -> Examples:
-        y, z = self._model.teacher.sample(np.delete(points, 1, axis=0), self._model.mirrored)
-        return Examples(y, z, ndtri(points[1]), np.ones(len(z)))
+        y, z = self._model.teacher.sample(np.delete(points, self._starts, axis=0), self._model.mirrored)
+        return Examples(y, z, ndtri(points[self._starts]), np.ones(len(z)))
 
     def _power(self, examples: Examples, state: State) -> Array:
         """G² for Gaussian fields, relative to the largest."""
-        G = np.nan_to_num(np.abs(state.rule(self._model)(examples.fields(state), examples.z)))
+        G = np.abs(forces(self._model, state, examples.fields(state), examples.z)).max(axis=0)
         return np.asarray((G / (G.max() or 1.0)) ** 2)
 
     def is_rare(self, state: State) -> bool:

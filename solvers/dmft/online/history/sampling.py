@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import LANES, Array, Rows, UnitModel, empty_rows, kernel, zero_rows
+from dynrep.theory import LANES, Array, Rows, UnitModel, empty_rows, kernel, random_net, uniforms, zero_rows
 
-from ...sampling.sobol import NORMAL_BITS, normal_index, normal_table, random_net, uniforms
+from ...sampling.normals import NORMAL_BITS, normal_index, normal_table
 from .blocks import Blocks
 from .visits import Visits
 

@@ -26,10 +26,10 @@ def start_weights(start: State, nodes: int) -> Weights:
         np.zeros((3, nodes + 1)),
         np.zeros((3, nodes + 1, nodes + 1)),
     )
-    weights = Weights(np.zeros((nodes + 1, len(start.R))), b, C, response, sources, feedback, scratch)
-    weights.R[0], weights.b[0] = start.R, start.b
+    weights = Weights(np.zeros((nodes + 1, start.R.shape[1])), b, C, response, sources, feedback, scratch)
+    weights.R[0], weights.b[0] = start.R[0], start.b[0]
     weights.response[0, 0] = 1
-    weights.sources[0, 0] = weights.C[0, 0] = start.Delta
+    weights.sources[0, 0] = weights.C[0, 0] = start.Delta[0, 0]
     return weights
 
 

@@ -23,16 +23,17 @@ from dynrep.theory import (
 
 from ..optimiser import Controls
 from .examples import TILE, Blocks, add_products
+from .layer import Layer, find_forces, find_output
+from .moments import Moments
 from .presentations import Counts
-from .weights import Layout, Moments
+from .weights import Layout
 
 
 class Step(NamedTuple):
     """What one step does to an example."""
 
-    force: int
     error: int
-    """The addresses of G and of the error. The second is 0 where the error is not wanted."""
+    """The address of the error, or 0 where it is not wanted."""
     rate: float
     last_rate: float
     kick_unit: float
@@ -40,39 +41,41 @@ class Step(NamedTuple):
     averaged: bool
     timed: bool
     """Whether G depends on t, and so may differ between the two sides of the step's start."""
+    gain: float
+    """The share of a kick that reaches the example's own field within the step."""
+    stiff: bool
+    """Whether `Moments.single` is wanted."""
 
 
 class Pending(NamedTuple):
     """What the next step needs in order to redo the last half step."""
 
-    provisional: Rows  # [unit, block]: its kicks
+    provisional: Rows  # [force, block]: its kicks
     redo: Indices  # [block]: how many presentations gave those
-    single: Rows  # [unit, block]: the kick that one presentation would have given
+    single: Rows  # [force, block]: the kick that one presentation would have given
     chance: Array  # [block]: its `late_chance`
 
 
 class Kicks(NamedTuple):
     """One tile's kicks in the step's `kick_unit`, and room to find them."""
 
-    total: Rows  # [unit, place]: f
+    total: Rows  # [force, place]: f
     single: Rows  # the same: the kick that one presentation would give
     late: Rows  # the same, for one in the late half
     again: Rows  # the same: the kick that redoing one would give
     places: Indices  # those that count in the moments come first
     weighted: Rows  # [place]
-    parts: Rows  # [unit, 2]: one block's kicks that will not be redone, and those that will
-    x: Array  # [unit, lane]
-    force: Array  # [unit, lane]
+    parts: Rows  # [force, 2]: one block's kicks that will not be redone, and those that will
 
 
-def nothing_pending(units: int, blocks: int) -> Pending:
-    provisional, single = zero_rows(2, units, blocks)
+def nothing_pending(forces: int, blocks: int) -> Pending:
+    provisional, single = zero_rows(2, forces, blocks)
     return Pending(provisional, np.zeros(blocks, np.int64), single, np.zeros(blocks))
 
 
-def no_kicks(units: int) -> Kicks:
-    (total, single, late, again), (x, force) = zero_rows(4, units, TILE), np.zeros((2, units, LANES))
-    return Kicks(total, single, late, again, np.arange(TILE), zero_rows(TILE), zero_rows(units, 2), x, force)
+def no_kicks(forces: int) -> Kicks:
+    total, single, late, again = zero_rows(4, forces, TILE)
+    return Kicks(total, single, late, again, np.arange(TILE), zero_rows(TILE), zero_rows(forces, 2))
 
 
 @inlined
@@ -84,37 +87,46 @@ def present(
     unit: Array,
     step: Step,
     controls: Controls,
+    layer: Layer,
     counts: Counts,
     kicks: Kicks,
-    errors: Array,
+    out: Moments,
 ) -> int:
     """Redo the provisional kicks, then add ηG for each presentation. Returns how many `places` count."""
     units, count, scale = layout.units, len(blocks.z), 1 / step.kick_unit
-    parts, x, force, counted = kicks.parts, kicks.x, kicks.force, 0
+    parts, force, forces, errors, counted = kicks.parts, layer.forces, len(layer.forces), out.errors, 0
 
     def find_fields(place: int) -> None:
         for i in range(units):
             row = layout.teachers + i
             field = widened(load(blocks.rows, tile * len(unit) + row * TILE + place), unit[row])
             field = field + widened(filled(1.0), controls.bias[i])
-            store(x, i, field + widened(load(parts, 2 * i) + load(parts, 2 * i + 1), step.kick_unit))
+            own = widened(load(parts, 2 * i) + load(parts, 2 * i + 1), step.gain * step.kick_unit)
+            store(layer.x, i, field + own)
+        find_output(layer)
 
     def mean_error(block: int) -> float:
         total = 0.0
         if step.error:
-            rule_over(step.error, x, blocks.z[block], force)
+            rule_over(step.error, layer.output, blocks.z[block], layer.G)
             for lane in range(LANES):
-                total += blocks.mass[block, lane] * force[0, lane]
+                total += blocks.mass[block, lane] * layer.G[lane]
         return total
 
     def kick(part: int, rate: float) -> None:
-        for i in range(units):
+        for i in range(forces):
             store(parts, 2 * i + part, load(parts, 2 * i + part) + narrowed(load(force, i), scale * rate))
 
-    def keep_kick(out: Rows, place: int, rate: float, decayed: float) -> None:
-        for i in range(units):
+    def keep_kick(rows: Rows, place: int, rate: float, decayed: float) -> None:
+        for i in range(forces):
             share = 1 + decayed * (controls.decay[i] - 1)
-            store(out, i * TILE + place, narrowed(load(force, i), scale * rate * share))
+            store(rows, i * TILE + place, narrowed(load(force, i), scale * rate * share))
+
+    def add_single(block: int, weight: float) -> None:
+        for i in range(units):
+            weighted = load(blocks.mass, block) * narrowed(load(force, i), scale * step.rate)
+            for j in range(i + 1):
+                out.single[i, j] += weight * dot(weighted, narrowed(load(force, j), scale * step.rate))
 
     for place in range(TILE):
         block = tile + place
@@ -123,16 +135,16 @@ def present(
             counts.early[block],
             counts.early[block] + counts.late[block],
         )
-        for i in range(units):
+        for i in range(forces):
             store(kicks.total, i * TILE + place, filled(0.0))
         if not (redo or turns or step.error or step.averaged):
             continue
-        for part in range(2 * units):
+        for part in range(2 * forces):
             store(parts, part, filled(0.0))
         find_fields(place)
         wrong = mean_error(block)
         errors[0] += wrong
-        for i in range(units if redo else 0):
+        for i in range(forces if redo else 0):
             store(
                 parts,
                 2 * i,
@@ -145,9 +157,7 @@ def present(
             if turn == last:
                 errors[1] += mean_error(block) if redo else wrong
             if turn < last or turns or step.averaged:
-                rule_over(
-                    step.force, x, blocks.z[block], force, controls.before if turn < last else controls.after
-                )
+                find_forces(layer, blocks.z[block], controls.before if turn < last else controls.after)
             if step.averaged and not turn:
                 keep_kick(kicks.again, place, step.last_rate, 1.0)
             if turn < redo:
@@ -157,14 +167,16 @@ def present(
         for turn in range(max(turns, (early + 1) * step.averaged)):
             if turn:
                 find_fields(place)
-                rule_over(step.force, x, blocks.z[block], force, controls.after)
+                find_forces(layer, blocks.z[block], controls.after)
             if step.averaged and turn == early:
                 keep_kick(kicks.late, place, step.rate, 0.0)
+            if step.stiff:
+                add_single(block, counts.chance[block] if step.averaged and not turn else turn < turns)
             if turn < turns:
                 kick(int(turn >= early), step.rate)
         if redo or turns or step.averaged:
             kicks.places[counted], counted = place, counted + 1
-            for i in range(units):
+            for i in range(forces):
                 late = load(parts, 2 * i + 1)
                 store(kicks.total, i * TILE + place, filled(controls.decay[i]) * load(parts, 2 * i) + late)
                 store(pending.provisional, i * count + block, late)
@@ -184,9 +196,9 @@ def tally(
     out: Moments,
 ) -> None:
     """Add one tile's kicks to the moments, and note what the next step must redo."""
-    units, places = len(kicks.x), kicks.places[:counted]
-    for i in range(units if counted else 0):
-        for j in range(i + 1):
+    units, forces, places = len(out.square), len(kicks.total), kicks.places[:counted]
+    for i in range(forces if counted else 0):
+        for j in range(0 if i < units else i, i + 1):  # an output weight needs only the mean
             means, squares, unforeseen = filled(0.0), filled(0.0), filled(0.0)
             for place in places:
                 mass, kick = load(blocks.mass, tile + place), load(kicks.total, i * TILE + place)
@@ -196,15 +208,16 @@ def tally(
                     kick, square, unforeseen = kick + change, square + extra, unforeseen + mass * spread
                 store(kicks.weighted, place, mass * kick)
                 means, squares = means + mass * kick, squares + mass * square
-            out.square[i, j] += dot(squares, filled(1.0))
-            if step.averaged and j == i:
-                out.unforeseen[i] += dot(unforeseen, filled(1.0))
+            if i < units:
+                out.square[i, j] += dot(squares, filled(1.0))
         out.mean[i] += dot(means, filled(1.0))
-        add_products(blocks.rows, tile, places, kicks.weighted, out.cross[i])
+        if i < units:
+            out.unforeseen[i] += dot(unforeseen, filled(1.0))
+            add_products(blocks.rows, tile, places, kicks.weighted, out.cross[i])
     for place in places:
         block = tile + place
         pending.redo[block] = counts.late[block]
-        for i in range(units if step.averaged else 0):
+        for i in range(forces if step.averaged else 0):
             store(pending.single, i * len(blocks.z) + block, load(kicks.late, i * TILE + place))
     for block in range(tile, tile + TILE):
         pending.chance[block] = counts.late_chance[block]

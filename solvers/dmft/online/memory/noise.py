@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from dynrep.theory import LANES, Array, Indices, Rows, dot, filled, inlined, load, store, zero_rows
 
-from ...sampling.sobol import normal_table
+from ...sampling.normals import normal_table
 from .examples import TILE, Blocks, Scaled, add_products
-from .weights import Layout, Moments
+from .moments import Moments
+from .weights import Layout
 
 _FIELD_CELLS, _KICK_CELLS, _TEACHER_CELLS = 16, 8, 4
 _CELLS = _FIELD_CELLS * _KICK_CELLS * _TEACHER_CELLS

@@ -44,10 +44,10 @@ class Presentations:
     def __init__(
         self, timing: Timing, blocks: int, copies: int, averaged: float, rng: np.random.Generator
     ) -> None:
-        """For `copies` equal sets of blocks. Steps of up to `averaged` epochs average over the chances."""
+        """For `copies` equal sets of so many blocks. Steps of up to `averaged` epochs average over chance."""
         self._order, self.copies, self._averaged, self._rng = timing.order, copies, averaged, rng
         self._length = LONGEST_SPLIT if timing.long_waits else _WINDOW
-        self._window, (self._phase, weight) = 0, self._draw(timing, blocks // copies)
+        self._window, (self._phase, weight) = 0, self._draw(timing, blocks)
         spare = -len(weight) % TILE  # blocks of no weight fill the last tile
         self._phase = np.pad(self._phase, ((0, spare), (0, 0)), constant_values=np.inf)
         self.weight = np.tile(np.pad(weight, (0, spare)), copies) / copies

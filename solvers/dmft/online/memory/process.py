@@ -5,16 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import LANES, Array, Rows, inlined, kernel, subroutine, zero_rows
+from dynrep.theory import LANES, Array, Indices, Model, Rows, inlined, kernel, subroutine, zero_rows
 
 from ...scheme import Q_CEILING, Q_FLOOR, State
 from ..optimiser import Controls, Optimiser, Rates, begin, first_controls, heat, move_threshold
+from ..stiffness import Damping
 from . import examples, kicks, weights
 from .examples import TILE, Blocks, Scaled
 from .kicks import Kicks, Pending, Step
+from .layer import Layer, layer_of, move_heads
+from .moments import Moments, Orbits, no_moments, orbits_of, symmetrise
 from .noise import Noise, draw_normals, noise_for, shift_lattices
 from .presentations import Counts, Presentations, Stretch, list_counts
-from .weights import Layout, Moments, Move, Overlaps, Workspace, clear
+from .weights import Layout, Move, Overlaps, Workspace, clear
 
 _TREND_RATE = 0.2
 """All sums but the first grow or fade with the kicks, whose trend is averaged at this rate. Where learning
@@ -24,29 +27,25 @@ _FASTEST_FALL = 1e-3
 """Of the kicks' unit in one step. Where kicks are rare, a step may hold nothing but a redoing's rounding, and
 the next real kick would overflow in so small a unit."""
 
+_LEAST_EIGENVALUE = 1e-30  # J·J is found by dividing by λ
 _LEAST_UNIT = 1e-150  # whose square is still a float
 _LEAST_SHARE = 1e-15
 """A unit is at least this share of the one before, so that their ratio is within the range of float32.
 A kick's variance is at least this share of its unit's square, which covers the rounding of its row."""
 
 
-class Network(NamedTuple):
-    """K units that learn from M teacher fields."""
+class Problem(NamedTuple):
+    """The constants of a run."""
 
-    force: int
-    """The address of (x[K], z) → the force on each unit."""
     error: int
-    """The address of (x[K], z) → the error."""
-    R0: Array  # [K, M]
-    Delta0: Array  # [K, K]: Q₀ − R₀R₀ᵀ
-    levels: Array  # [level, 3]: as `Level`
+    """The metric's address."""
     alpha: float
-    optimiser: Optimiser = Optimiser()
-    clusters: float = 0.0
+    optimiser: Optimiser
+    clusters: float
     """Their distance from 0 along the first teacher."""
-    timed: bool = False
+    timed: bool
     """Whether the force depends on t."""
-    least_new: float = 0.0
+    least_new: float
     """At least this share of a step's kicks counts as new, by adding noise if need be."""
 
 
@@ -56,7 +55,6 @@ class Start(NamedTuple):
     y: Array  # [M, example]
     z: Array
     x: Array  # [K, example], without the threshold
-    bias: Array  # [K]
     mass: Array
     force: float
     """The rough size of G."""
@@ -71,9 +69,11 @@ class Steps(NamedTuple):
     keep: Array  # [step, sum]: each running sum becomes keep × itself + take × the step's change
     take: Array
     watched: NDArray[np.bool_]  # [step]: whether the error at its start is wanted
+    damping: Damping
 
     def part(self, steps: slice) -> "Steps":
-        return Steps(*(array[steps] for array in self))  # type: ignore[arg-type]
+        damping = Damping(*(array[steps] for array in self.damping))
+        return Steps._make([*(array[steps] for array in self[:-1]), damping])
 
 
 class Trace(NamedTuple):
@@ -81,7 +81,8 @@ class Trace(NamedTuple):
 
     Q: Array  # [step, unit, unit]
     R: Array  # [step, unit, teacher]
-    bias: Array  # [step, unit]
+    a: Array  # [step, unit]
+    bias: Array
     errors: Array  # [step, 2]: before and after the provisional kicks are redone
 
 
@@ -104,7 +105,9 @@ class _State(NamedTuple):
     scaled: Scaled
     noise: Noise
     controls: Controls
-    network: Network
+    layer: Layer
+    orbits: Orbits
+    problem: Problem
 
 
 class _Room(NamedTuple):
@@ -124,7 +127,9 @@ class Process:
 
     def __init__(
         self,
-        network: Network,
+        model: Model,
+        levels: Array,
+        problem: Problem,
         start: Start,
         presentations: Presentations,
         sums: int,
@@ -133,10 +138,12 @@ class Process:
         probes: int = 0,
     ) -> None:
         """`stratified` is as in `Noise`, and `probes` as in `Overlaps`."""
-        (units, teachers), count = network.R0.shape, len(start.z) // LANES
+        student, teachers, count = model.student, model.teacher.fields, len(start.z) // LANES
+        distinct, self._stand_ins = np.unique(model.symmetry.twins, return_inverse=True)
+        units, layer = len(distinct), layer_of(model, distinct)
         self.layout = layout = Layout(teachers, units, sums)
-        self.overlaps = overlaps = _first_overlaps(network, layout, probes)
-        size, fields = layout.size, np.vstack([start.y, start.x])
+        self.overlaps = overlaps = _first_overlaps(model, levels, distinct, layout, probes)
+        size, fields = layout.size, np.vstack([start.y, start.x[distinct]])
         unit = np.sqrt(np.diag(overlaps.gram.sum(axis=0))[:size])
         self._mass = start.mass * np.repeat(presentations.weight / LANES, LANES)
         blocks = examples.blocks_of(
@@ -144,23 +151,25 @@ class Process:
         )
         noise = noise_for(units, stratified, count // presentations.copies, rng)
         scaled = Scaled(*weights.no_move(layout), np.ones(size), np.zeros(size), overlaps.unit_of, unit)
-        lengths = np.einsum("laa,l->a", overlaps.gram[:, :size, :size], 1 / overlaps.eigenvalue)
+        lengths = np.diag(student.Delta0) + model.inputs.teacher_norm * np.square(student.R0).sum(axis=1)
         self._state = _State(
             layout,
             overlaps,
             blocks,
-            kicks.nothing_pending(units, count),
+            kicks.nothing_pending(len(layer.forces), count),
             scaled,
             noise,
-            first_controls(start.bias, lengths[teachers : teachers + units]),
-            network,
+            first_controls(student.start.b[distinct], lengths[distinct]),
+            layer,
+            orbits_of(model, distinct, size),
+            problem,
         )
         (early, late), (chance, late_chance) = np.zeros((2, count), np.int64), np.zeros((2, count))
         self._room = _Room(
             zero_rows(units, TILE),
-            kicks.no_kicks(units),
+            kicks.no_kicks(len(layer.forces)),
             Counts(early, late, chance, late_chance),
-            weights.no_moments(layout),
+            no_moments(units, size),
             weights.workspace(layout),
             weights.no_move(layout),
             np.ones(size),
@@ -179,11 +188,14 @@ class Process:
             np.empty((*shape, shape[1])),
             np.empty((*shape, self.layout.teachers)),
             np.empty(shape),
+            np.empty(shape),
             np.empty((shape[0], 2)),
         )
         stretch, before = self._presentations.during(epochs), self._carried.step
         self._carried = _integrate(self._state, self._room, steps, stretch, self._carried, trace)
-        return Trace(*(values[: self._carried.step - before] for values in trace))
+        Q, R, a, bias, errors = (values[: self._carried.step - before] for values in trace)
+        units = self._stand_ins
+        return Trace(Q[:, units[:, None], units], R[:, units], a[:, units], bias[:, units], errors)
 
     def fields(self) -> Array:
         """[unit, example], at the latest time."""
@@ -191,30 +203,36 @@ class Process:
         _catch_up(self.layout, state.blocks, state.scaled, self._room.change)
         state.scaled.keep[:], state.scaled.take[:] = 1.0, 0.0  # which leaves no move for the next pass
         rows = examples.stored_fields(self.layout, state.blocks)
-        return np.asarray(
-            rows * state.scaled.unit[teachers : teachers + units, None] + state.controls.bias[:, None]
-        )
+        fields = rows * state.scaled.unit[teachers : teachers + units, None] + state.controls.bias[:, None]
+        return np.asarray(fields[self._stand_ins])
 
     def state(self, t: float) -> State:
-        """Of the first unit, at the latest time."""
-        teachers = self.layout.teachers
-        row = self.overlaps.gram[:, teachers].sum(axis=0)
-        R, Q = row[:teachers], row[teachers]
-        return State(t, R, float(np.maximum(Q - R @ R, 0)), float(self._state.controls.bias[0]))
+        """At the latest time."""
+        teachers, units = self.layout.teachers, self._stand_ins
+        rows = self.overlaps.gram[:, teachers + units].sum(axis=0)
+        R, Q = rows[:, :teachers], rows[:, teachers + units]
+        return State(t, R, remainder(Q, R), self._state.layer.a[units], self._state.controls.bias[units])
 
     def mass(self) -> Array:
         """The share of all examples that each one stands for."""
         return self._mass
 
 
-def _first_overlaps(network: Network, layout: Layout, probes: int) -> Overlaps:
+def remainder(Q: Array, R: Array) -> Array:
+    """Δ = Q − RRᵀ, whose diagonal rounding must not leave negative."""
+    Delta = Q - R @ R.swapaxes(-1, -2)
+    return np.where(np.eye(Q.shape[-1]), np.maximum(Delta, 0), Delta)
+
+
+def _first_overlaps(model: Model, levels: Array, distinct: Indices, layout: Layout, probes: int) -> Overlaps:
     """J starts as R₀B plus an isotropic part, and the sums are empty."""
-    (teachers, units, sums), (share, eigenvalue, teacher_share) = layout, network.levels.T.copy()
+    (teachers, units, sums), (share, eigenvalue, teacher_share) = layout, levels.T.copy()
+    eigenvalue, Delta0 = eigenvalue.clip(_LEAST_EIGENVALUE), model.student.Delta0[np.ix_(distinct, distinct)]
     width, own = layout.size + 2 * units, teachers + units
-    along = np.vstack([np.eye(teachers), network.R0])
+    along = np.vstack([np.eye(teachers), model.student.R0[distinct]])
     gram = np.zeros((len(share), width + probes, width))
     gram[:, :own, :own] = np.multiply.outer(teacher_share, along @ along.T)
-    gram[:, teachers:own, teachers:own] += np.multiply.outer(share * eigenvalue, network.Delta0)
+    gram[:, teachers:own, teachers:own] += np.multiply.outer(share * eigenvalue, Delta0)
     unit_of = np.r_[np.zeros(teachers, np.int64), np.tile(np.arange(units), 1 + 2 * sums)]
     return Overlaps(gram, np.zeros((units * (sums + 1),) * 2), share, eigenvalue, unit_of)
 
@@ -223,30 +241,36 @@ def _first_overlaps(network: Network, layout: Layout, probes: int) -> Overlaps:
 def _integrate(
     state: _State, room: _Room, steps: Steps, stretch: Stretch, carried: _Carried, trace: Trace
 ) -> _Carried:
-    layout, overlaps, _, _, _, _, controls, network = state
-    moments = room.moments
+    overlaps, controls, problem, moments = state.overlaps, state.controls, state.problem, room.moments
     last_rate, rates, last_kick_unit, force_size, trend, number = carried
     for k in range(len(steps.rate)):
-        Q = _record(layout, overlaps.gram, controls.bias, k, trace)
+        Q = _record(state, k, trace)
         if not Q <= Q_CEILING or 0 < Q < Q_FLOOR:
             break
-        rates = begin(network.optimiser, controls, rates, steps.clock[k], steps.time[k], Q, trace.R[k, 0, 0])
+        rates = begin(problem.optimiser, controls, rates, steps.clock[k], steps.time[k], Q, trace.R[k, 0, 0])
         rate, redo_rate = steps.rate[k] * rates.own, last_rate * rates.redo
         usual = max(rate, redo_rate) * force_size
         kick_unit = max(usual, _LEAST_SHARE * last_kick_unit, _LEAST_UNIT)
-        averaged, error = list_counts(stretch, k, room.counts), network.error * steps.watched[k]
-        step = Step(network.force, error, rate, redo_rate, kick_unit, last_kick_unit, averaged, network.timed)
+        averaged, error = list_counts(stretch, k, room.counts), problem.error * steps.watched[k]
+        gain, stiff = 1.0, steps.damping.makeup.shape[2] > 0
+        for level in range(len(overlaps.share)):
+            inertia = steps.damping.inertia[k, level]
+            gain -= overlaps.share[level] * overlaps.eigenvalue[level] * inertia / (1 + inertia)
+        step = Step(error, rate, redo_rate, kick_unit, last_kick_unit, averaged, problem.timed, gain, stiff)
         _scale_kicks(state, room, steps, k, kick_unit, np.exp(trend))
         _visit_examples(state, room, step, number)
         trace.errors[k, 0], trace.errors[k, 1] = moments.errors[0], moments.errors[1]
-        if usual > 0 and moments.square[0, 0] > 0:
-            change = np.sqrt(moments.square[0, 0]) * kick_unit / usual
+        square = 0.0
+        for i in range(len(moments.square)):
+            square = max(square, moments.square[i, i])
+        if usual > 0 and square > 0:
+            change = np.sqrt(square) * kick_unit / usual
             force_size *= max(change, _FASTEST_FALL)
             trend += _TREND_RATE * (min(max(np.log(change), -1.0), 1.0) * (number > 0) - trend)
         else:
             trend = 0.0
         _unscale_moments(state, room, kick_unit)
-        _move_weights(state, room, rates)
+        _move_weights(state, room, rates, steps.damping, k)
         last_rate, last_kick_unit, number = steps.rate[k], kick_unit, number + 1
     return _Carried(last_rate, rates, last_kick_unit, force_size, trend, number)
 
@@ -254,13 +278,13 @@ def _integrate(
 @inlined
 def _visit_examples(state: _State, room: _Room, step: Step, number: int) -> None:
     """Move the fields, kick them, and take their moments, in one pass."""
-    layout, _, blocks, pending, scaled, noise, controls, _ = state
+    layout, _, blocks, pending, scaled, noise, controls, layer, _, _ = state
     counts, found, moments = room.counts, room.kicks, room.moments
     shift_lattices(noise, number)
     for tile in range(0, len(blocks.z), TILE):
         examples.move_fields(layout, blocks, tile, scaled, room.change)
         counted = kicks.present(
-            layout, blocks, pending, tile, scaled.unit, step, controls, counts, found, moments.errors
+            layout, blocks, pending, tile, scaled.unit, step, controls, layer, counts, found, moments
         )
         kicks.tally(blocks, pending, tile, counted, step, controls.decay, counts, found, moments)
         examples.sum_kicks(layout, blocks, tile, scaled, found.total)
@@ -268,18 +292,27 @@ def _visit_examples(state: _State, room: _Room, step: Step, number: int) -> None
 
 
 @subroutine
-def _move_weights(state: _State, room: _Room, rates: Rates) -> None:
+def _move_weights(state: _State, room: _Room, rates: Rates, damping: Damping, k: int) -> None:
     """Take the step that the moments call for, and prepare the fields' move."""
-    layout, overlaps, blocks, _, _, _, controls, network = state
-    alpha, optimiser, decay = network.alpha, network.optimiser, controls.decay
+    layout, overlaps, _, _, _, noise, controls, layer, orbits, problem = state
+    alpha, optimiser, decay, moments, work = (
+        problem.alpha,
+        problem.optimiser,
+        controls.decay,
+        room.moments,
+        room.work,
+    )
+    symmetrise(orbits, moments.symmetric)
+    move_heads(layer, alpha, moments.mean)
     for i in range(layout.units):
-        move_threshold(optimiser, controls, i, alpha * room.moments.mean[i])
+        move_threshold(optimiser, controls, i, alpha * moments.mean[i])
         room.heats[i] = heat(optimiser, rates, decay[i])
-    weights.add_kicks(layout, overlaps, alpha, network.least_new, room.moments, room.work)
+    weights.add_kicks(layout, overlaps, alpha, problem.least_new, moments, work)
+    weights.add_changes(layout, overlaps, alpha, room.heats, damping, k, moments, work)
     if optimiser.spherical:
-        weights.hold_lengths(layout, overlaps, controls, room.heats)
-    weights.advance(layout, overlaps, alpha, decay, room.heats, room.keep, room.take, room.work, room.move)
-    weights.decorrelate(layout, alpha, network.clusters, blocks.z.size, room.moments, room.work, room.move)
+        weights.hold_lengths(layout, overlaps, controls, damping.inertia[k])
+    weights.advance(layout, overlaps, alpha, decay, damping.inertia[k], room.keep, room.take, work, room.move)
+    weights.decorrelate(layout, alpha, problem.clusters, LANES * noise.originals, moments, work, room.move)
     _scale_move(state, room)
 
 
@@ -290,9 +323,9 @@ def _catch_up(layout: Layout, blocks: Blocks, scaled: Scaled, change: Rows) -> N
 
 
 @subroutine
-def _record(layout: Layout, gram: Array, bias: Array, k: int, trace: Trace) -> float:
-    """Put Q, R and b in the trace, and return the trace of Q."""
-    total = 0.0
+def _record(state: _State, k: int, trace: Trace) -> float:
+    """Put Q, R, a and b in the trace. Returns the trace of Q, or inf if an output weight is out of range."""
+    layout, gram, a, total = state.layout, state.overlaps.gram, state.layer.a, 0.0
     for i in range(layout.units):
         for j in range(layout.teachers + layout.units):
             overlap = 0.0
@@ -302,7 +335,8 @@ def _record(layout: Layout, gram: Array, bias: Array, k: int, trace: Trace) -> f
                 trace.R[k, i, j] = overlap
             else:
                 trace.Q[k, i, j - layout.teachers] = overlap
-        total, trace.bias[k, i] = total + trace.Q[k, i, i], bias[i]
+        trace.a[k, i], trace.bias[k, i] = a[i], state.controls.bias[i]
+        total += trace.Q[k, i, i] if a[i] * a[i] <= Q_CEILING else np.inf
     return total
 
 
@@ -319,12 +353,12 @@ def _scale_kicks(state: _State, room: _Room, steps: Steps, k: int, kick_unit: fl
             unit = _kick_sum_unit(state, room, row, kick_unit)
             scaled.keep[row] = room.keep[row] * scaled.unit[row] / unit
             scaled.take[row] = room.take[row] * kick_unit / unit
-    clear(moments.cross)
-    clear(moments.square)
+    for index in range(len(moments.symmetric)):
+        moments.symmetric[index] = 0.0
     clear(moments.normal_cross)
     moments.errors[0] = moments.errors[1] = 0.0
     for i in range(units):
-        moments.mean[i] = moments.normal_square[i] = moments.unforeseen[i] = 0.0
+        moments.normal_square[i] = 0.0
 
 
 @subroutine
@@ -343,7 +377,9 @@ def _unscale_moments(state: _State, room: _Room, kick_unit: float) -> None:
             moments.cross[i, row] *= kick_unit * unit[row]
         for j in range(i + 1):
             moments.square[i, j] *= kick_unit * kick_unit
+            moments.single[i, j] *= kick_unit * kick_unit
         moments.mean[i] *= kick_unit
+        moments.mean[len(moments.square) + i] *= kick_unit
         moments.unforeseen[i] *= kick_unit * kick_unit
         if kick_unit > _LEAST_UNIT:  # or else η has been 0, and a J = 0 must stay there
             moments.square[i, i] = max(moments.square[i, i], _LEAST_SHARE * kick_unit * kick_unit)

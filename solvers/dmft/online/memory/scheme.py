@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, Progress, UnitModel
+from dynrep.theory import LANES, Array, Model, Progress, random_net, uniforms
 
 from ... import scheme
 from ...sampling.population import Examples, Population, resampled
-from ...sampling.sobol import random_net, uniforms
 from ...scheme import CALL, FEWEST, RULE, SCALAR, Cost, Job, Path, Run, Sample, Seed, Variation
+from ...sensitivity import forces
 from ..arrivals import EXTRA_SHARE, Timing
 from ..optimiser import optimiser_of
 from ..steps import REDONE_WEIGHT, rates_and_clocks, step_order
+from ..stiffness import Curvature, damping_of, no_damping
 from .presentations import Presentations
-from .process import Network, Process, Start, Steps
+from .process import Problem, Process, Start, Steps, remainder
 
 _RATIO, _MOST_RATES = 2.5, 8
 """Between the rates at which neighbouring sums forget, at a detail of 1. The ratio widens where more rates
@@ -39,12 +40,15 @@ _SETUP = 50  # evaluations of the rule that cost as much as drawing an example
 _STRETCH = 1 << 22  # examples × steps, between reports of progress
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Memory:
-    model: UnitModel
+    model: Model
     population: Population
+    levels: Array
     long_waits: int = 0
     """For how many of its presentations an example's long waits are oversampled."""
+    curvature: Curvature | None = None
+    """What the pilot found, if there is a spectrum."""
 
     @property
     def order(self) -> float:
@@ -55,22 +59,27 @@ class Memory:
         return [Variation(_sparser, "detail", order=2.0, gain=0.0, doubt=1 / 1.6)]
 
     def cost(self, job: Job) -> Cost:
-        """A step makes three passes over an example's rows, and factorises their overlaps."""
-        steps, (means, phases) = len(job.times), self._counts(job)
-        rows = 1 + self.model.teacher.fields + 2 * (means + len(self._keeps) * phases)
+        """A step makes three passes over an example's rows for each unit, and factorises their overlaps."""
+        steps, (means, phases), student = len(job.times), self._counts(job), self.model.student
+        units, copies = student.units, self.population.copies
+        rows = self.model.teacher.fields + units * (1 + 2 * (means + len(self._keeps) * phases))
         blocks = 1 + EXTRA_SHARE * self.long_waits
         calls = (np.diff(job.epochs) <= self._averaged).sum() + 1.5 * job.epochs[-1] + len(job.watched)
-        fixed = steps * SCALAR * rows**2 * (rows / 4 + 30) + 200 * CALL
+        fixed = steps * SCALAR * rows**2 * (rows / 4 + 24 + 6 * units * len(self.levels)) + 200 * CALL
+        per_step = (1 + 3 * units) * rows + 2 * SCALAR * units
         # A step in which a cycle presents no block leaves the same gap in every epoch.
         cycle = steps / job.epochs[-1] if self.model.update.order == "cyclic" and job.epochs[-1] > 1 else 0
         return Cost(
             fixed,
-            blocks * ((4 * rows + 2 * SCALAR) * steps + RULE * (calls + _SETUP)),
+            blocks
+            * (per_step * steps + RULE * (1 + 2 * units * bool(student.activation)) * (calls + _SETUP)),
             100 * steps * rows,
-            blocks * (4 * rows + 150),
+            blocks * (4 * rows + 150 * units),
             samples=1 << 16,
             variance=4.0,  # measured, with the share of the tolerance that its copies take
-            fewest=max(2 * FEWEST, LANES * cycle, _EXAMPLES_PER_SLOPE * rows * phases),
+            fewest=max(
+                2 * FEWEST, LANES * cycle * copies, _EXAMPLES_PER_SLOPE * rows * max(phases, copies / 2)
+            ),
             shares_noise=False,
         )
 
@@ -86,27 +95,27 @@ class Memory:
         model, student, population = self.model, self.model.student, self.population
         sampling, ordering, noise = scheme.streams(seed, 3)
         timing = Timing(model.update.order, self.long_waits)
-        presentations = Presentations(timing, samples // LANES, population.copies, self._averaged, ordering)
+        blocks = population.originals(samples) // LANES
+        presentations = Presentations(timing, blocks, population.copies, self._averaged, ordering)
         count = len(presentations.weight) * LANES // population.copies
         points = random_net(1 << (count - 1).bit_length(), population.dimensions, sampling).points()
         examples = population.draw(uniforms(np.ascontiguousarray(points[:, :count])))
         x = examples.fields(population.start)
-        force = float(np.abs(population.start.rule(model)(x, examples.z)).max()) or student.q0**0.5
-        network = Network(
-            model.rule.vector_address,
+        force = float(np.abs(forces(model, population.start, x, examples.z)).max()) or student.Q0.max() ** 0.5
+        problem = Problem(
             model.metric.vector_address,
-            student.R0,
-            student.Delta0,
-            np.array(model.inputs.levels),
             model.alpha,
             optimiser_of(model, population),
             model.teacher.mean,
             model.uses_time,
             _LEAST_NEW[model.update.order] / detail**2.5,
         )
-        bias = np.array([student.b0])
-        start = Start(population.signal(examples), examples.z, x[None] - bias, bias, examples.mass, force)
-        return Process(network, start, presentations, sums, noise, stratified, probes), examples
+        start = Start(
+            population.signal(examples), examples.z, x - student.start.b[:, None], examples.mass, force
+        )
+        return Process(
+            model, self.levels, problem, start, presentations, sums, noise, stratified, probes
+        ), examples
 
     def run(self, job: Job, seed: Seed, report: Progress) -> Run:
         (means, phases), epochs = self._counts(job), np.append(job.epochs, job.epochs[-1])
@@ -116,7 +125,11 @@ class Memory:
         )
         watched = np.isin(np.arange(len(job.times)), job.watched)
         sums = running_sums(epochs, means, _ratio(job), phases, self._keeps)
-        steps = Steps(job.times, *rates_and_clocks(self.model, job.times, job.epochs), *sums, watched)
+        rates, clocks = rates_and_clocks(self.model, job.times, job.epochs)
+        damping = no_damping(len(rates), len(self.levels))
+        if self.curvature:
+            damping = damping_of(self.model, self.curvature, self.levels, job.times, clocks, np.diff(epochs))
+        steps = Steps(job.times, rates, clocks, *sums, watched, damping)
         traces, sample, probes, done = [], [], _Probes(process, job), 0
         for stop in _pauses(job):
             traces.append(process.advance(steps.part(slice(done, stop)), epochs[done : stop + 1]))
@@ -127,14 +140,14 @@ class Memory:
             if job.kept and watched[done]:
                 sample.append(_equally_likely(self.model, process, examples, job.kept, seed))
             report(done / len(watched))
-        Q, R, b, errors = (np.concatenate(parts)[watched[:done]] for parts in zip(*traces, strict=True))
-        Q, R, Et = Q[:, 0, 0], R[:, 0], errors @ [1 - REDONE_WEIGHT, REDONE_WEIGHT]
-        run = Run(Path(R, np.maximum(Q - (R**2).sum(axis=1), 0), b[:, 0], Et), sample=sample or None)
+        Q, R, a, b, errors = (np.concatenate(parts)[watched[:done]] for parts in zip(*traces, strict=True))
+        Et = errors @ [1 - REDONE_WEIGHT, REDONE_WEIGHT]
+        run = Run(Path(R, remainder(Q, R), a, b, Et), sample=sample or None)
         if job.two_time:
             run = run._replace(C=probes.C[: len(Q), : len(Q)], K=probes.K[: len(Q), : len(Q)])
         if done < len(watched):
             run = run._replace(
-                stop=scheme.out_of_range(process.state(job.times[done]).Q), stop_time=job.times[done]
+                stop=scheme.out_of_range(process.state(job.times[done]).square), stop_time=job.times[done]
             )
         return run
 
@@ -187,11 +200,10 @@ def _pauses(job: Job) -> list[int]:
     return sorted({*regular, *reading, len(job.times)})
 
 
-def _equally_likely(model: UnitModel, process: Process, examples: Examples, count: int, seed: Seed) -> Sample:
+def _equally_likely(model: Model, process: Process, examples: Examples, count: int, seed: Seed) -> Sample:
     chosen = resampled(process.mass(), count, np.random.default_rng(seed))
-    return Sample(
-        process.fields()[0, chosen], model.teacher.output(examples.y[:, chosen]), examples.z[chosen]
-    )
+    output = model.student.output(process.fields()[:, chosen], process.state(0.0).a)
+    return Sample(output, model.teacher.output(examples.y[:, chosen]), examples.z[chosen])
 
 
 class _Probes:

@@ -6,7 +6,7 @@ With w = √λ J and A the matrix of the inputs' signs, learning multiplies only
 
 The memory holds some weight vectors W with their fields X = AW, and some running sums F of the kicks f with
 their images U = AᵀF/N. Given those, A is still Gaussian, so u and the change of x are each a regression on
-what is held, plus a new normal.
+what is held, plus a new normal. With a spectrum, Δw is damped as in `stiffness`.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,8 @@ import numpy as np
 from dynrep.theory import Array, Indices, subroutine
 
 from ..optimiser import STRONGEST_DECAY, Controls
+from ..stiffness import Damping
+from .moments import Moments
 
 _ROUNDING = 1e-9
 """Each step counts this share of a sum's variance as new, independent noise, which stands for the rounding of
@@ -52,18 +54,6 @@ class Overlaps(NamedTuple):
     """[vector]: the student's unit that it belongs to."""
 
 
-class Moments(NamedTuple):
-    """Means over the examples."""
-
-    cross: Array  # [unit, row]: of f × row, before the rows take in f
-    mean: Array  # [unit]: of f
-    square: Array  # [unit, unit]: of f fᵀ
-    unforeseen: Array  # [unit]: the variance of f that is due to the chance of presentation, if averaged
-    normal_cross: Array  # [unit, row]: of the next move's normal × row
-    normal_square: Array  # [unit]
-    errors: Array  # [2]: before and after the provisional kicks are redone
-
-
 class Move(NamedTuple):
     """How to change each example's fields: Δx = slopes·rows + noise·normals."""
 
@@ -77,36 +67,26 @@ class Workspace(NamedTuple):
     kicks_factor: Array  # Cholesky factor of E[FFᵀ]
     combination: Array  # [unit, vector]
     fresh: Array  # [unit, unit]
-    pull: Array  # [unit, vector]: overlaps with λu
+    factor: Array  # [unit, unit]
 
 
 def no_move(layout: Layout) -> Move:
     return Move(np.zeros((layout.units, layout.size)), np.zeros((layout.units, layout.units)))
 
 
-def no_moments(layout: Layout) -> Moments:
-    units = layout.units
-    (cross, normal_cross), (mean, unforeseen, normal_square) = (
-        np.zeros((2, units, layout.size)),
-        np.zeros((3, units)),
-    )
-    return Moments(
-        cross, mean, np.zeros((units, units)), unforeseen, normal_cross, normal_square, np.zeros(2)
-    )
-
-
 def workspace(layout: Layout) -> Workspace:
     units, size = layout.units, layout.size + 2 * layout.units
     total, fields_factor, kicks_factor = np.zeros((3, size, size))
-    combination, pull = np.zeros((2, units, size))
-    return Workspace(total, fields_factor, kicks_factor, combination, np.zeros((units, units)), pull)
+    return Workspace(
+        total, fields_factor, kicks_factor, np.zeros((units, size)), *np.zeros((2, units, units))
+    )
 
 
 @subroutine
 def add_kicks(
     layout: Layout, overlaps: Overlaps, alpha: float, least_new: float, moments: Moments, work: Workspace
 ) -> None:
-    """Append f and its image u. `least_new` is as in `Network`."""
+    """Append f and its image u. `least_new` is as in `Problem`."""
     cross, square = moments.cross, moments.square
     units, count = layout.units, layout.sums * layout.units
     held = len(overlaps.unit_of) - count
@@ -134,23 +114,58 @@ def add_kicks(
         for j in range(i + 1):
             fresh[i, j] = square[i, j] - _product(combination, i, cross, j, held, held + count)
         fresh[i, i] = max(fresh[i, i], least_new * square[i, i])
-    _make_positive(fresh, work.pull)
+    _make_positive(fresh, work.factor)
     _append(overlaps.kicks, count, combination, held, fresh, 1.0)
     for level in range(len(overlaps.share)):
         _append(overlaps.gram[level], held + count, combination, 0, fresh, alpha * overlaps.share[level])
 
 
 @subroutine
-def hold_lengths(layout: Layout, overlaps: Overlaps, controls: Controls, heats: Array) -> None:
-    """Choose each decay so that decay × J + u has the length that J started with."""
-    gram, size = overlaps.gram, len(overlaps.unit_of)
+def add_changes(
+    layout: Layout,
+    overlaps: Overlaps,
+    alpha: float,
+    heats: Array,
+    damping: Damping,
+    k: int,
+    moments: Moments,
+    work: Workspace,
+) -> None:
+    """Append Δw for step k, as yet without the decay. Isotropic noise adds its `heats` to each J·J."""
+    units, size, fresh, combination = layout.units, len(overlaps.unit_of), work.fresh, work.combination
+    makeup, last = damping.makeup, layout.teachers + 2 * units  # the second sum keeps only the last Δw
+    clear(combination)
+    for level in range(len(overlaps.share)):
+        eigenvalue, mobility = overlaps.eigenvalue[level], 1 / (1 + damping.inertia[k, level])
+        white = alpha * eigenvalue * damping.white[k, level]
+        for i in range(units):
+            combination[i, size + i] = mobility * eigenvalue
+            combination[i, last + i] = mobility * damping.carry[k, level]
+            for j in range(i + 1):
+                fresh[i, j] = heats[i] * (i == j)
+                for a in range(makeup.shape[2]):
+                    for b in range(units):
+                        noise = white * moments.single[max(a, b), min(a, b)] + heats[a] * (a == b)
+                        fresh[i, j] += makeup[k, level, i, a] * noise * makeup[k, level, j, b]
+        scale = overlaps.share[level] * eigenvalue * mobility * mobility
+        _append(overlaps.gram[level], size + units, combination, 0, fresh, scale)
+
+
+@subroutine
+def hold_lengths(layout: Layout, overlaps: Overlaps, controls: Controls, inertia: Array) -> None:
+    """Choose each decay so that the step leaves J·J as it was."""
+    gram = overlaps.gram
     for i in range(layout.units):
-        own, square, cross, rest = layout.teachers + i, 0.0, 0.0, heats[i] - controls.lengths[i]
+        own, change = layout.teachers + i, len(overlaps.unit_of) + layout.units + i
+        square = cross = controls.lengths[i]
+        rest = 0.0
         for level in range(len(gram)):
-            square += gram[level, own, own] / overlaps.eigenvalue[level]
-            cross += gram[level, own, size + i]
-            rest += gram[level, size + i, size + i] * overlaps.eigenvalue[level]
-        root = (np.sqrt(max(cross * cross - square * rest, 0.0)) - cross) / square
+            mobility, weight = 1 / (1 + inertia[level]), 1 / overlaps.eigenvalue[level]
+            length, along = weight * gram[level, own, own], weight * gram[level, own, change]
+            square -= (1 - mobility * mobility) * length
+            cross += mobility * along - (1 - mobility) * length
+            rest += 2 * along + weight * gram[level, change, change]
+        root = 1 + (np.sqrt(max(cross * cross - square * rest, 0.0)) - cross) / square
         controls.decay[i] = max(root, np.exp(-STRONGEST_DECAY))
 
 
@@ -160,78 +175,58 @@ def advance(
     overlaps: Overlaps,
     alpha: float,
     decay: Array,
-    heats: Array,
+    inertia: Array,
     keep: Array,
     take: Array,
     work: Workspace,
     move: Move,
 ) -> None:
-    """Take the step, and find how it moves the fields. A vector becomes keep × itself + take × its change.
-
-    Each unit's J is multiplied by its `decay`, and gets isotropic noise that adds its `heats` to J·J.
-    """
-    gram, unit_of, combination = overlaps.gram, overlaps.unit_of, work.combination
-    size, count = len(unit_of), layout.sums * layout.units
-    held = size - count
+    """Take the step, and find how it moves the fields. A vector becomes keep × itself + take × its change."""
+    gram, unit_of, (teachers, units, sums) = overlaps.gram, overlaps.unit_of, layout
+    size, count = len(unit_of), sums * units
+    held, change = size - count, size + units
     _absorb(overlaps.kicks, 0, count, count, keep[held:], take[held:], unit_of[held:])
     for level in range(len(gram)):
         _absorb(gram[level], held, size, size, keep, take, unit_of)
-    for b in range(count):
-        for level in range(len(gram)):
+        for b in range(count):
             gram[level, held + b, held + b] += (
                 _ROUNDING * alpha * overlaps.share[level] * overlaps.kicks[b, b]
             )
+        # The decay that all levels share is left out of the regression, since it scales the fields exactly.
+        for i in range(units):
+            _add(
+                gram[level], change + i, teachers + i, (1 - decay[i]) * inertia[level] / (1 + inertia[level])
+            )
+    for b in range(count):
         overlaps.kicks[b, b] *= 1 + _ROUNDING
     _factorise(overlaps.kicks, count, work.kicks_factor)
-    _regress(layout, overlaps, alpha, heats, work, move)
-    clear(work.fresh)
+    _regress(layout, overlaps, alpha, work, move)
     for level in range(len(gram)):
-        clear(combination)
-        for i in range(layout.units):
-            combination[i, layout.teachers + i], work.fresh[i, i] = decay[i] - 1, heats[i]
-            combination[i, size + i] = overlaps.eigenvalue[level]
-        _append(
-            gram[level],
-            size + layout.units,
-            combination,
-            0,
-            work.fresh,
-            overlaps.share[level] * overlaps.eigenvalue[level],
-        )
-        _absorb(gram[level], layout.teachers, held, size + layout.units, keep, take, unit_of)
-        for a in range(layout.teachers + layout.units, held):
+        for i in range(units):
+            _add(gram[level], change + i, teachers + i, decay[i] - 1)
+        _absorb(gram[level], teachers, held, change, keep, take, unit_of)
+        for a in range(teachers + units, held):
             gram[level, a, a] *= 1 + _ROUNDING
-    for i in range(layout.units):
-        move.slopes[i, layout.teachers + i] += decay[i] - 1
+    for i in range(units):
+        move.slopes[i, teachers + i] += decay[i] - 1
 
 
 @subroutine
-def _regress(
-    layout: Layout, overlaps: Overlaps, alpha: float, heats: Array, work: Workspace, move: Move
-) -> None:
-    """A(λu + noise), as slopes on the rows X and F and the root of the covariance that is left."""
-    gram, total, pull, slopes, fresh = overlaps.gram, work.total, work.pull, move.slopes, work.fresh
+def _regress(layout: Layout, overlaps: Overlaps, alpha: float, work: Workspace, move: Move) -> None:
+    """AΔw, as slopes on the rows X and F and the root of the covariance that is left."""
+    total, slopes, fresh = work.total, move.slopes, work.fresh
     size, count = len(overlaps.unit_of), layout.sums * layout.units
-    held = size - count
-    _sum_levels(gram, total)
-    clear(pull)
-    clear(fresh)
+    held, change = size - count, size + layout.units
+    _sum_levels(overlaps.gram, total)
     for i in range(layout.units):
-        fresh[i, i] = heats[i]
-        for level in range(len(gram)):
-            eigenvalue = overlaps.eigenvalue[level]
-            for a in range(size):
-                pull[i, a] += eigenvalue * gram[level, size + i, a]
-            for j in range(i + 1):
-                fresh[i, j] += eigenvalue * eigenvalue * gram[level, size + i, size + j]
         for a in range(held):
-            slopes[i, a] = pull[i, a]
+            slopes[i, a] = total[change + i, a]
         _solve(work.fields_factor, held, slopes, i, 0)
         for b in range(held, size):
-            slopes[i, b] = (pull[i, b] - _product(total, b, slopes, i, 0, held)) / alpha
+            slopes[i, b] = (total[change + i, b] - _product(total, b, slopes, i, 0, held)) / alpha
         _solve(work.kicks_factor, count, slopes, i, held)
         for j in range(i + 1):
-            fresh[i, j] -= _product(slopes, i, pull, j, 0, held)
+            fresh[i, j] = total[change + i, change + j] - _product(slopes, i, total, change + j, 0, held)
     _factorise(fresh, layout.units, move.noise)
 
 
@@ -306,6 +301,15 @@ def _append(gram: Array, first: int, combination: Array, offset: int, fresh: Arr
             for b in range(first):
                 overlap += gram[first + j, b] * combination[i, offset + b]
             gram[first + i, first + j] = gram[first + j, first + i] = overlap
+
+
+@subroutine
+def _add(gram: Array, target: int, source: int, factor: float) -> None:
+    """Add a multiple of one vector to another."""
+    for b in range(gram.shape[1] if factor else 0):
+        gram[target, b] += factor * gram[source, b]
+    for b in range(len(gram) if factor else 0):
+        gram[b, target] += factor * gram[b, source]
 
 
 @subroutine

@@ -1,0 +1,61 @@
+"""Images of each example under the teacher's symmetries, for learning that passes near a symmetric state.
+
+Such a state is often a saddle. Sampling noise would push the run off it early, as a finite N does. With the
+images in the sample, the noise in the symmetry's breaking is as small as the breaking itself.
+"""
+
+import numpy as np
+
+from dynrep.theory import Array, Model
+
+Image = tuple[Array, int]
+"""The matrix that acts on y, and the factor on z. An image is as likely as its original."""
+
+_SMALL_COSINE = 0.05
+"""A start further than this from a symmetric one is far outside the noise in R, which is under 0.005."""
+
+_MOST_IMAGES = 16
+
+
+def images_of(model: Model) -> list[Image]:
+    """The first is the example itself."""
+    same = np.eye(model.teacher.fields)
+    if model.student.activation is not None:
+        return [(matrix, 1) for matrix in _group(model)]
+    student = model.student
+    small = np.square(student.R0).sum() <= _SMALL_COSINE**2 * student.Q0[0, 0]
+    if model.symmetric_in_R and small and not model.stays_orthogonal:
+        if model.teacher.even:
+            return [(same, 1), (-same, 1)]
+        if model.teacher.odd and student.has_symmetry(1, -1):
+            return [(same, 1), (-same, -1)]
+    return [(same, 1)]
+
+
+def _group(model: Model) -> list[Array]:
+    """A few symmetries that keep z, and that leave as few directions of y unchanged as they can."""
+    same = np.eye(model.teacher.fields)
+    flips = 1 - 2 * same
+    pairs = flips * np.roll(flips, 1, axis=0)
+    group = [same]
+    for matrix in -same, *map(np.diag, (*flips, *pairs)), np.roll(same, 1, axis=0):
+        larger = _closure(group, matrix)
+        narrower = np.trace(np.mean(larger, axis=0)) < np.trace(np.mean(group, axis=0)) - 0.5
+        if (
+            narrower
+            and len(larger) <= _MOST_IMAGES
+            and model.teacher.has_symmetry(matrix, 1, model.sign_only)
+        ):
+            group = larger
+    return group
+
+
+def _closure(group: list[Array], matrix: Array) -> list[Array]:
+    """All their products, or else more than may be used."""
+    found, known = list(group), {(each + 0.0).tobytes() for each in group}
+    for element in found:
+        for product in (element @ factor + 0.0 for factor in (*group, matrix)):
+            if product.tobytes() not in known and len(found) <= _MOST_IMAGES:
+                known.add(product.tobytes())
+                found.append(product)
+    return found
