@@ -14,9 +14,10 @@ from .theory import (
     InputError,
     NotCovered,
     Scenario,
+    Tuning,
     derive,
 )
-from .tuning import Tuning, tune
+from .tuning import tune
 from .validation import figure, validate
 
 __version__: str

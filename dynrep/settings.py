@@ -25,10 +25,11 @@ from dynrep.theory import (
     count,
     flat_settings,
     number,
+    parse_number,
 )
 
 from .engines import ENGINE_NAMES
-from .lists import split, without_ranges
+from .lists import is_range, split, without_ranges
 
 T_MAX = 10.0
 LOSS_PREFIX = "loss: "
@@ -61,6 +62,15 @@ ACCURACY = tuple(name for name in REQUEST_SETTINGS if name != "threads")
 def request_from(settings: Mapping[str, Any]) -> Request:
     """The request that the time and accuracy settings among `settings` describe. None is the default."""
     return Request(_output_times(_given(settings, TIME_SETTINGS)), **_given(settings, REQUEST_SETTINGS))
+
+
+def tuning_request(settings: Mapping[str, Any]) -> Request:
+    """The same for a tuning, whose one time is `t_max`. That may be inf."""
+    for name in _given(settings, ("times", "points")):
+        raise InputError(f"{name}: a tuning chooses its own times; give t_max, which may be inf")
+    t_max = _given(settings, ["t_max"]).get("t_max", T_MAX)
+    endless = parse_number("t_max", t_max) == math.inf
+    return request_from({**settings, "t_max": None, "times": "inf"} if endless else {**settings, "points": 1})
 
 
 def _given(settings: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
@@ -97,6 +107,17 @@ def expanded(name: str, values: list[Any]) -> list[Any]:
     return without_ranges(shown, values, is_whole(name)) if takes_numbers(name) else values
 
 
+def possible_vectors(axes: Mapping[str, Sequence[Any]], scenarios: Sequence[Scenario]) -> dict[str, str]:
+    """The lists that may have been meant as one vector, each as the text that would say so."""
+    several = any(scenario.units * scenario.fields > 1 for scenario in scenarios)
+    return {
+        name: f"[{','.join(map(str, values))}]"
+        for name, values in axes.items()
+        if name == "positive" or (several and name in SETTINGS and SETTINGS[name].kind.entries)
+        if len(values) > 1 and not any("[" in str(value) or is_range(value) for value in values)
+    }
+
+
 def with_one_rule_axis(settings: dict[str, Any]) -> dict[str, Any]:
     """Rules and losses are alternatives, so if both are given, they make one list under `rule`."""
     if settings.get("rule") is None or settings.get("loss") is None:
@@ -106,11 +127,11 @@ def with_one_rule_axis(settings: dict[str, Any]) -> dict[str, Any]:
     return others | {"rule": [*rules, *(f"{LOSS_PREFIX}{loss}" for loss in losses)]}
 
 
-def combinations(axes: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+def combinations(axes: Mapping[str, Sequence[Any]], most: int = MOST_COMBINATIONS) -> list[dict[str, Any]]:
     """Every choice of one value per axis, the last axis changing fastest."""
     size = math.prod(map(len, axes.values()))
-    if size > MOST_COMBINATIONS:
-        raise InputError(f"the lists make {size:,} combinations; the limit is {MOST_COMBINATIONS:,}")
+    if size > most:
+        raise InputError(f"the lists make {size:,} combinations; the limit is {most:,}")
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 

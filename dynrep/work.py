@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +11,13 @@ from dynrep.theory import LET_PREFIX, SCENARIO_SETTINGS, InputError, Request, Sc
 
 from .lists import constant_lists, split
 from .settings import (
+    MOST_COMBINATIONS,
     SETTINGS,
     combinations,
     expanded,
     is_whole,
     option_at_fault,
+    possible_vectors,
     request_from,
     scenario_from,
     takes_numbers,
@@ -34,7 +36,12 @@ class Work:
     """How options were read, where another reading is likely."""
 
 
-def read_work(typed: Mapping[str, Any], default_method: str = "auto") -> Work:
+def read_work(
+    typed: Mapping[str, Any],
+    default_method: str = "auto",
+    read_request: Callable[[Mapping[str, Any]], Request] = request_from,
+    most: int = MOST_COMBINATIONS,
+) -> Work:
     """Check the shared options among `typed`, and expand their lists and ranges. `let` is a list of texts."""
     given = {name: typed[name] for name in SETTINGS if typed.get(name) is not None}
     given |= constant_lists(given.pop("let", ()))
@@ -45,10 +52,14 @@ def read_work(typed: Mapping[str, Any], default_method: str = "auto") -> Work:
     }
     with minding_commas(given):
         axes = with_one_rule_axis({name: expanded(name, values) for name, values in lists.items()})
-        scenarios = [scenario_from(point, axes.get("mode", ())) for point in combinations(axes)]
-        request = request_from(given)
+        scenarios = [scenario_from(point, axes.get("mode", ())) for point in combinations(axes, most)]
+        request = read_request(given)
     methods = split(given.get("method", default_method).lower())
     notes = [_decimal_note(name, given[name]) for name in lists if _may_be_decimal(name, given[name])]
+    notes += [
+        f'--{name} {given[name]} is read as {len(lists[name])} scenarios; for one, write --{name} "{vector}"'
+        for name, vector in possible_vectors(lists, scenarios).items()
+    ]
     return Work(list(dict.fromkeys(scenarios)), list(dict.fromkeys(methods)), request, notes)
 
 

@@ -55,12 +55,24 @@ from .numerics.lines import Panels
 from .numerics.quadrature import GOLDEN, INSET, gaussian_moments, hermite, normal_density, panels
 from .numerics.simd import Buffer, Simd, Value, aligned, routine
 from .numerics.sobol import BITS, Bits, Net, random_net, uniforms
-from .results.columns import LET_PREFIX, flat_settings
+from .results.columns import (
+    LET_PREFIX,
+    OBSERVABLES,
+    SIMULATION,
+    Row,
+    column_names,
+    flat_settings,
+    is_entry,
+    is_value,
+)
 from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged, scenario_columns
 from .results.derivation import Derivation, derive
 from .results.estimate import Estimate, TwoTime
 from .results.fields import Atom, Fields
+from .results.kinds import of_one_kind
 from .results.snapshot import Snapshot
+from .results.table import heading, to_html, to_table
+from .results.tuning import Bounds, Tuning, error_of_minimum, scale_of_minimum
 from .symbolic.equations.infinite import infinite_expressions
 from .symbolic.equations.macroscopic import hebbian_expressions
 
@@ -91,6 +103,7 @@ __all__ = [
     "Array",
     "Atom",
     "Bits",
+    "Bounds",
     "Buffer",
     "Clusters",
     "Committee",
@@ -127,6 +140,7 @@ __all__ = [
     "Probe",
     "Progress",
     "Request",
+    "Row",
     "Rows",
     "Rule",
     "Scenario",
@@ -141,6 +155,7 @@ __all__ = [
     "Symmetry",
     "Teacher",
     "Times",
+    "Tuning",
     "TwoTime",
     "TypedTeacher",
     "UnitModel",
@@ -152,17 +167,20 @@ __all__ = [
     "backward",
     "check_names",
     "check_schedule",
+    "column_names",
     "compile_model",
     "count",
     "derive",
     "dot",
     "empty_rows",
+    "error_of_minimum",
     "fast_kernel",
     "feedback_at",
     "filled",
     "flat_settings",
     "forward",
     "gaussian_moments",
+    "heading",
     "hebbian_expressions",
     "hebbian_solution",
     "hermite",
@@ -170,6 +188,8 @@ __all__ = [
     "in_parallel",
     "infinite_expressions",
     "inlined",
+    "is_entry",
+    "is_value",
     "kernel",
     "laws",
     "load",
@@ -177,6 +197,7 @@ __all__ = [
     "narrowed",
     "normal_density",
     "number",
+    "of_one_kind",
     "pair_averages",
     "panels",
     "parse_count",
@@ -190,10 +211,13 @@ __all__ = [
     "rule_at",
     "rule_over",
     "run_engine",
+    "scale_of_minimum",
     "scenario_columns",
     "store",
     "subroutine",
     "suggestion",
+    "to_html",
+    "to_table",
     "uniforms",
     "usable_cores",
     "widened",

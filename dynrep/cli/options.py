@@ -8,7 +8,7 @@ import click
 
 from dynrep.theory import Setting
 
-from ..settings import SETTINGS
+from ..settings import SETTINGS, TUNING_BOUNDS
 from ..work import Work, read_work
 from .process import tell
 
@@ -55,9 +55,24 @@ def settings(*names: str, **shown_defaults: Any) -> Decorator:
     return stacked(*(option(name, rows[name]) for name in names))
 
 
-def read_options(typed: Mapping[str, Any], default_method: str = "auto") -> Work:
-    """The work that the shared options among `typed` ask for. Any doubt about their reading is told."""
-    work = read_work(typed, default_method)
+def tuning_options(over: str | None) -> Decorator:
+    """--over, with this default, and --bounds."""
+    bounds = ",".join(f"{name}={low:g}:{high:g}" for name, (low, high) in TUNING_BOUNDS.items())
+    meaning = "The settings to tune: any of t, gamma, eta and the constants."
+    return stacked(
+        click.option("--over", default=over, show_default=True, metavar="LIST", help=meaning),
+        click.option(
+            "--bounds",
+            multiple=True,
+            metavar="NAME=LOW:HIGH",
+            help=f"[default: {bounds}; a constant's value times 0.1 to 10]",
+        ),
+    )
+
+
+def read_options(typed: Mapping[str, Any], *how: Any) -> Work:
+    """`read_work`, with its notes told."""
+    work = read_work(typed, *how)
     for note in work.notes:
         tell(f"Note: {note}")
     return work

@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from dynrep.theory import InputError, write_atomically
 
 from ..formats.results import to_text
 from .options import Decorator, stacked
+from .process import tell
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,6 +70,24 @@ result_options = stacked(
     output_options(),
     click.option("--plot", type=Destination(PLOT_SUFFIXES), help="Draw to a .png, .pdf or .svg file."),
 )
+view_options = stacked(
+    click.option("--show", metavar="LIST", help="What the plot shows: any of Eg, Et, Ev, Q, R, a and b."),
+    click.option(
+        "--log", metavar="x|y|xy|none", help="The plot's logarithmic axes.  [default: by the values]"
+    ),
+)
+
+
+def read_view(typed: Mapping[str, Any]) -> dict[str, str]:
+    """--show and --log, checked, as keywords for `plot`."""
+    view = {name: typed[name] for name in ("show", "log") if typed.get(name) is not None}
+    if view:
+        from ..plots import View
+
+        View.read(**view)
+        if not typed["plot"]:
+            tell(f"Note: --{min(view)} changes only a plot; add --plot FILE")
+    return view
 
 
 @dataclass(frozen=True)
@@ -76,6 +95,7 @@ class Output:
     format: str
     path: Path | None
     plot: Path | None
+    view: dict[str, str]
 
     @classmethod
     def read(cls, typed: dict[str, Any], formats: Sequence[str] = DATA_FORMATS) -> "Output":
@@ -84,7 +104,7 @@ class Output:
             raise InputError(f"-o and --plot both name {path}")
         implied = _FORMAT_OF_SUFFIX.get(path.suffix.lower()) if path else None
         default = implied if implied and implied in formats else formats[0]
-        return cls(typed["format"] or default, path, plot)
+        return cls(typed["format"] or default, path, plot, read_view(typed))
 
     def write(self, text: str) -> None:
         if self.path:

@@ -9,10 +9,9 @@ from typing import TypeVar
 import click
 
 from dynrep.solvers import AUTO, standard_name
-from dynrep.theory import ComputationError, Curve, NotCovered, Progress, Scenario, flat_settings
+from dynrep.theory import ComputationError, Curve, NotCovered, Progress, Scenario, flat_settings, heading
 
 from .. import engines
-from ..formats.terminal import heading
 from ..work import Work
 from .process import BAD_INPUT, FAILED, in_options, progress_bar, tell
 

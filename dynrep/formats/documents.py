@@ -1,24 +1,37 @@
 """Results as strict JSON documents, and back. docs/formats.md is the specification."""
 
+import dataclasses
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynrep.theory import OBSERVABLES, Array, Atom, Curve, Fields, InputError, Scenario, TwoTime
+from dynrep.theory import (
+    OBSERVABLES,
+    Array,
+    Atom,
+    Bounds,
+    Curve,
+    Fields,
+    InputError,
+    Scenario,
+    Tuning,
+    TwoTime,
+)
 
 from .. import __version__
-from .rows import trajectory_summary
+from .rows import TRAJECTORY_SUMMARY, trajectory_summary
 
 if TYPE_CHECKING:
     from dynrep.simulate import Trajectory
 
-    from ..tuning import Tuning
-
 FORMAT_VERSION = 1
 Document = dict[str, Any]
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+"""What reading raises for content of another form."""
+_TUNING_LISTS = ("on_bound", "flat", "ties", "unreachable")
 
 
 def document(kind: str, **content: Any) -> Document:
@@ -31,7 +44,9 @@ def document(kind: str, **content: Any) -> Document:
 
 
 def curves_document(curves: Sequence[Curve]) -> Document:
-    return document("curves", curves=[_curve_entry(curve) for curve in curves])
+    tunings = list(map(_tuning_entry, curves))
+    content = document("curves", curves=[_curve_entry(curve) for curve in curves])
+    return content | {"tunings": tunings} if any(tunings) else content
 
 
 def fields_document(results: Sequence[Fields], joint: bool = True) -> Document:
@@ -49,10 +64,12 @@ def trajectories_document(trajectories: Sequence["Trajectory"]) -> Document:
     return document("trajectories", trajectories=entries)
 
 
-def tunings_document(tunings: Sequence["Tuning"]) -> Document:
-    names = ("best", "bounds", "baseline", "avoided", "on_bound", "flat", "evaluations", "ties")
-    entries = [{name: getattr(tuning, name) for name in names} for tuning in tunings]
-    return curves_document([tuning.curve for tuning in tunings]) | {"tunings": entries}
+def sweeps_document(sweeps: Sequence[Any]) -> Document:
+    entries = [
+        {"axes": one.study.axes, "points": list(map(_point_entry, one.study.points, one.outcomes))}
+        for one in sweeps
+    ]
+    return document("sweeps", sweeps=entries)
 
 
 def derivation_document(derivation: Any) -> Document:
@@ -74,6 +91,25 @@ def _curve_entry(curve: Curve) -> Document:
         "details": curve.details,
         "notes": curve.notes,
         "two_time": curve.two_time and vars(curve.two_time),
+    }
+
+
+def _tuning_entry(curve: Curve | None) -> Document | None:
+    names = ("best", "bounds", "baseline", "avoided", "evaluations", *_TUNING_LISTS, "profiles")
+    return {name: getattr(curve, name) for name in names} if isinstance(curve, Tuning) else None
+
+
+def _point_entry(point: Any, outcome: Any) -> Document:
+    return {
+        "place": point.place,
+        "scenario": point.scenario.as_dict(),
+        "method": point.method,
+        "times": point.request.times,
+        "settings": point.accuracy,
+        "bounds": point.bounds,
+        "curve": outcome.curve and _curve_entry(outcome.curve),
+        "tuning": _tuning_entry(outcome.curve),
+        "error": outcome.error,
     }
 
 
@@ -105,33 +141,46 @@ def _strict(value: Any) -> Any:
     return value
 
 
-def from_json(content: bytes) -> list[Any]:
-    """The curves or fields in a document."""
+def parse_json(content: bytes) -> Document:
+    """The document in a file, if its format is one that this version knows."""
     try:
-        parsed = json.loads(content)
-        if parsed["format_version"] > FORMAT_VERSION:
-            raise InputError(f"it is in format {parsed['format_version']}, which needs a newer dynrep")
-        if parsed["kind"] not in _READERS:
-            raise InputError(f"it holds {parsed['kind']}, and only {' and '.join(_READERS)} are read back")
-        return [_READERS[parsed["kind"]](entry) for entry in parsed[parsed["kind"]]]
+        parsed: Document = json.loads(content)
+        newer = parsed["format_version"] > FORMAT_VERSION
+    except MALFORMED:
+        raise InputError("it is not a JSON result of dynrep; a table needs a name ending in .csv") from None
+    if newer:
+        raise InputError(f"it is in format {parsed['format_version']}, which needs a newer dynrep")
+    return parsed
+
+
+def read_document(parsed: Document, **more: Callable[[Document], Any]) -> list[Any]:
+    """The results in a document. `more` has the readers of further kinds."""
+    readers = {"fields": _read_fields, "trajectories": _read_trajectory} | more
+    try:
+        if (kind := parsed["kind"]) == "curves":
+            tunings = parsed.get("tunings") or [None] * len(parsed[kind])
+            return [read_curve(*entries) for entries in zip(parsed[kind], tunings, strict=True)]
+        if kind not in readers:
+            raise InputError(f"its kind is {kind}, and only curves, {', '.join(readers)} are read back")
+        return [readers[kind](entry) for entry in parsed[kind]]
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise InputError(f"it is not a JSON result of dynrep ({type(error).__name__}: {error})") from None
+    except MALFORMED as error:
+        raise InputError(f"it is damaged ({type(error).__name__}: {error})") from None
 
 
 def _array(values: Any) -> Array:
     return np.array(values, dtype=float)  # reads null as NaN and "inf" as infinity
 
 
-def _read_curve(entry: Document) -> Curve:
+def read_curve(entry: Document, tuning: Document | None = None) -> Curve:
     names = [*OBSERVABLES, *(key.removesuffix("_err") for key in entry if key.endswith("_err"))]
     errors = {name: _array(entry[f"{name}_err"]) for name in names}
     values = {name: _array(entry[name]) for name in (*names, "q") if name != "q" or entry["q"] is not None}
     t, two_time = _array(entry["t"]), entry["two_time"]
     if t.ndim != 1 or any(array.shape[:1] != t.shape for array in (*values.values(), *errors.values())):
         raise ValueError("a column does not have one value per time")
-    return Curve(
+    curve = Curve(
         values,
         errors,
         t=t,
@@ -144,14 +193,48 @@ def _read_curve(entry: Document) -> Curve:
         notes=tuple(entry["notes"]),
         two_time=two_time and TwoTime(_array(two_time["C"]), _array(two_time["K"])),
     )
+    return curve if tuning is None else _read_tuning(tuning, curve)
+
+
+def _read_tuning(entry: Document, curve: Curve) -> Tuning:
+    return Tuning(
+        **vars(curve),
+        best=entry["best"],
+        baseline=entry["baseline"],
+        bounds=read_bounds(entry.get("bounds", {})),
+        evaluations=entry.get("evaluations", 0),
+        profiles={name: _array(rows) for name, rows in entry.get("profiles", {}).items()},
+        **{name: tuple(entry.get(name, ())) for name in _TUNING_LISTS},  # type: ignore[arg-type]
+    )
+
+
+def read_bounds(entry: Document) -> Bounds:
+    return {name: (float(low), float(high)) for name, (low, high) in entry.items()}
 
 
 def _read_fields(entry: Document) -> Fields:
     return Fields(
-        curve=_read_curve(entry["curve"]),
+        curve=read_curve(entry["curve"]),
         atoms=tuple(Atom(*(float(atom[name]) for name in Atom._fields)) for atom in entry["atoms"]),
-        **{name: _array(entry[name] or []) for name in ("edges", "plus", "minus", "y", "z", "joint")},
+        **{name: _array(entry[name]) for name in ("edges", "plus", "minus")},
+        **{name: _array(entry.get(name) or []) for name in ("y", "z", "joint")},
     )
 
 
-_READERS = {"curves": _read_curve, "fields": _read_fields}
+def _read_trajectory(entry: Document) -> "Trajectory":
+    """A file holds the path in its plane. The arrays over the weights and the examples stay empty."""
+    from dynrep.simulate import Landscape, Plane, Trajectory  # loads the compiler
+
+    empty = np.empty(0)
+    parts: Document = {part.name: empty for part in dataclasses.fields(Trajectory)}
+    parts |= {name: entry[name] for name in TRAJECTORY_SUMMARY}
+    parts |= {
+        "scenario": Scenario(**entry["scenario"]),
+        "t": _array(entry["t"]),
+        "path": _array(entry["path"]),
+        "loss": _array(entry["training_loss"]),
+        "epoch_starts": np.array(entry["epoch_starts"], dtype=np.int64),
+        "plane": Plane(empty, empty, entry["explained"]),
+        "landscape": Landscape(*(_array(entry["landscape"][name]) for name in ("u", "v", "loss"))),
+    }
+    return Trajectory(**parts)

@@ -1,29 +1,32 @@
-"""Saving, loading and converting results: curves, field distributions or trajectories."""
+"""Saving, loading and converting results: curves, tunings, field distributions, trajectories or sweeps."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
-from dynrep.theory import Curve, Fields, InputError, write_atomically
+from dynrep.theory import InputError, Row, of_one_kind, write_atomically
 
-from ..extras import import_extra
-from .documents import Document, curves_document, fields_document, from_json, to_json, trajectories_document
-from .rows import Row, curve_rows, field_rows, is_value, stored_columns, to_csv, trajectory_rows
+from .documents import (
+    Document,
+    curves_document,
+    fields_document,
+    parse_json,
+    read_document,
+    sweeps_document,
+    to_json,
+    trajectories_document,
+)
+from .rows import curve_rows, data_frame, field_rows, to_csv, trajectory_rows
 
-if TYPE_CHECKING:
-    from dynrep.simulate import Trajectory
-
-Results: TypeAlias = "Curve | Fields | Trajectory | Iterable[Curve | Fields | Trajectory]"
-
-# By the name of the class, since importing the simulator's would load the compiler.
 _WRITERS: dict[str, tuple[Callable[[Any], list[Row]], Callable[[Any], Document]]] = {
     "Curve": (curve_rows, curves_document),
     "Fields": (field_rows, fields_document),
     "Trajectory": (trajectory_rows, trajectories_document),
+    "Sweep": (lambda sweep: sweep.rows(), sweeps_document),
 }
 
 
-def save(results: Results, path: str | Path) -> None:
+def save(results: Any, path: str | Path) -> None:
     """Write one or more results of one kind, atomically, to a .csv or .json file."""
     kind = Path(path).suffix[1:].lower()
     if kind not in ("csv", "json"):
@@ -32,39 +35,32 @@ def save(results: Results, path: str | Path) -> None:
 
 
 def load(path: str | Path) -> list[Any]:
-    """The list of curves, or of fields, in a JSON file that dynrep wrote."""
+    """The list of results in a JSON or CSV file that dynrep wrote, or of curves in a sweep's folder."""
+    from ..sweeps.stored import read_sweep
+    from .reading import from_csv
+
+    path = Path(path, "results.csv") if Path(path).is_dir() else Path(path)
     try:
-        return from_json(Path(path).read_bytes())
+        if path.suffix.lower() == ".csv":
+            return from_csv(path.read_bytes())
+        return read_document(parse_json(path.read_bytes()), sweeps=read_sweep)
     except InputError as error:
         raise InputError(f"cannot load {path}: {error}") from None
 
 
-def to_pandas(results: Results) -> Any:
+def to_pandas(results: Any) -> Any:
     """One or more results of one kind as a DataFrame, with the columns of the CSV."""
     return data_frame(_rows(results))
 
 
-def data_frame(rows: Sequence[Row]) -> Any:
-    frame = import_extra("pandas", "data").DataFrame(rows, columns=stored_columns(rows))
-    return frame.astype({name: float for name in frame if is_value(name)})
-
-
-def to_text(results: Results, kind: str) -> str:
+def to_text(results: Any, kind: str) -> str:
     """The content of a "csv" or "json" file."""
     if kind == "csv":
         return to_csv(_rows(results))
-    listed, name = _of_one_kind(results)
+    listed, name = of_one_kind(results)
     return to_json(_WRITERS[name][1](listed))
 
 
-def _rows(results: Results) -> list[Row]:
-    listed, name = _of_one_kind(results)
+def _rows(results: Any) -> list[Row]:
+    listed, name = of_one_kind(results)
     return [row for result in listed for row in _WRITERS[name][0](result)]
-
-
-def _of_one_kind(results: Results) -> tuple[list[Any], str]:
-    listed = list(results) if isinstance(results, Iterable) else [results]
-    names = {type(result).__name__ for result in listed}
-    if len(names) != 1 or not names <= set(_WRITERS):
-        raise InputError(f"expected results of one kind ({', '.join(_WRITERS)}), got {sorted(names)}")
-    return listed, names.pop()

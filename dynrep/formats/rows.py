@@ -2,21 +2,28 @@
 
 import csv
 import io
-import re
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynrep.theory import LET_PREFIX, SCENARIO_SETTINGS, Curve, Fields, scenario_columns
+from dynrep.theory import (
+    LET_PREFIX,
+    SCENARIO_SETTINGS,
+    Curve,
+    Fields,
+    Row,
+    column_names,
+    is_entry,
+    is_value,
+    scenario_columns,
+)
 
 from ..settings import ACCURACY
 
 if TYPE_CHECKING:
     from dynrep.simulate import Trajectory
-
-Row = dict[str, Any]
-"""One line of a table. None stands for a value that does not exist."""
 
 # What dynrep 0.1.0 stored. These fix the places of columns and the names of a sweep's files: add to none.
 VALUES = ("Q", "R", "Eg", "Et", "Q_err", "R_err", "Eg_err", "Et_err", "q")
@@ -31,14 +38,19 @@ _LATER_COLUMNS = (
     *("teacher", "label_noise", "clusters", "metric", "b0", "bias_eta"),
     *("batch_share", "momentum", "temperature", "spherical", "Ev", "Ev_err"),
 )
-_NEWEST_SETTINGS = {*SCENARIO_SETTINGS, *ACCURACY} - {*FIRST_SCENARIO, *FIRST_ACCURACY, *_LATER_COLUMNS}
-_ENTRY = re.compile(r"(b|[A-Za-z]+(_\d+)+)(_err)?")
-"""The values that only some scenarios have: a threshold, and the entries of a vector or matrix."""
+_NEWEST_COLUMNS = {*SCENARIO_SETTINGS, *ACCURACY} - {*FIRST_SCENARIO, *FIRST_ACCURACY, *_LATER_COLUMNS}
+_TUNING_COLUMNS = ("tuned", "baseline")
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
-
-def is_value(column: str) -> bool:
-    """Whether a column holds a curve's values or their errors."""
-    return column in (*VALUES, "Ev", "Ev_err") or bool(_ENTRY.fullmatch(column))
+TRAJECTORY_SUMMARY: dict[str, type] = {
+    "n": int,
+    "seed": int,
+    "jitter": float,
+    "uphill_share": float,
+    "limit_cycle": bool,
+    "period": int,
+    "diameter": float,
+}
 
 
 def curve_rows(curve: Curve) -> list[Row]:
@@ -75,8 +87,7 @@ def joint_rows(fields: Fields) -> list[Row]:
 
 
 def trajectory_summary(trajectory: "Trajectory") -> Row:
-    names = ("n", "seed", "jitter", "uphill_share", "limit_cycle", "period", "diameter")
-    return {name: getattr(trajectory, name) for name in names}
+    return {name: getattr(trajectory, name) for name in TRAJECTORY_SUMMARY}
 
 
 def trajectory_rows(trajectory: "Trajectory") -> list[Row]:
@@ -90,23 +101,29 @@ def trajectory_rows(trajectory: "Trajectory") -> list[Row]:
     ]
 
 
-def column_names(rows: Iterable[Row]) -> list[str]:
-    return list(dict.fromkeys(name for row in rows for name in row))
-
-
 def stored_columns(rows: Iterable[Row]) -> list[str]:
     """The columns of a file. Those that later versions added come last, so that no other one moves."""
-    return sorted(column_names(rows), key=_place)
+    names = column_names(rows)
+    entries = 6 if "Q_1_1" in names else 3  # a network may have thousands, which would hide what follows
+
+    def place(column: str) -> tuple[int, int]:
+        if column in _LATER_COLUMNS:
+            return 1, _LATER_COLUMNS.index(column)
+        if column.startswith(LET_PREFIX):
+            return 2, 0
+        if is_entry(column):
+            return entries, 0
+        return 4 if column in _NEWEST_COLUMNS else 5 if column in _TUNING_COLUMNS else 0, 0
+
+    return sorted(names, key=place)
 
 
-def _place(column: str) -> tuple[int, int]:
-    if column in _LATER_COLUMNS:
-        return 1, _LATER_COLUMNS.index(column)
-    if column in _NEWEST_SETTINGS:
-        return 2, 0
-    if column.startswith(LET_PREFIX):
-        return 3, 0
-    return 4 if _ENTRY.fullmatch(column) else 0, 0
+def data_frame(rows: Sequence[Row]) -> Any:
+    import pandas  # slow to import
+
+    frame = pandas.DataFrame(rows, columns=stored_columns(rows))
+    # A column with no value at all would hold objects.
+    return frame.astype({name: float for name in frame.columns[frame.dtypes == "object"] if is_value(name)})
 
 
 def to_csv(rows: Sequence[Row]) -> str:
@@ -120,6 +137,13 @@ def to_csv(rows: Sequence[Row]) -> str:
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
         return f"({value})"  # no formula to a spreadsheet, and still the same rule to dynrep
     return value
+
+
+def from_cell(cell: str) -> str:
+    """A cell's text, without the brackets that kept a spreadsheet from taking it for a formula."""
+    inner = cell[1:-1]
+    depths = itertools.accumulate((character == "(") - (character == ")") for character in inner)
+    return inner if cell == _cell(inner) and min(depths, default=0) >= 0 else cell

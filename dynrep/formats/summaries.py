@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dynrep.theory import SIMULATION, Curve, Fields, scenario_columns
+from dynrep.theory import SIMULATION, Curve, Fields, Row, scenario_columns, to_table
 
-from .rows import Row, curve_rows, trajectory_summary
-from .terminal import to_table
+from .rows import trajectory_summary
 
 if TYPE_CHECKING:
     from dynrep.simulate import Trajectory
@@ -18,7 +17,7 @@ _TOGETHER = {"P": ("plus", "minus")}
 
 
 def curve_table(curves: Sequence[Curve]) -> str:
-    return to_table([curve.identity | _size(curve) | row for curve in curves for row in curve_rows(curve)])
+    return to_table([row for curve in curves for row in curve.brief_rows()])
 
 
 def gap_table(curves: Sequence[Curve]) -> str:
@@ -32,7 +31,7 @@ def gap_table(curves: Sequence[Curve]) -> str:
     ]
     if not rows:
         return curve_table(curves)
-    return to_table(rows) + "\nA gap is theory minus simulation; std err is the simulation's, at that time.\n"
+    return to_table(rows, ["A gap is theory minus simulation; std err is the simulation's, at that time."])
 
 
 def _gap(theory: Curve, simulation: Curve, name: str) -> Row:
@@ -48,7 +47,7 @@ def _gap(theory: Curve, simulation: Curve, name: str) -> Row:
         "std err": simulation.errors[name][widest],
     }
     known = {column: None if np.isnan(value) else float(value) for column, value in numbers.items()}
-    return theory.identity | _size(simulation) | {"": name} | known
+    return theory.identity | simulation.size | {"": name} | known
 
 
 def field_table(results: Sequence[Fields]) -> str:
@@ -77,7 +76,3 @@ def trajectory_table(runs: Sequence["Trajectory"]) -> str:
         scenario_columns(one.scenario) | trajectory_summary(one) | {"last loss": one.loss[-1]} for one in runs
     ]
     return to_table(rows)
-
-
-def _size(curve: Curve) -> Row:
-    return {name: curve.settings.get(name) for name in ("n", "runs")} if curve.method == SIMULATION else {}

@@ -1,53 +1,52 @@
 """Which figure suits a result."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 from matplotlib.figure import Figure
 
-from dynrep.theory import Curve, Fields, InputError, flat_settings
+from dynrep.theory import Curve, InputError, Tuning, flat_settings, of_one_kind
 
 from .curves import curves_figure
 from .fields import fields_figure
-from .grids import Mark, against_figure
-from .style import is_simulated, source
+from .grids import Mark, grid_figure, varying_setting
 from .trajectories import trajectories_figure
+from .tunings import tunings_figure
+from .view import View
+
+_MOST_SEARCHES_DRAWN = 4
+"""More tunings than this are a scan, of which the best values matter more than each search."""
 
 
-def plot(results: Any) -> Figure:
-    """The figure that the command line draws for one or more curves, fields or trajectories.
+def plot(
+    results: Any, ax: Any = None, *, show: str | Sequence[str] | None = None, log: str | None = None
+) -> Figure:
+    """The figure that the command line draws for curves, tunings, fields, trajectories or a sweep.
 
-    Curves at a single time, such as the end state, are drawn against what varies.
+    `ax` is Matplotlib axes to draw on, or a list with one for each panel. `show` lists any of Eg, Et, Ev, Q,
+    R, a and b. `log` names the logarithmic axes: "x", "y", "xy" or "none". Curves at a single time, such as
+    the end state, are drawn against what varies.
     """
-    listed: list[Any] = list(results) if isinstance(results, Iterable) else [results]
-    if not listed:
-        raise InputError("there is nothing to plot")
-    if isinstance(listed[0], Fields):
-        return fields_figure(listed)
-    if not isinstance(listed[0], Curve):
-        return trajectories_figure(listed)
-    if len({t for curve in listed for t in curve.t}) > 1:
-        return curves_figure(listed)
-    # `auto` may choose different methods along one line.
-    names = ["exact theory" if curve.exact and not is_simulated(curve) else source(curve) for curve in listed]
-    return against_figure(
-        [
-            Mark(
-                flat_settings(curve.scenario.as_dict()) | {"t": float(curve.t[0]), "method": method}, curve, 0
-            )
-            for curve, method in zip(listed, names, strict=True)
-        ],
-        _varying_setting(listed),
-    )
+    (listed, kind), view = of_one_kind(results), View.read(ax, show, log)
+    if kind == "Curve":
+        return _curves(listed, view)
+    if kind == "Sweep":
+        if len(listed) > 1:
+            raise InputError(f"expected one sweep for a plot, got {len(listed)}")
+        return cast(Figure, listed[0].plot(ax=ax, show=show, log=log))
+    if view.show or view.log:
+        raise InputError("show and log apply to curves, tunings and sweeps")
+    return (fields_figure if kind == "Fields" else trajectories_figure)(listed, view.axes)
 
 
-def _varying_setting(curves: Sequence[Curve]) -> str:
-    """The setting with the most values, a number if there is one; alpha if nothing varies."""
-    settings = [flat_settings(curve.scenario.as_dict()) for curve in curves]
-    names = [name for name in settings[0] if name != "metric" and all(name in each for each in settings)]
-
-    def rank(name: str) -> tuple[bool, int]:
-        values = {each[name] for each in settings}
-        return len(values) > 1 and not any(isinstance(value, str | None) for value in values), len(values)
-
-    return max(("alpha", *names), key=rank)
+def _curves(curves: Sequence[Curve], view: View) -> Figure:
+    tunings = [curve for curve in curves if isinstance(curve, Tuning)]
+    if len(tunings) == len(curves) <= _MOST_SEARCHES_DRAWN and not view.show:
+        return tunings_figure(tunings, view)
+    if len(tunings) < len(curves) and len({t for curve in curves for t in curve.t}) > 1:
+        return curves_figure(curves, view)
+    tuned = {name for tuning in tunings for name in tuning.best}
+    every = [flat_settings(curve.scenario.as_dict()) | {"t": float(curve.t[0])} for curve in curves]
+    settings = [{name: value for name, value in each.items() if name not in tuned} for each in every]
+    marks = [Mark(each, curve, 0) for each, curve in zip(settings, curves, strict=True)]
+    return grid_figure(marks, [varying_setting(settings)], view)

@@ -10,8 +10,10 @@ from matplotlib.patches import Patch
 
 from dynrep.theory import Array, Fields
 
+from .canvas import canvas, caption, hide, panel_grid
 from .labels import label, title_and_labels
-from .style import INK, caption, colour, dashes, hide, is_simulated, key, panel_grid, panels, source
+from .looks import Sources
+from .style import INK, colour, is_simulated, key
 
 _SIDES = {"plus": "$P^+$", "minus": "$P^-$"}
 _LABEL_GROUPS = 24
@@ -19,7 +21,7 @@ _UNSEEN_MASS = 1e-3
 _PILE_UP = 1.15  # times the density beside it
 
 
-def fields_figure(results: Sequence[Fields]) -> Figure:
+def fields_figure(results: Sequence[Fields], given: Sequence[Axes] = ()) -> Figure:
     """One panel per scenario and time, with every method overlaid. A regression adds x against z below."""
     scenarios = list(dict.fromkeys(fields.curve.scenario for fields in results))
     times = sorted({t for fields in results for t in fields.curve.t.tolist()})
@@ -27,24 +29,26 @@ def fields_figure(results: Sequence[Fields]) -> Figure:
     count = len(scenarios) * len(times)
     shape = (len(scenarios), len(times)) if min(len(scenarios), len(times)) > 1 else panel_grid(count)
     keys: dict[str, Any] = {}
-    layers = 1 + any(map(_is_regression, results))
-    with panels(layers * shape[0], shape[1], size=(3.3, 2.8)) as (figure, axes):
+    sources = Sources([fields.curve for fields in results])
+    layers = 1 + (any(map(_is_regression, results)) and len(given) != count)
+    shape = (1, count) if given else shape
+    with canvas(layers * shape[0] * shape[1], given, shape[1], size=(3.3, 2.8)) as (figure, axes):
         stacks = np.array(axes).reshape(shape[0], layers, shape[1]).swapaxes(1, 2).reshape(-1, layers)
         for index, (panel, *below) in enumerate(stacks[:count]):
             row, t = index // len(times), times[index % len(times)]
             overlaid = [fields for fields in results if fields.curve.scenario == scenarios[row]]
-            keys |= {entry.get_label(): entry for entry in draw_fields(panel, overlaid, t)}
+            keys |= {entry.get_label(): entry for entry in draw_fields(panel, overlaid, t, sources)}
             panel.set_title(", ".join(filter(None, [labels[row], label({"t": t})])))
-            if _is_regression(overlaid[0]):
-                keys |= {entry.get_label(): entry for entry in _draw_fit(below[0], overlaid, t)}
+            if below and _is_regression(overlaid[0]):
+                keys |= {entry.get_label(): entry for entry in _draw_fit(below[0], overlaid, t, sources)}
             else:
                 hide(below)
         hide(stacks[count:].ravel().tolist())
-        caption(figure, title, list(keys.values()))
+        caption(figure, title, list(keys.values()), given)
     return figure
 
 
-def draw_fields(axes: Axes, results: Sequence[Fields], t: float) -> list[Any]:
+def draw_fields(axes: Axes, results: Sequence[Fields], t: float, sources: Sources | None = None) -> list[Any]:
     """Draw P±(x) of one scenario at time `t`, and return the entries for a legend."""
     shown = [(fields, k) for fields in results for k in np.flatnonzero(fields.t == t).tolist()]
     regression = any(map(_is_regression, results))
@@ -52,20 +56,21 @@ def draw_fields(axes: Axes, results: Sequence[Fields], t: float) -> list[Any]:
     keys: list[Any] = [key(_SIDES[side], color=colour(index)) for index, side in enumerate(sides)]
     if regression:
         sides, keys = ["all"], []
-    theories = 0
+    sources = sources or Sources([fields.curve for fields in results])
     for fields, k in shown:
+        name = sources.name(fields.curve)
         (edges, densities), simulated = _drawn_bins(fields, k), is_simulated(fields.curve)
         for index, side in enumerate(sides):
             density = densities[side]
             if simulated:
                 axes.stairs(density, edges, fill=True, color=colour(index), alpha=0.28, linewidth=0)
             else:
-                axes.plot((edges[:-1] + edges[1:]) / 2, density, color=colour(index), ls=dashes(theories))
-        name = source(fields.curve)
+                axes.plot((edges[:-1] + edges[1:]) / 2, density, color=colour(index), ls=sources.dashes(name))
         keys.append(
-            Patch(color=INK, alpha=0.28, lw=0, label=name) if simulated else key(name, ls=dashes(theories))
+            Patch(color=INK, alpha=0.28, lw=0, label=name)
+            if simulated
+            else key(name, ls=sources.dashes(name))
         )
-        theories += not simulated
     if shown:
         _frame(axes, shown)
     _mark_atoms(axes, [fields for fields, _ in shown], t)
@@ -78,18 +83,16 @@ def _is_regression(fields: Fields) -> bool:
     return not fields.curve.metric.sign_only
 
 
-def _draw_fit(axes: Axes, results: Sequence[Fields], t: float) -> list[Any]:
+def _draw_fit(axes: Axes, results: Sequence[Fields], t: float, sources: Sources) -> list[Any]:
     """Draw the mean and spread of x among the examples with about the same label z."""
-    theories = 0
     for fields in results:
         for k in np.flatnonzero(fields.t == t).tolist() if fields.joint.size else ():
             z, mean, sd = _fields_by_label(fields, k)
             if is_simulated(fields.curve):
                 axes.errorbar(z, mean, sd, color=colour(0), marker="o", linestyle="", elinewidth=0.8)
             else:
-                axes.plot(z, mean, color=colour(0), ls=dashes(theories))
+                axes.plot(z, mean, color=colour(0), ls=sources.dashes(sources.name(fields.curve)))
                 axes.fill_between(z, mean - sd, mean + sd, color=colour(0), alpha=0.12, linewidth=0)
-                theories += 1
     perfect: dict[str, Any] = {"color": "0.6", "linewidth": 0.7}
     axes.axline((0, 0), slope=1, **perfect)
     axes.set(xlabel="$z$", ylabel="$x$, mean ± sd")

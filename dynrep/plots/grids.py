@@ -1,134 +1,167 @@
-"""Eg at one time against a setting, or as a heat map over two."""
+"""Values at one time against a setting, or as a heat map over two."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from dynrep.theory import Curve
+from dynrep.theory import Array, Curve, InputError, Tuning
 
-from .curves import LEAST_SHOWN, draw_values, level_keys, spans_decades
-from .labels import Settings, error_label, symbol, text, title_and_labels
-from .style import by_metric, caption, colour, dashes, hide, is_simulated, key, marker, panel_grid, panels
-
-Rest = tuple[tuple[str, Any], ...]
-"""The settings that are not on an axis, as (name, value)."""
+from .canvas import canvas, caption, hide, panel_grid
+from .labels import BEST, Settings, axis_label, symbol, text, title_and_labels
+from .looks import Looks, case_of, draw_quantity, level_keys
+from .style import by_metric, is_simulated
+from .view import View, spans_decades
 
 
 class Mark(NamedTuple):
-    """Eg at one output time of a curve, with the settings that place it."""
+    """One output time of a curve, with the settings that place it."""
 
     settings: Settings
     curve: Curve
     moment: int
 
-    @property
-    def Eg(self) -> float:
-        return float(self.curve.Eg[self.moment])
+    def reading(self, quantity: str) -> tuple[Array, Array]:
+        """The value and its error. They are NaN if the curve has no such quantity."""
+        curve, missing = self.curve, np.full(len(self.curve.t), np.nan)
+        if quantity.startswith(BEST) and isinstance(curve, Tuning):
+            return np.array(curve.best.get(quantity.removeprefix(BEST), np.nan)), np.array(0.0)
+        return curve.values.get(quantity, missing)[self.moment], curve.errors.get(quantity, missing)[
+            self.moment
+        ]
 
 
-def against_figure(points: Sequence[Mark], name: str) -> Figure:
-    """Eg against the setting `name`, with a panel for each metric and a line for each case of the rest."""
-    cases, metrics = list(_grouped(points, [name])), by_metric(points, lambda point: point.curve)
-    keys: dict[object, Line2D] = {}
-    with panels(*panel_grid(len(metrics))) as (figure, axes):
-        for panel, members in zip(axes, metrics, strict=False):
-            keys |= {entry.get_label(): entry for entry in _draw_against(panel, members, name, cases)}
-        hide(axes[len(metrics) :])
-        caption(figure, title_and_labels([dict(rest) for rest in cases])[0], list(keys.values()))
+class Panel(NamedTuple):
+    marks: Sequence[Mark]
+    quantity: str
+
+
+def grid_figure(marks: Sequence[Mark], names: Sequence[str], view: View) -> Figure:
+    """Against one setting, with a line for each case of the rest; or a heat map over two."""
+    wanted = grid_panels(marks, view)
+    if len(names) > 1:
+        return _heat_maps(wanted, names, view)
+    (name,) = names
+    looks = looks_against(marks, name)
+    with canvas(len(wanted), view.axes) as (figure, axes):
+        for panel, content in zip(axes, wanted, strict=True):
+            draw_against(panel, content, name, looks, view)
+        looks.caption(figure, axes, view.axes, level_keys(name, _places(marks, name)))
     return figure
 
 
-def _draw_against(axes: Axes, points: Sequence[Mark], name: str, lines: list[Rest]) -> list[Line2D]:
-    """Draw Eg against the setting `name`, and return the entries for a legend of the figure's `lines`."""
-    values = _values(points, name)
-    numeric = all(map(_is_number, values))
-    place = {value: value if numeric else index for index, value in enumerate(values)}
-    groups = _grouped(points, [name])
-    # Theory and simulation of the same case share a colour.
-    cases = list(dict.fromkeys(_without_method(rest) for rest in lines))
-    methods = list(dict.fromkeys(dict(rest).get("method") for rest in lines))
-    labels, keys = title_and_labels([dict(rest) for rest in lines])[1], []
-    for rest, members in groups.items():
-        members.sort(key=lambda point: place[point.settings[name]])
-        case = cases.index(_without_method(rest))
-        x = np.array([place[point.settings[name]] for point in members], dtype=float)
-        y, bars = np.array([[point.Eg, point.curve.Eg_err[point.moment]] for point in members]).T
-        style = methods.index(dict(rest).get("method"))
-        look = {"color": colour(case, len(cases)), "marker": marker(case), "linestyle": dashes(style)}
-        as_markers = not numeric or all(is_simulated(point.curve) for point in members)
-        if not numeric:
-            look["marker"] = marker(style)
-        elif not as_markers:
-            look["marker"] = "."
-        draw_values(axes, x, y, bars if as_markers else None, **look)
-        keys.append(key(labels[lines.index(rest)], **look | ({"linestyle": ""} if as_markers else {})))
-    axes.set(xlabel=symbol(name), ylabel=error_label(points[0].curve))
-    if not numeric:
+def grid_panels(marks: Sequence[Mark], view: View) -> list[Panel]:
+    """One for each tuned setting and shown quantity, and for an error, one for each metric."""
+    curves = [mark.curve for mark in marks]
+    tuned = [BEST + name for curve in curves if isinstance(curve, Tuning) for name in curve.best]
+    wanted = [
+        Panel(members, name)
+        for name in (*dict.fromkeys(tuned), *view.quantities(curves, ["Eg"]))
+        for members in by_metric(marks, lambda mark: mark.curve)
+    ]
+    return wanted[:1] if len(view.axes) == 1 and tuned and not view.show else wanted
+
+
+def looks_against(marks: Sequence[Mark], name: str) -> Looks:
+    cases = [case_of(mark.settings, [name]) for mark in marks]
+    return Looks(cases, [mark.curve for mark in marks], joined=all(map(_is_number, _values(marks, name))))
+
+
+def draw_against(axes: Axes, panel: Panel, name: str, looks: Looks, view: View) -> None:
+    """Draw the panel's quantity against the setting `name`."""
+    (marks, quantity), lines = panel, dict[Any, list[tuple[float, Mark]]]()
+    places = _places(marks, name)
+    for place, mark in sorted(zip(places.tolist(), marks, strict=True), key=lambda pair: pair[0]):
+        line = case_of(mark.settings, [name]), looks.sources.name(mark.curve), mark.reading(quantity)[0].shape
+        lines.setdefault(line, []).append((place, mark))
+    for (case, *_), members in lines.items():
+        x, curve = np.array([place for place, _ in members]), members[0][1].curve
+        y, bars = np.stack([mark.reading(quantity) for _, mark in members], axis=1)
+        look = {"marker": "."} | looks.of(case, curve, quantity)
+        draw_quantity(axes, quantity, x, y, bars if is_simulated(curve) else None, **look)
+    axes.set(xlabel=symbol(name), ylabel=axis_label([mark.curve for mark in marks], [quantity]))
+    if looks.joined:
+        view.scale_x(axes, places, spans_decades(places))
+    else:
+        values = _values(marks, name)
         axes.set_xticks(range(len(values)), map(text, values))
-    elif spans_decades(np.array(values, dtype=float)):
-        axes.set_xscale("log")
-    errors = np.array([point.Eg for point in points])
-    if spans_decades(errors) and errors.min() > LEAST_SHOWN * errors.max():
-        axes.set_yscale("log")
-    return (keys if len(lines) > 1 else []) + level_keys(name, np.array([*place.values()], dtype=float))
+        axes.set_xlim(-0.5, len(values) - 0.5)
+    drawn = np.concatenate([mark.reading(quantity)[0].ravel() for mark in marks])
+    view.scale_y(axes, drawn, spans_decades(drawn))
 
 
-def heat_map_figure(points: Sequence[Mark], across: str, up: str) -> Figure:
-    """Eg over two settings, with a panel for each case of the rest and a colour bar for each metric."""
-    cases = list(_grouped(points, [across, up]))
-    title, labels = title_and_labels([dict(rest) for rest in cases])
-    metrics = by_metric(points, lambda point: point.curve)
-    grids = [_grouped(members, [across, up]) for members in metrics]
-    rows, columns = panel_grid(max(map(len, grids)))
-    panel_grid(sum(map(len, grids)))  # refuses too many
-    with panels(rows * len(metrics), columns) as (figure, axes):
-        for index, (members, groups) in enumerate(zip(metrics, grids, strict=True)):
-            own, errors = axes[index * rows * columns :][: rows * columns], [point.Eg for point in members]
-            for panel, (rest, cells) in zip(own, groups.items(), strict=False):
-                image = _draw_heat_map(panel, cells, across, up, vmin=min(errors), vmax=max(errors))
-                panel.set_title(labels[cases.index(rest)])
-            hide(own[len(groups) :])
-            figure.colorbar(image, ax=own, label=error_label(members[0].curve))
-        caption(figure, title)
+def _heat_maps(wanted: Sequence[Panel], names: Sequence[str], view: View) -> Figure:
+    """A map for each case of the other settings, and a colour bar for each quantity and metric."""
+    blocks = [_grouped(marks, names) for marks, _ in wanted]
+    cases = list(dict.fromkeys(case for block in blocks for case in block))
+    title, labels = title_and_labels([dict(case) for case in cases])
+    panel_grid(sum(map(len, blocks)))  # refuses too many
+    rows, columns = panel_grid(max(map(len, blocks)))
+    each = rows * columns
+    with canvas(each * len(blocks), view.axes, columns if each > 1 else None) as (figure, axes):
+        for index, ((marks, quantity), block) in enumerate(zip(wanted, blocks, strict=True)):
+            if any(mark.reading(quantity)[0].ndim for mark in marks):
+                raise InputError(f"show: {quantity} has several entries here, and a heat map takes one")
+            own, values = axes[index * each :][:each], np.array([mark.reading(quantity)[0] for mark in marks])
+            log = view.is_log("y", False) and np.nanmin(values) > 0
+            scale = {"vmin": np.nanmin(values), "vmax": np.nanmax(values), "norm": "log" if log else "linear"}
+            for panel, (case, cells) in zip(own, block.items(), strict=False):
+                image = _draw_heat_map(panel, Panel(cells, quantity), *names, **scale)
+                panel.set_title(labels[cases.index(case)])
+            hide(own[len(block) :])
+            figure.colorbar(image, ax=own, label=axis_label([mark.curve for mark in marks], [quantity]))
+        caption(figure, title, given=view.axes)
     return figure
 
 
-def _draw_heat_map(axes: Axes, points: Sequence[Mark], across: str, up: str, **look: Any) -> Any:
-    """Draw one cell per point, blank where there is none, and return the image for a colour bar."""
-    columns, rows = _values(points, across), _values(points, up)
+def _draw_heat_map(axes: Axes, panel: Panel, across: str, up: str, **look: Any) -> Any:
+    """Draw one cell per mark, blank where there is none, and return the image for a colour bar."""
+    columns, rows = _values(panel.marks, across), _values(panel.marks, up)
     cells = np.full((len(rows), len(columns)), np.nan)
-    for point in points:
-        cells[rows.index(point.settings[up]), columns.index(point.settings[across])] = point.Eg
+    for mark in panel.marks:
+        cell = rows.index(mark.settings[up]), columns.index(mark.settings[across])
+        cells[cell] = mark.reading(panel.quantity)[0]
     for axis, values, name in ((axes.xaxis, columns, across), (axes.yaxis, rows, up)):
         ticks = range(0, len(values), math.ceil(len(values) / 8))
-        axis.set_ticks(ticks, [text(values[tick]) for tick in ticks])
+        axis.set_ticks(ticks, [text(values[tick], 3) for tick in ticks])
         axis.set_label_text(symbol(name))
     axes.tick_params(length=0)
     return axes.imshow(cells, origin="lower", aspect="auto", interpolation="nearest", **look)
+
+
+def varying_setting(settings: Sequence[Mapping[str, Any]]) -> str:
+    """Of these flat settings, the one with the most values, a number if there is one; else alpha."""
+    names = [name for name in settings[0] if all(name in each for each in settings)]
+
+    def rank(name: str) -> tuple[bool, int]:
+        values = {each[name] for each in settings}
+        return len(values) > 1 and all(map(_is_number, values)), len(values)
+
+    return max(("alpha", *(name for name in names if name not in ("metric", "method"))), key=rank)
 
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _values(points: Sequence[Mark], name: str) -> list[Any]:
-    values = list(dict.fromkeys(point.settings[name] for point in points))
+def _values(marks: Sequence[Mark], name: str) -> list[Any]:
+    values = list(dict.fromkeys(mark.settings[name] for mark in marks))
     return sorted(values) if all(map(_is_number, values)) else values
 
 
-def _grouped(points: Sequence[Mark], names: Sequence[str]) -> dict[Rest, list[Mark]]:
-    """The points that agree in all but the settings `names` and the metric, under those other settings."""
-    groups: dict[Rest, list[Mark]] = {}
-    for point in points:
-        rest = tuple(item for item in point.settings.items() if item[0] not in (*names, "metric"))
-        groups.setdefault(rest, []).append(point)
+def _places(marks: Sequence[Mark], name: str) -> Array:
+    """Where each mark lies on the setting's axis: at its value, or if that is text, at its rank."""
+    values, own = _values(marks, name), [mark.settings[name] for mark in marks]
+    return np.array(own if all(map(_is_number, values)) else list(map(values.index, own)), dtype=float)
+
+
+def _grouped(marks: Sequence[Mark], names: Sequence[str]) -> dict[Any, list[Mark]]:
+    """The marks that agree in all but the settings `names` and the metric, under those other settings."""
+    groups: dict[Any, list[Mark]] = {}
+    for mark in marks:
+        rest = tuple(item for item in mark.settings.items() if item[0] not in (*names, "metric"))
+        groups.setdefault(rest, []).append(mark)
     return groups
-
-
-def _without_method(rest: Rest) -> Rest:
-    return tuple(item for item in rest if item[0] != "method")

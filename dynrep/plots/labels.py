@@ -21,6 +21,9 @@ Settings = Mapping[str, Any]
 
 _SYMBOLS = {name: row.symbol for name, row in (SCENARIO_SETTINGS | REQUEST_SETTINGS).items()} | {"method": ""}
 _LONGEST = 48
+_ENTRIES = {"Q": "$Q_{ij}$  (thick: $i = j$)", "R": "$R_{in}$  (thick: $i = n$)", "a": "$a_i$", "b": "$b_i$"}
+BEST = "best "
+"""Before a tuned setting's name, it makes a quantity."""
 
 
 def symbol(name: str) -> str:
@@ -40,20 +43,26 @@ def metric_title(curve: Curve) -> str:
     return f"{name} error" if name in METRICS else name
 
 
-def error_label(curve: Curve, quantities: Sequence[str] = ("Eg",)) -> str:
-    """For an axis of errors: which ones, and what they measure."""
-    symbols = ",  ".join(map(quantity_symbol, quantities))
-    if not set(quantities) & set(Metric.outputs):
-        return symbols
-    return f"{symbols}  ({text(metric_title(curve))})"
+def axis_label(curves: Sequence[Curve], quantities: Sequence[str]) -> str:
+    """For an axis of errors, which ones, and what they measure; or the one other quantity."""
+    first, symbols = quantities[0], ",  ".join(map(quantity_symbol, quantities))
+    if first in Metric.outputs:
+        return f"{symbols}  ({text(metric_title(curves[0]))})"
+    if first.startswith(BEST):
+        return BEST + symbol(first.removeprefix(BEST))
+    if any(first in curve.values and curve.values[first].ndim > 1 for curve in curves):
+        return _ENTRIES[first]
+    return _SYMBOLS.get(first) or symbols
 
 
-def text(value: Any) -> str:
+def text(value: Any, digits: int = 6) -> str:
     """A value as Matplotlib should show it. Typed text is never read as mathematics."""
     if isinstance(value, float):
-        return "∞" if value == math.inf else f"{value:.6g}"
+        return "∞" if value == math.inf else f"{value:.{digits}g}"
     words = " ".join(str(value).split())
-    return (words if len(words) <= _LONGEST else words[: _LONGEST - 1] + "…").replace("$", r"\$")
+    if len(words) > _LONGEST:  # expressions that are compared mostly differ at one end
+        words = f"{words[: _LONGEST // 2]}…{words[1 - _LONGEST // 2 :]}"
+    return words.replace("$", r"\$")
 
 
 def label(settings: Settings) -> str:
@@ -75,7 +84,8 @@ def title_and_labels(items: Sequence[Settings]) -> tuple[str, list[str]]:
     names = dict.fromkeys(name for item in items for name in item)
     differing = [name for name in names if len({item[name] for item in items if name in item}) > 1]
     shared = {name: value for item in items for name, value in item.items() if name not in differing}
-    labels = [label({name: item.get(name) for name in differing}) for item in items]
+    neither = ", ".join(f"no {symbol(name)}" for name in differing)
+    labels = [label({name: item.get(name) for name in differing}) or neither for item in items]
     return label(without_defaults(shared)), labels
 
 

@@ -1,32 +1,28 @@
-"""One look for every figure, applied without touching pyplot or the user's Matplotlib settings."""
+"""One look for every figure: its type, colours, markers and dashes."""
 
-import io
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dynrep.theory import SIMULATION, Curve, InputError, write_atomically
+from dynrep.theory import SIMULATION, Curve
 
-from .labels import label, metric_title
+from .labels import metric_title
 
-MOST_PANELS = 36
-# Okabe and Ito's palette, which survives colour blindness and printing.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+# Okabe and Ito's palette, which survives colour blindness and printing, and then five darker colours.
+_COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"),
+    *("#882255", "#999933", "#332288", "#999999", "#8c510a"),
+)
+DISTINCT_COLOURS = len(_COLOURS)
 _MARKERS = "os^Dv<>"
-_DASHES: tuple[Any, ...] = ("-", (0, (5, 2)), (0, (1, 1.3)), (0, (6, 1.5, 1, 1.5)), (0, (3, 1, 1, 1, 1, 1)))
-_AXIS_LABEL_INCHES = 0.45
+_DASHES = ((5, 2), (6, 1.5, 1, 1.5), (2, 1.5), (3, 1, 1, 1, 1, 1), (10, 2))
 INK = "#333333"
 
 Item = TypeVar("Item")
 
-_STYLE: Any = {
+STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.labelsize": 10,
@@ -34,6 +30,7 @@ _STYLE: Any = {
     "figure.titlesize": 9.5,
     "legend.fontsize": 8,
     "legend.frameon": False,
+    "legend.handlelength": 3,
     "lines.linewidth": 1.2,
     "lines.markersize": 3.6,
     "lines.markeredgewidth": 0.7,
@@ -48,42 +45,6 @@ _STYLE: Any = {
 }
 
 
-def panel_grid(count: int) -> tuple[int, int]:
-    """The rows and columns for `count` panels: one row while that is readable."""
-    if count > MOST_PANELS:
-        raise InputError(f"the plot would have {count} panels; the limit is {MOST_PANELS}")
-    columns = count if count <= 4 else max(3, math.isqrt(count))
-    return math.ceil(count / columns), columns
-
-
-@contextmanager
-def panels(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.4, 3.5), **shared: Any
-) -> Iterator[tuple[Figure, list[Axes]]]:
-    """A figure and its axes, row by row, each of `size` inches. Draw inside the block to get the style."""
-    with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-        yield figure, list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
-
-
-def hide(unused: Sequence[Axes]) -> None:
-    for axes in unused:
-        axes.set_axis_off()
-
-
-def render(figure: Figure, kind: str) -> bytes:
-    """The figure as the content of a png, pdf or svg file."""
-    content = io.BytesIO()
-    with matplotlib.rc_context(_STYLE):
-        figure.savefig(content, format=kind)
-    return content.getvalue()
-
-
-def save_figure(figure: Figure, path: str | Path) -> None:
-    """Write the figure atomically, in the format of the file's extension."""
-    write_atomically(Path(path), render(figure, Path(path).suffix[1:].lower()))
-
-
 def colour(index: int, count: int = 1) -> Any:
     """The colour of item `index` of `count`: distinct while they last, else along a gradient."""
     if count <= len(_COLOURS):
@@ -96,22 +57,14 @@ def marker(index: int) -> str:
 
 
 def dashes(index: int) -> Any:
-    return _DASHES[index % len(_DASHES)]
+    """Solid for 0, which is exact theory, and then a pattern for each approximation."""
+    return (0, _DASHES[(index - 1) % len(_DASHES)]) if index else "-"
 
 
 def key(name: str, **look: Any) -> Line2D:
     """An entry for a legend."""
     look.setdefault("color", INK)
     return Line2D([], [], label=name, **look)
-
-
-def caption(figure: Figure, title: str, keys: Sequence[Any] = ()) -> None:
-    """A title over the panels, and a legend to their right, where it hides no data. The figure widens."""
-    width = figure.get_figwidth()
-    if keys:
-        legend = figure.legend(handles=keys, loc="outside right center", ncols=1 + len(keys) // 22)
-        figure.set_figwidth(width + legend.get_window_extent().width / figure.dpi)
-    figure.suptitle(title, x=(width + _AXIS_LABEL_INCHES) / 2 / figure.get_figwidth(), wrap=True)
 
 
 def by_metric(items: Iterable[Item], curve_of: Callable[[Item], Curve]) -> list[list[Item]]:
@@ -124,10 +77,3 @@ def by_metric(items: Iterable[Item], curve_of: Callable[[Item], Curve]) -> list[
 
 def is_simulated(curve: Curve) -> bool:
     return curve.method == SIMULATION
-
-
-def source(curve: Curve) -> str:
-    """Where a curve comes from, for a legend."""
-    if is_simulated(curve):
-        return label({"method": "simulation", "n": f"{curve.settings['n']:,}"})
-    return f"{curve.method} ({'exact' if curve.exact else 'approximate'})"

@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from dynrep.theory import Curve, InputError, write_atomically, write_together
 
-from ..formats.documents import document, from_json, to_json
-from ..formats.results import to_text
+from ..formats.documents import curves_document, document, parse_json, read_document, to_json
 from .study import Point, Study
 
 
@@ -41,7 +38,8 @@ class Folder:
         """Of dynrep, that computed the points loaded so far."""
         keys = [point.key for point in study.points]
         if not overwrite and not self._holds_only(keys):
-            raise InputError(f"{path} holds results from other settings: name another folder, or --overwrite")
+            cause = "other settings" + " or from other data" * study.has_data
+            raise InputError(f"{path} holds results from {cause}: name another folder, or --overwrite")
         self._study = to_json(document("study", axes=study.axes, points=keys)).encode()
         self._points.mkdir(exist_ok=True)
         if not self._table.exists():
@@ -58,19 +56,17 @@ class Folder:
     def load(self, point: Point) -> Curve | None:
         """The saved result, or None if the file is missing or holds anything but this point's whole curve."""
         try:
-            content = self._file(point).read_bytes()
-            (curve,), version = from_json(content), str(json.loads(content)["version"])
+            parsed = parse_json(self._file(point).read_bytes())
+            (curve,), version = read_document(parsed), str(parsed["version"])
         except (OSError, ValueError, KeyError):
             return None
-        if not isinstance(curve, Curve):
-            return None
-        if curve.scenario != point.scenario or not np.array_equal(curve.t, point.request.times):
+        if not isinstance(curve, Curve) or not point.gives(curve):
             return None
         self.versions.add(version)
         return curve
 
     def save(self, point: Point, curve: Curve) -> None:
-        write_atomically(self._file(point), to_text([curve], "json").encode())
+        write_atomically(self._file(point), to_json(curves_document([curve])).encode())
 
     def finish(self, table: str) -> None:
         write_together({self._table: table.encode(), self._record: self._study})

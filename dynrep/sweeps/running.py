@@ -10,7 +10,7 @@ from typing import Any
 
 import dynrep
 from dynrep.solvers import METHODS
-from dynrep.theory import InputError, Progress, in_parallel
+from dynrep.theory import REQUEST_SETTINGS, DynrepError, InputError, Progress, in_parallel
 
 from .. import engines
 from ..formats.rows import to_csv
@@ -77,8 +77,15 @@ def _run(
 
 
 def _run_point(point: Point, **how: Any) -> Outcome:
-    curve, error = engines.attempt(point.scenario, point.method, replace(point.request, **how))
-    return Outcome(curve, str(error) if error else None)
+    request = replace(point.request, **how)
+    if not point.bounds:
+        curve, error = engines.attempt(point.scenario, point.method, request)
+        return Outcome(curve, str(error) if error else None)
+    job = point.scenario, list(point.bounds), request.times[0], point.bounds, point.method, request.progress
+    try:
+        return Outcome(dynrep.tune(*job, **{name: getattr(request, name) for name in REQUEST_SETTINGS}))
+    except DynrepError as refusal:
+        return Outcome(None, str(refusal))
 
 
 def require_same_version(ours: str, workers: str) -> None:

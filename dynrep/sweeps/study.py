@@ -6,7 +6,7 @@ import tomllib
 import unicodedata
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -16,34 +16,43 @@ import numpy as np
 from dynrep.solvers import standard_name
 from dynrep.theory import (
     LET_PREFIX,
+    Bounds,
+    Curve,
     InputError,
     Request,
+    Row,
     Scenario,
+    Tuning,
     check_names,
     compile_model,
     flat_settings,
     metric_of,
     parse_number,
     quote,
+    scenario_columns,
 )
 
 from ..engines import ENGINE_NAMES
 from ..formats.rows import FIRST_ACCURACY, FIRST_SCENARIO
-from ..lists import is_range, split
+from ..lists import is_range, read_bounds, split
 from ..settings import (
     ACCURACY,
     SETTINGS,
+    changed,
     combinations,
     expanded,
+    possible_vectors,
     request_from,
     scenario_from,
     standard_key,
     takes_numbers,
+    tuning_request,
     with_one_rule_axis,
 )
 
 _KEY_FORMAT = "0.1.0"
 """Part of the name of every saved point, so a change orphans them all."""
+_TUNING_KEYS = ("over", "bounds")
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,23 @@ class Point:
     scenario: Scenario
     method: str
     request: Request
+    bounds: Bounds = field(default_factory=dict)
+    """Of the settings that are tuned at the point, if any are. The request's one time is then `t_max`."""
+
+    @property
+    def identity(self) -> Row:
+        """As `Curve.identity`, for a point that has no curve."""
+        return scenario_columns(self.scenario) | {"method": self.method, "exact": None}
+
+    def gives(self, curve: Curve) -> bool:
+        """Whether this is the point's whole result."""
+        if isinstance(curve, Tuning):
+            return curve.bounds == self.bounds and curve.scenario == changed(self.scenario, curve.best)
+        return (
+            not self.bounds
+            and curve.scenario == self.scenario
+            and np.array_equal(curve.t, self.request.times)
+        )
 
     @property
     def accuracy(self) -> dict[str, Any]:
@@ -69,10 +95,11 @@ class Point:
         """
         given = self.scenario.as_dict() | self.accuracy
         later = given.keys() - {*FIRST_SCENARIO, *FIRST_ACCURACY}
-        changed = sorted(name for name in later if given[name] != _defaults()[name])
-        settings = {name: given[name] for name in (*FIRST_SCENARIO, *changed)}
+        moved = sorted(name for name in later if given[name] != _defaults()[name])
+        settings = {name: given[name] for name in (*FIRST_SCENARIO, *moved)}
         accuracy = [given[name] for name in FIRST_ACCURACY]
-        job = (_KEY_FORMAT, settings, self.method, self.request.times.tolist(), accuracy)
+        tuned = [self.bounds] if self.bounds else []
+        job = (_KEY_FORMAT, settings, self.method, self.request.times.tolist(), accuracy, *tuned)
         return hashlib.sha256(repr(job).encode()).hexdigest()[:32]
 
 
@@ -82,19 +109,41 @@ def _defaults() -> dict[str, Any]:
     return Scenario(rule="hebbian", alpha=1).as_dict() | vars(Request())
 
 
-class Study:
+@dataclass(eq=False, repr=False)
+class Grid:
+    """The points of a study, with the last axis changing fastest."""
+
+    axes: dict[str, list[Any]]
+    points: list[Point]
+
+    @property
+    def tuned(self) -> list[str]:
+        """The settings that are tuned at each point."""
+        return list(self.points[0].bounds)
+
+    @property
+    def has_data(self) -> bool:
+        return self.points[0].scenario.as_dict().get("data") is not None
+
+
+class Study(Grid):
     """The checked grid that `settings` describe. The keys are the names of the command line's options."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        named = _named(settings)
-        check_names((name for name in named if not name.startswith(LET_PREFIX)), SETTINGS)
+        over = _plain(settings.get("over"))
+        self._over = over if over is None or isinstance(over, list) else str(over)
+        self._bounds = _read_bounds(settings.get("bounds"))
+        named = _named({key: value for key, value in settings.items() if key not in _TUNING_KEYS})
+        check_names((name for name in named if not name.startswith(LET_PREFIX)), [*SETTINGS, *_TUNING_KEYS])
         self._threads = Request(threads=named.pop("threads", None)).threads
-        self.axes: dict[str, list[Any]] = {
+        self.axes = {
             name: _axis(name, value)
             for name, value in named.items()
             if isinstance(value, list) and name != "times"
         }
         self.points = [self._point(named | place, place) for place in combinations(self.axes)]
+        if both := self.axes.keys() & self.tuned:
+            raise InputError(f"over: {min(both)} is an axis, so it cannot be tuned as well")
         # Finds a mistyped rule before the work, and compiles each rule once for all local workers.
         for scenario in {point.scenario.expressions: point.scenario for point in self.points}.values():
             compile_model(scenario)
@@ -102,18 +151,19 @@ class Study:
     @property
     def notes(self) -> list[str]:
         """How settings were read, where another reading is likely."""
-        if "r0" in self.axes and any(len(point.scenario.overlaps) > 1 for point in self.points):
-            values = self.axes["r0"]
-            if not any(isinstance(value, str) for value in values):
-                vector = f'r0 = "[{",".join(f"{value:g}" for value in values)}]"'
-                return [f"r0 is read as an axis of {len(values)} starts; for one start, write {vector}"]
-        return []
+        return [
+            f'{name} is read as an axis of {len(self.axes[name])} values; for one, write {name} = "{vector}"'
+            for name, vector in possible_vectors(self.axes, [point.scenario for point in self.points]).items()
+        ]
 
     @classmethod
-    def read(cls, path: str | Path) -> "Study":
-        """The study in a TOML file."""
+    def read(cls, path: str | Path, **changes: Any) -> "Study":
+        """The study in a TOML file, with `changes` in place of its own settings."""
         try:
-            return cls(_read_toml(Path(path).read_text(encoding="utf-8-sig")))
+            settings = _read_toml(Path(path).read_text(encoding="utf-8-sig"))
+            if "data" in settings:
+                settings["data"] = _beside(Path(path).parent, settings["data"])
+            return cls(settings | changes)
         except UnicodeDecodeError:
             raise InputError(f"in {path}: the file is not UTF-8 text; save it as UTF-8") from None
         except (InputError, OSError) as error:
@@ -127,7 +177,22 @@ class Study:
         method = standard_name(settings.get("method", "auto"))
         check_names([method], ENGINE_NAMES, "method")
         scenario = scenario_from(settings, self.axes.get("mode", ()))
-        return Point(place, scenario, method, request_from({**settings, "threads": 1}))
+        if self._over is None:
+            if self._bounds:
+                raise InputError('bounds: nothing is tuned; name the settings, as in over = "t"')
+            return Point(place, scenario, method, request_from({**settings, "threads": 1}))
+        from ..tuning.bounds import checked_bounds  # loads SciPy's optimisers
+
+        request = tuning_request({**settings, "threads": 1})
+        bounds = checked_bounds(scenario, self._over, self._bounds, float(request.times[0]))
+        return Point(place, scenario, method, request, bounds)
+
+
+def _read_bounds(given: Any) -> Mapping[str, Any]:
+    """From a table, in which `let.a` nests, or from text as --bounds takes it."""
+    if not isinstance(given, Mapping):
+        return read_bounds(map(str, np.ravel(given or [])))
+    return flat_settings(given) if isinstance(given.get("let"), Mapping) else given
 
 
 def _named(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,7 +206,7 @@ def _named(settings: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in parts.items():
             if (name := standard_key(key)) in named:
                 raise InputError(f"a key is given twice, in two spellings of {name}")
-            named[name] = _listed(name, _plain(value))
+            named[name] = value if name == "data" else _listed(name, _plain(value))
     return with_one_rule_axis(named)
 
 
@@ -161,18 +226,26 @@ def _plain(value: Any) -> Any:
 
 def _axis(name: str, values: list[Any]) -> list[Any]:
     if not values or not all(isinstance(value, Hashable) for value in values):
-        advice = '; write a vector as text, as in "[0.1,0.2]"' * (name == "r0")
+        takes_arrays = name in SETTINGS and SETTINGS[name].kind.entries
+        advice = '; write a vector or matrix as text, as in "[1,-1]" or "[[1,0],[0,2]]"' * takes_arrays
         raise InputError(f"{name}: expected one value or a flat list of them, got {quote(values)}{advice}")
-    return list(dict.fromkeys(_coordinate(name, value) for value in values))
+    return list(dict.fromkeys(coordinate(name, value) for value in values))
 
 
-def _coordinate(name: str, value: Any) -> Any:
+def coordinate(name: str, value: Any) -> Any:
     """The value, with "1/2" or "inf" as a number so that the axis can be drawn."""
     kind = SETTINGS[name].kind if name in SETTINGS else None
     if isinstance(value, str) and (kind is None or kind.type != "string"):
         with suppress(InputError):  # a schedule, or a mistake that the point's own check will name
             return (parse_number if kind is None or kind.type == "number" else kind.read)(name, value)
     return value
+
+
+def _beside(folder: Path, names: Any) -> Any:
+    """One or more files' names, taken from this folder unless they are absolute."""
+    if isinstance(names, list):
+        return [_beside(folder, name) for name in names]
+    return str(folder / Path(names).expanduser()) if isinstance(names, str) else names
 
 
 def _read_toml(text: str) -> dict[str, Any]:

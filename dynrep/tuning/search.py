@@ -11,6 +11,7 @@ from scipy import optimize
 from dynrep.theory import (
     SIMULATION,
     Array,
+    Bounds,
     Curve,
     Diverged,
     DynrepError,
@@ -18,12 +19,15 @@ from dynrep.theory import (
     Progress,
     Request,
     Scenario,
+    error_of_minimum,
+    scale_of_minimum,
 )
 
 from .. import engines
 from ..settings import changed
-from .result import Bounds, Values, error_of_minimum, scale_of_minimum
 from .stopping import closer_times, scanned_times
+
+Values = dict[str, float]
 
 _SCAN_POINTS = {1: 8, 2: 5, 3: 4}  # per setting, by how many there are: enough to start in the right valley
 _MOST_EVALUATIONS = {1: 25, 2: 60, 3: 100}
@@ -47,6 +51,8 @@ class Search:
         """How many times the tolerance a probe asks for. It falls when Eg turns out to need it."""
         self.curves: dict[object, Curve | None] = {}
         self.errors: list[DynrepError] = []
+        self.trials: dict[tuple[float, ...], float] = {}
+        """The least Eg at each choice of values that gave a curve."""
 
     def probe(self, values: Values, times: Array) -> Curve | None:
         """A curve whose Eg meets the tolerance. Et need not, and is what makes a solve slow."""
@@ -78,8 +84,10 @@ class Search:
         self.progress(min((len(self.curves) + fraction) / expected, 0.99))
 
     def least(self, position: Any, otherwise: float = math.inf) -> float:
-        curve = self.probe(self.values(position), self.times)
-        return otherwise if curve is None else float(curve.Eg.min())
+        values = self.values(position)
+        if (curve := self.probe(values, self.times)) is None:
+            return otherwise
+        return self.trials.setdefault(tuple(values.values()), float(curve.Eg.min()))
 
     def values(self, position: Any) -> Values:
         """Map the unit square onto the bounds, evenly in the logarithm except near 0, or evenly across 0."""
@@ -132,6 +140,15 @@ class Search:
         if curve is None:
             raise self.errors[0]
         return self.run(values, closer_times(self.scenario, curve), self.request.tol) or curve
+
+    def profiles(self, values: Values) -> dict[str, Array]:
+        """What the search saw, as rows of (value, Eg): along t at the best `values`, and at every trial."""
+        scan = self.probe(values, self.times)
+        along_t = {"t": np.column_stack([scan.t, scan.Eg])} if scan and "t" in self.bounds else {}
+        return along_t | {
+            name: np.array([(trial[k], Eg) for trial, Eg in self.trials.items()])
+            for k, name in enumerate(self.names)
+        }
 
     def is_flat(self, name: str, best: Values, curve: Curve) -> bool:
         low, high = self.bounds[name]

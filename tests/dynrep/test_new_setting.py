@@ -93,14 +93,15 @@ def test_headings_and_labels_name_it(seen):
 def test_its_column_follows_the_present_ones(seen, copy):
     header, *rows = table(copy / "curves.csv")
     first = table(OLD / "replica.csv")[0]
-    assert header[: len(first)] == first and header[-3:] == ["Ev", "Ev_err", "dry_friction"]
-    assert [row[-1] for row in rows] == ["0.0", "1.0"]
+    assert header[: len(first)] == first and header.index("dry_friction") > header.index("Ev_err")
+    assert [row[header.index("dry_friction")] for row in rows] == ["0.0", "1.0"]
 
 
 def test_an_old_sweep_resumes_and_keeps_its_columns(seen, copy):
     assert "4 points, 4 from an earlier run" in seen["resumed"]
     new, old = table(copy / "finished/results.csv"), table(OLD / "finished/results.csv")
-    assert [row[: len(old[0])] for row in new] == old and new[0][-3:] == ["Ev_err", "dry_friction", "tries"]
+    assert [row[: len(old[0])] for row in new] == old
+    assert {"dry_friction", "tries"} <= set(new[0][new[0].index("Ev_err") :])
 
 
 def test_it_is_an_axis_of_a_study(seen, copy):

@@ -3,6 +3,7 @@ import math
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
 import dynrep
@@ -29,12 +30,8 @@ def test_compare_draws_smooth_lines_through_markers_with_error_bars(cli, monkeyp
     assert markers.get_ydata().tolist() == simulation.Eg.tolist()
     assert [np.ptp(bar[:, 1]) / 2 for bar in bars.get_segments()] == pytest.approx(simulation.Eg_err)
     assert legend(figures[0]) == [
-        "α = 0.5",
-        "α = 2",
-        "$E_g$",
-        "$E_t$",
-        "hebbian (exact)",
-        "simulation, N = 200",
+        *("α = 0.5", "α = 2", "$E_g$, hebbian (exact)", "$E_t$, hebbian (exact)"),
+        *("$E_g$, simulation, N = 200", "$E_t$, simulation, N = 200"),
     ]
 
 
@@ -73,3 +70,96 @@ def test_fields_get_a_panel_for_each_time():
     assert [axes.get_title() for axes in figure.axes] == ["t = 1", "t = 5"]
     assert figure.axes[1].lines[1].get_ydata().tolist() == fields.minus[1].tolist()
     assert len(figure.axes[1].patches) == 2
+
+
+@pytest.fixture
+def drawn(cli, monkeypatch):
+    """The figure that a command line draws."""
+    figures = []
+    monkeypatch.setattr(commands.Output, "draw", lambda self, figure: figures.append(figure()))
+    return lambda line: cli(f"{line} --plot a.png") and figures[-1]
+
+
+@pytest.mark.parametrize("log", ["x", "y", "xy", "none"])
+@pytest.mark.parametrize("what", ["--alpha inf --times 1:1e4:3:log", "--alpha 1", "--alpha 1:2:3 --times 1"])
+def test_log_names_the_logarithmic_axes(drawn, what, log):
+    (axes,) = drawn(f"curve --rule hebbian {what} --log {log}").axes
+    assert [axes.get_xscale() == "log", axes.get_yscale() == "log"] == ["x" in log, "y" in log]
+
+
+def test_a_line_is_smooth_on_a_logarithmic_axis_too(drawn):
+    times = drawn("curve --rule hebbian --alpha 1 --times 0,1,10 --log x").axes[0].lines[0].get_xdata()
+    assert np.diff(np.log(times)) == pytest.approx(np.log(10) / 100)
+
+
+@pytest.mark.parametrize("what", ["--alpha 2", "--alpha 1:2:3 --times 10"])
+def test_show_chooses_the_panels(drawn, what):
+    figure, curve = (
+        drawn(f"curve --rule hebbian {what} --show Ev,q,R"),
+        dynrep.solve(HEBB.replace(alpha=2, gamma=0, output_noise=0), 10),
+    )
+    assert [axes.get_ylabel() for axes in figure.axes] == ["$E_v$  (sign error)", "$Q$", "$R$"]
+    last = [axes.lines[0].get_ydata()[-1] for axes in figure.axes]
+    assert last == pytest.approx([curve.Ev[0], curve.Q[0], curve.R[0]])
+
+
+def test_a_wrong_view_is_refused(cli, refusal):
+    line = "curve --rule hebbian --alpha 1"
+    assert "Eg" in refusal(f"{line} --show Eg,Z --plot a.png")
+    assert "--log" in refusal(f"{line} --log z --plot a.png")
+    assert "add --plot" in cli(f"{line} --log x").stderr
+    with pytest.raises(dynrep.InputError, match="2 panels"):
+        dynrep.plot(dynrep.solve(HEBB), Figure().subplots(), show="Eg,Q")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "curve --alpha 1,10",
+        "curve --alpha inf --rule hebbian,perceptron --loss '(sign(z) - x)^2/2'",
+        "curve --alpha 1 --method hebbian,gaussian",
+        "curve --alpha inf --gamma 0,0.5 --method hebbian,infinite,gaussian",
+        "curve --alpha 1:12:12 --times 1,inf --gamma 1",
+        "curve --alpha 1:13:13 --times 0:1:101",
+        "curve --alpha 1,2,inf --gamma 0.5,1 --times 1 --method auto,gaussian",
+        "compare --alpha 2 --output-noise 0.1 --n 20 --show Eg,Et,Ev,Q",
+        "compare --alpha 2,inf --output-noise 0.1 --n 20",
+        "compare --alpha 2 --order random,cyclic --times 1 --n 20",
+        "fields --alpha inf --method hebbian,infinite,gaussian",
+        "tune --alpha 1,10",
+    ],
+)
+def test_no_two_legend_entries_look_alike(drawn, line):
+    figure = drawn(line.replace(" ", " --rule hebbian ", 1))
+    keys = figure.legends[0].legend_handles
+    assert len(set(map(appearance, keys))) == len(set(legend(figure))) == len(keys)
+
+
+def appearance(key):
+    """What the eye can tell: of a line's width, only whether it is thin."""
+    line = key.get_linestyle() != "None" and (key.get_linestyle(), key.get_linewidth() < 1)
+    return to_rgba(key.get_color(), key.get_alpha()), line, key.get_marker(), key.get_markerfacecolor()
+
+
+def test_only_an_approximation_is_dashed():
+    scenarios = HEBB, HEBB.replace(alpha=2)
+    curves = [dynrep.solve(scenarios[0], [1, 2]), dynrep.solve(scenarios[1], [1, 2], "gaussian")]
+    errors, _ = dynrep.plot(curves).axes
+    assert [line.is_dashed() for line in errors.lines] == [False, False, True, True]
+    assert errors.lines[0].get_linewidth() > 2 * errors.lines[1].get_linewidth()
+
+
+def test_many_scenarios_get_a_colour_bar():
+    _, bar = dynrep.plot([dynrep.solve(HEBB.replace(alpha=a), [1, 2]) for a in range(1, 14)], show="Eg").axes
+    assert [tick.get_text() for tick in bar.get_yticklabels()][::6] == ["α = 1", "α = 13"]
+
+
+def test_tune_draws_what_it_searched(drawn):
+    figure = drawn("tune --rule hebbian --alpha 2 --output-noise 0.2 --over t,gamma -o a.json")
+    (tuning,) = dynrep.load("a.json")
+    assert [axes.get_xlabel() for axes in figure.axes] == ["t", "γ"]
+    for axes, best in zip(figure.axes, tuning.best.values(), strict=True):
+        profile, untuned, star = axes.lines
+        assert star.get_xydata().tolist() == [[best, tuning.Eg[0]]]
+        assert profile.get_ydata().min() == pytest.approx(tuning.Eg[0], abs=1e-4)
+        assert untuned.get_ydata()[0] == tuning.baseline

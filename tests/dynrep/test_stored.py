@@ -15,11 +15,12 @@ from dynrep.sweeps import Study
 from dynrep.sweeps.study import _defaults
 
 SAMPLES = Path(__file__).with_name("samples")
-OLD, SIGN_ONLY = SAMPLES / "0.1.0", SAMPLES / "7ae506b"
+OLD, SIGN_ONLY, ONE_UNIT = SAMPLES / "0.1.0", SAMPLES / "7ae506b", SAMPLES / "02f869b"
 LOADED = [SAMPLES / name for name in ("curves", "end", "fields", "tunings")] + [
     OLD / name for name in ("adaptive", "replica", "two_time", "atoms")
 ]
 LOADED += [SIGN_ONLY / "regression", SIGN_ONLY / "steps"]
+LOADED += [ONE_UNIT / name for name in ("tasks", "optimisers", "constants", "regression")]
 
 
 def holds(new, old):
@@ -50,6 +51,34 @@ def test_a_result_loses_nothing_on_the_way_through(stem, tmp_path):
     dynrep.save(results, tmp_path / "again.csv")
     assert holds(document(tmp_path / "again.json")[old["kind"]], old[old["kind"]])
     assert extends(table(tmp_path / "again.csv"), table(stem.with_suffix(".csv")))
+
+
+@pytest.mark.parametrize(
+    "stem",
+    [*LOADED, SAMPLES / "trajectories"],
+    ids=lambda stem: stem.name,
+)
+def test_a_table_is_read_back_with_every_cell(stem, tmp_path):
+    def numeric(rows):  # a bin's centre and width pass through its edges
+        return [{name: as_number(cell) for name, cell in row.items()} for row in rows]
+
+    def as_number(cell):
+        try:
+            return float(f"{float(cell):.12g}")
+        except ValueError:
+            return cell
+
+    results = dynrep.load(stem.with_suffix(".csv"))
+    dynrep.save(results, tmp_path / "again.csv")
+    assert extends(numeric(table(tmp_path / "again.csv")), numeric(table(stem.with_suffix(".csv"))))
+    assert len(results) == len(dynrep.load(stem.with_suffix(".json")))
+
+
+def test_a_sweep_with_constants_and_several_fields_resumes(cli):
+    shutil.copytree(ONE_UNIT / "finished", "out")
+    assert "4 from an earlier run" in cli("sweep -o out --threads 1", str(ONE_UNIT / "study.toml")).stderr
+    assert extends(table("out/results.csv"), table(ONE_UNIT / "finished/results.csv"))
+    assert [curve.R.shape for curve in dynrep.load(ONE_UNIT / "finished")] == [(1, 1, 2)] * 4
 
 
 def test_the_joint_distribution_keeps_its_table():

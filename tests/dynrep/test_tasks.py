@@ -23,7 +23,7 @@ def test_constants_take_lists_and_become_columns(rows):
     ]
     assert float(found[1]["R"]) == pytest.approx(2.5 * float(found[0]["R"]))
     assert rows(f"curve {RIDGE} --alpha 2 --teacher a*y+c --let c=0 --let a=1") == found[:1]
-    assert list(found[0])[-4:] == ["Ev", "Ev_err", "let_a", "let_c"]
+    assert ",Ev,Ev_err,let_a,let_c," in ",".join(found[0])
 
 
 @pytest.mark.parametrize(

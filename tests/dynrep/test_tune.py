@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -104,3 +105,42 @@ def test_every_simulation_has_the_same_seed(monkeypatch):
 )
 def test_refusals(refusal, options, word):
     assert word in refusal(f"{LINEAR} {options}")
+
+
+def test_two_constants_give_a_schedule(cli):
+    """From J = 0 the Hebbian rule does best at a constant rate, so the flat term should be large."""
+    line = "tune --rule hebbian --alpha inf --q0 0 --eta a/(b+t)+1/(1+t) --let a=1 --let b=5 --over a,b"
+    cli(f"{line} --plot a.png -o a.json")
+    (tuning,) = dynrep.load("a.json")
+    assert tuning.best["let_a"] == 10 and 5 < tuning.best["let_b"] < 50 and tuning.avoided > 0.005
+    assert dynrep.plot(tuning).axes[0].lines[0].get_xydata().tolist() == [list(tuning.best.values())]
+
+
+def test_a_sweep_tunes_at_each_point_and_resumes(cli):
+    lines = 'rule = "square"', 'mode = "batch"', 'alpha = "1:4:3:log"', "label_noise = 0.5", "t_max = inf"
+    Path("study.toml").write_text("\n".join([*lines, "bounds.gamma = [0.01, 1]"]))
+    command = "sweep study.toml -o out --threads 1 --over gamma --plot a.png"
+    assert "3 points, 0 from" in cli(command).stderr and "3 points, 3 from" in cli(command).stderr
+    assert "other settings" in cli(command, "--bounds", "gamma=0.02:1", code=2).stderr
+    result = dynrep.sweep(dynrep.Study.read("study.toml", over="gamma"), "out")
+    best = pytest.approx([0.25, 0.125, 0.0625], rel=0.02)  # σ²/α, for a teacher of length 1
+    assert result.to_xarray().gamma.values == best and result.to_pandas().gamma.tolist() == best
+    assert [tuning.best["gamma"] for tuning in dynrep.load("out")] == best
+    values, errors = result.plot().axes
+    assert values.get_ylabel() == "best γ" and values.lines[0].get_ydata() == best
+    assert errors.lines[0].get_ydata().tolist() == [curve.Eg[0] for curve in result.curves]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"over": "gama"}, "gamma"),
+        ({"over": "gamma", "gamma": [0, 1]}, "is an axis"),
+        ({"over": "t", "times": [1, 2]}, "give t_max"),
+        ({"over": ["gamma"], "bounds": {"gamma": 3}}, "low and a high"),
+        ({"bounds": "gamma=0:1"}, "nothing is tuned"),
+    ],
+)
+def test_a_wrong_tuning_stops_a_study_before_any_work(settings, words):
+    with pytest.raises(dynrep.InputError, match=words):
+        dynrep.Study({"rule": "hebbian", "alpha": [1, 2]} | settings)

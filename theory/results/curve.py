@@ -12,12 +12,9 @@ from ..model.compiling import metric_of
 from ..model.metric import Metric
 from ..model.scenario import Scenario
 from ..numerics.arrays import Array, Indices
-from .columns import flat_arrays, flat_settings
+from .columns import OBSERVABLES, SIMULATION, Row, brief_arrays, flat_arrays, flat_settings, records
 from .estimate import Estimate
-
-OBSERVABLES = ("Q", "R", "Eg", "Et")
-"""The values that every engine gives."""
-SIMULATION = "simulation"
+from .table import to_html, to_table
 
 Q_LIMIT = 1e100
 """Learning counts as diverged once Q passes this."""
@@ -49,14 +46,23 @@ class Curve(Estimate):
     """What a reader of the numbers should know, one line each."""
 
     Q, R, Eg, Et = _Column(), _Column(), _Column(), _Column()
-    """R is [time], or [time, 1, M] for a teacher with M > 1 fields."""
+    """[time]. For K hidden units, Q is [time, K, K]. For those or M > 1 teacher fields, R is [time, K, M]."""
     Q_err, R_err, Eg_err, Et_err = _Column(), _Column(), _Column(), _Column()
     Ev, Ev_err = _Column(), _Column()
     """The error on fresh inputs against noisy labels. It is NaN in a curve that was stored without it."""
 
     @property
+    def a(self) -> Array | None:
+        """[time, K]: the output weights, if they are trained."""
+        return self.values.get("a")
+
+    @property
+    def a_err(self) -> Array | None:
+        return self.errors.get("a")
+
+    @property
     def b(self) -> Array | None:
-        """The student's threshold, if it has one."""
+        """The student's threshold, if it has one. The biases of hidden units are [time, K]."""
         return self.values.get("b")
 
     @property
@@ -92,6 +98,16 @@ class Curve(Estimate):
         """The columns that tell one curve from another."""
         return scenario_columns(self.scenario) | {"method": self.method, "exact": self.exact}
 
+    @property
+    def size(self) -> Row:
+        """A simulation's n and runs."""
+        return {name: self.settings.get(name) for name in ("n", "runs") if self.method == SIMULATION}
+
+    @property
+    def remarks(self) -> list[str]:
+        """The lines that go below its table."""
+        return list(self.notes)
+
     def take(self, places: Indices) -> Self:
         return replace(super().take(places), t=self.t[places])
 
@@ -100,32 +116,30 @@ class Curve(Estimate):
         fixed, columns = self.identity, self.columns
         for name in "q", "Ev", "Ev_err":  # a table has them even where a method or an old file does not
             columns.setdefault(name, self.t + np.nan)
-        table = np.column_stack(list(columns.values()))
-        return [
-            fixed
-            | {name: None if math.isnan(value) else value for name, value in zip(columns, row, strict=True)}
-            for row in table.tolist()
-        ]
+        return [fixed | row for row in records(columns)]
+
+    def brief_rows(self) -> list[Row]:
+        """The rows of a table for people, in which a large matrix has only a summary."""
+        # Below this, an overlap is the rounding of a simulation's start, or of an integral.
+        least = 1e-7 * np.sqrt(np.abs(self.Q).max(axis=tuple(range(1, self.Q.ndim))))
+        R = np.where(least > np.abs(self.R).T, 0.0, self.R.T).T
+        errors = {f"{name}_err": self.errors[name] for name in self.metric.outputs if name in self.errors}
+        rate = {"rate": self.series["eta"]} if self.scenario.adaptive else {}
+        columns = {"t": self.t} | brief_arrays({**self.values, "R": R}) | errors | rate
+        fixed = self.identity | self.size
+        return [fixed | row for row in records(columns)]
 
     def to_pandas(self) -> Any:
-        """`rows` as a DataFrame. It needs the `data` extra."""
+        """`rows` as a DataFrame."""
         import pandas
 
         return pandas.DataFrame(self.rows())
 
     def __repr__(self) -> str:
-        heading = f"Curve by {self.method} ({'exact' if self.exact else 'approximate'}) for {self.scenario!r}"
-        heading += f", with the metric {self.metric.name}"
-        shown = {name: values for name, values in self.values.items() if name != "q"}
-        errors = {name: self.errors[name] for name in self.metric.outputs if name in self.errors}
-        columns = {"t": self.t} | flat_arrays(shown) | flat_arrays(errors, "_err")
-        names = [name for name in columns if name not in shown or shown[name].ndim == 1]
-        rows = [
-            "".join(f"{columns[name][i]:>12.{1 if name.endswith('_err') else 5}g}" for name in names)
-            for i in range(len(self.t))
-        ]
-        rows = rows if len(rows) <= 25 else [*rows[:10], f"{'...':>12}", *rows[-10:]]
-        return "\n".join([heading, "".join(f"{name:>12}" for name in names), *rows, *self.notes])
+        return to_table(self.brief_rows(), self.remarks, shorten=True).rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return to_html(self.brief_rows(), self.remarks)
 
 
 def scenario_columns(scenario: Scenario) -> dict[str, Any]:

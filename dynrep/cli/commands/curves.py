@@ -15,7 +15,7 @@ from ...formats.summaries import curve_table, gap_table
 from ...settings import SETTINGS
 from ...work import Work
 from ..options import read_options, settings
-from ..output import Output, result_options
+from ..output import Output, result_options, view_options
 from ..process import progress_bar, tell
 from ..running import computed, prefix, share
 
@@ -29,10 +29,12 @@ _SMALL_BATCH = 0.01
 @click.command()
 @settings(*SETTINGS)
 @result_options
+@view_options
 def curve(**typed: Any) -> None:
     """Predict learning curves from theory.
 
-    A comma list in --method or in any option of the scenario gives one curve per combination.
+    A comma list in --method or in any option of the scenario gives one curve per combination. A range,
+    FIRST:LAST:COUNT or FIRST:LAST:COUNT:log, stands for its numbers.
 
     \b
     Examples:
@@ -40,7 +42,9 @@ def curve(**typed: Any) -> None:
       dynrep curve --rule logistic --alpha 2 --metric sign,loss
       dynrep curve --loss "max(0, a - x*sign(z))" --let a=0.5,1 --alpha 2
       dynrep curve --rule linear --mode batch --gamma 0.01 --output-noise 0.2 \\
-          --alpha 0.25,0.5,1,2,4 --times inf --plot peak.png
+          --alpha 0.1:3:30 --times inf --plot peak.png
+      dynrep curve --rule perceptron --alpha inf --times 1:1e4:40:log \\
+          --log xy --show Eg,Q --plot power.png
     """
     _deliver(read_options(typed), Output.read(typed), curve_table)
 
@@ -48,6 +52,7 @@ def curve(**typed: Any) -> None:
 @click.command()
 @settings(*SETTINGS, method="simulation")
 @result_options
+@view_options
 def simulate(**typed: Any) -> None:
     """Measure learning curves in simulations.
 
@@ -67,6 +72,7 @@ def simulate(**typed: Any) -> None:
 @click.command()
 @settings(*SETTINGS)
 @result_options
+@view_options
 def compare(**typed: Any) -> None:
     """Put theory beside simulation.
 
@@ -79,6 +85,8 @@ def compare(**typed: Any) -> None:
       dynrep compare --rule square --alpha 2 --eta 0.5 --label-noise 0.5
       dynrep compare --rule square --mode batch --step 0.1 --momentum 0.8 \\
           --batch-share 0.2 --alpha 2
+      dynrep compare --hidden 2 --rule square --alpha 5,10,inf --t-max 150 \\
+          --plot plateau.png
     """
     work = read_options(typed)
     theories = [method for method in work.methods if method != SIMULATION] or ["auto"]
@@ -102,14 +110,14 @@ def _large_batch_note(scenario: Scenario, n: int) -> str:
 def _deliver(work: Work, output: Output, table: Callable[[Sequence[Curve]], str]) -> None:
     with computed(work) as curves:
         output.write_results(curves, table)
-        output.draw(lambda: _figure(curves, work.request))
+        output.draw(lambda: _figure(curves, work.request, output.view))
 
 
-def _figure(curves: Sequence[Curve], request: Request) -> "Figure":
+def _figure(curves: Sequence[Curve], request: Request, view: dict[str, str]) -> "Figure":
     """Theory is solved again at closer times, so that its lines are smooth and the data stay as asked."""
-    from ...plots import plot, smooth_times
+    from ...plots import View, plot, smooth_times
 
-    times, drawn = smooth_times(request.times), list(curves)
+    times, drawn = smooth_times(request.times, log=View.read(**view).is_log("x", False)), list(curves)
     with progress_bar("drawing") as progress:
         for index, coarse in enumerate(curves):
             if coarse.method != SIMULATION and len(times) > len(request.times) == len(coarse.t):
@@ -119,7 +127,7 @@ def _figure(curves: Sequence[Curve], request: Request) -> "Figure":
                     drawn[index] = engines.run(coarse.scenario, coarse.method, dense)
                 except DynrepError as error:
                     tell(f"Note: a line joins only the output times, since with more of them {error}")
-    return plot(drawn)
+    return plot(drawn, **view)
 
 
 def _at_step_ends(scenario: Scenario, times: Array, asked: Array) -> Array:

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dynrep.theory import ComputationError, InputError, Progress
+from dynrep.theory import ComputationError, InputError, Progress, heading
 
 from ... import __version__
 from ...extras import import_extra
-from ...formats.terminal import heading
-from ..options import settings
-from ..output import PLOT_SUFFIXES, Destination
+from ..options import settings, tuning_options
+from ..output import PLOT_SUFFIXES, Destination, read_view, view_options
 from ..process import progress_bar, tell
 from ..running import telling
 
@@ -38,10 +37,12 @@ _SECONDS_TO_CONNECT = 10
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for results.csv and the finished points.",
 )
-@click.option("--plot", metavar="FILE", help="Draw Eg to a .png, .pdf or .svg file.")
+@click.option("--plot", metavar="FILE", help="Draw to a .png, .pdf or .svg file.")
 @click.option(
     "--against", metavar="AXES", help="The plot's axis, or two for a heat map.  [default: the first]"
 )
+@view_options
+@tuning_options(None)
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead of the local cores.")
 @click.option("--overwrite", is_flag=True, help="Replace the results of another study in the folder.")
 @settings("threads")
@@ -53,19 +54,22 @@ def sweep(
     scheduler: str | None,
     overwrite: bool,
     threads: str | None,
+    **typed: Any,
 ) -> None:
     """Run a grid of scenarios from a TOML file.
 
     The file's keys are the names of the options, and each list but times is an axis. The same command
-    resumes a sweep that was stopped.
+    resumes a sweep that was stopped. With --over, each point is tuned as by `tune`.
 
     \b
     Example, with rule = "linear", alpha = [1, 2, 4] and gamma = [0, 0.1, 1]:
       dynrep sweep study.toml -o study --plot map.png --against alpha,gamma
+      dynrep sweep study.toml -o stopped --over t --plot best.png
     """
     from ... import sweeps
 
-    study = sweeps.Study.read(study_file)
+    study = sweeps.Study.read(study_file, **{name: typed[name] for name in ("over", "bounds") if typed[name]})
+    view = read_view(typed | {"plot": plot})
     cores = study.cores(threads)
     axes = sweeps.plot_axes(study, against or ())
     if plot:
@@ -86,7 +90,7 @@ def sweep(
         if plot:
             from ...plots import save_figure
 
-            save_figure(result.plot(axes), Path(plot).expanduser())
+            save_figure(result.plot(axes, **view), Path(plot).expanduser())
 
 
 def _tell_about(result: "Sweep", folder: Path) -> None:

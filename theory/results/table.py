@@ -1,20 +1,37 @@
-"""Rows as a table for people: what all rows share goes above it, and numbers are rounded."""
+"""Rows as a table for a terminal or a notebook. What all rows share goes above it; numbers are rounded."""
 
+import html
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from dynrep.theory import LET_PREFIX, ONLINE_ONLY, SCENARIO_SETTINGS, SIMULATION, Metric, without_defaults
+from ..engine.request import REQUEST_SETTINGS
+from ..model.metric import Metric
+from ..model.scenario import ONLINE_ONLY, SCENARIO_SETTINGS, without_defaults
+from .columns import LET_PREFIX, SIMULATION, SUMMARIES, Row, column_names, is_value
 
-from ..settings import ACCURACY
-from .rows import Row, column_names, is_value
-
+_ROWS_AT_EACH_END = 12
+"""Of a table that is shortened."""
+_LONGEST_MATRIX = 60
+"""In characters."""
 _ABSOLUTE = ("mass", "mean")  # where a tiny value is as good as 0
 _ABSOLUTE_FOR_SIGNS = ("theory", "simulation", "widest gap")
 _ERRORS_SHOWN = tuple(f"{name}_err" for name in Metric.outputs)
 
 
-def to_table(rows: Sequence[Row]) -> str:
+def to_table(rows: Sequence[Row], remarks: Sequence[str] = (), shorten: bool = False) -> str:
+    above, table, below = _parts(rows, "simple", shorten)
+    return "\n\n".join(filter(None, [above, table, "\n".join([*below, *remarks])])) + "\n"
+
+
+def to_html(rows: Sequence[Row], remarks: Sequence[str] = ()) -> str:
+    above, table, below = _parts(rows, "html", shorten=True)
+    first, *last = (f"<p>{html.escape(line)}</p>" for line in [above, *below, *remarks])
+    return "\n".join([first, table, *last])
+
+
+def _parts(rows: Sequence[Row], style: str, shorten: bool) -> tuple[str, str, list[str]]:
+    """The shared settings, the table in one of tabulate's styles, and what its columns need explained."""
     from tabulate import tabulate  # slow to import, and CSV and JSON do without it
 
     rows = [_readable(row) for row in rows]
@@ -27,8 +44,11 @@ def to_table(rows: Sequence[Row]) -> str:
     names = sorted((name for name in present if name not in shared and _is_shown(name)), key=_place)
     cells = [[_cell(name, row.get(name), row.get("metric")) for name in names] for row in _spaced(rows)]
     align = ["left" if any(isinstance(row.get(name), str) for row in rows) else "right" for name in names]
-    table = tabulate(cells, names, disable_numparse=True, colalign=align)
-    return f"{heading(without_defaults(shared))}\n\n{table}\n".lstrip("\n")
+    if shorten and len(cells) > 2 * _ROWS_AT_EACH_END + 1:
+        cells[_ROWS_AT_EACH_END:-_ROWS_AT_EACH_END] = [["..."] * len(names)]
+    table = tabulate(cells, names, style, disable_numparse=True, colalign=align)
+    below = [f"{name} is {meaning}." for name, meaning in SUMMARIES.items() if name in names]
+    return heading(without_defaults(shared)), table, below
 
 
 def heading(settings: Row) -> str:
@@ -39,7 +59,7 @@ def heading(settings: Row) -> str:
 
 
 def _is_setting(name: str) -> bool:
-    return name in (*SCENARIO_SETTINGS, "method", *ACCURACY) or name.startswith(LET_PREFIX)
+    return name in (*SCENARIO_SETTINGS, "method", *REQUEST_SETTINGS) or name.startswith(LET_PREFIX)
 
 
 def _is_shown(name: str) -> bool:
@@ -49,7 +69,7 @@ def _is_shown(name: str) -> bool:
 def _place(name: str) -> int:
     """Settings, then the time, the weights' values, the errors, and how well those are known."""
     if not is_value(name) or name == "q":
-        return 0 if _is_setting(name) else 4 if name in ("q", "rate") else 1
+        return 0 if _is_setting(name) else 4 if name in ("q", "rate", "baseline", "error") else 1
     return 3 if name in _ERRORS_SHOWN else 2 if name in Metric.outputs else 1
 
 
@@ -61,9 +81,6 @@ def _values(rows: Sequence[Row], name: str) -> set[Any]:
 def _readable(row: Row) -> Row:
     if row.get("mode") == "batch":
         row = row | dict.fromkeys(ONLINE_ONLY)
-    for name in row:
-        if name.partition("_")[0] == "R" and row[name] and abs(row[name]) < 1e-7 * row["Q"] ** 0.5:
-            row = row | {name: 0.0}  # the rounding of a simulation's start, or of an integral
     if row.get("Et") and abs(row["Et"]) < min(row["Et_err"] or 0, 1e-6):  # no digit of it is known
         row = row | {"Et": 0.0}
     if row.get("exact") is None or row["method"] == SIMULATION:
@@ -86,7 +103,8 @@ def _cell(name: str, value: Any, metric: str | None = None) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, float):
-        return " ".join(str(value).split())
+        text = " ".join(str(value).split())
+        return text[:_LONGEST_MATRIX] + "...]" if text[:1] == "[" and len(text) > _LONGEST_MATRIX else text
     if _is_setting(name) or name.split()[-1] == "t":
         return f"{value:.6g}"
     if name.endswith("err"):
