@@ -65,7 +65,7 @@ from .results.columns import (
     is_entry,
     is_value,
 )
-from .results.curve import OBSERVABLES, Q_LIMIT, SIMULATION, Curve, Diverged, scenario_columns
+from .results.curve import Q_LIMIT, Curve, Diverged, scenario_columns
 from .results.derivation import Derivation, derive
 from .results.estimate import Estimate, TwoTime
 from .results.fields import Atom, Fields

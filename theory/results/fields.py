@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..compiler.syntax import parse_count
 from ..errors import InputError
 from ..model.compiling import PerceptronModel, compile_model
+from ..model.students.base import Student
 from ..numerics.arrays import Array, Indices
 from .curve import Curve
 from .snapshot import Snapshot, cell_width
@@ -21,6 +22,8 @@ _MOST_NODES, _CELLS_PER_SIDE = 1024, 32
 """More nodes of a general teacher are gathered in cells, a quarter as wide as those of samples."""
 _CHUNK = 2_000_000
 """Nodes times edges that are in memory together."""
+_AFTER_CANCELLING = 0.1
+"""A network's output may be only this share of its largest term."""
 _HALVINGS = 0.5 ** np.arange(1, 6)
 """The two bins at x = 0 are split like this for a rule that breaks there, since fields pile up against it."""
 
@@ -36,7 +39,10 @@ class Atom(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fields:
-    """Densities averaged over bins in x. With the atoms, `plus + minus` integrates to 1 at each time."""
+    """Densities averaged over bins in x. With the atoms, `plus + minus` integrates to 1 at each time.
+
+    For a network, x is the output.
+    """
 
     curve: Curve
     edges: Array
@@ -76,8 +82,7 @@ class Fields:
             raise InputError(
                 f"times: the joint law would hold over {MAX_CELLS:,} numbers; ask for fewer times"
             )
-        sizes = np.sqrt(curve.Q if curve.b is None else curve.Q + curve.b**2)
-        edges = np.outer(list(map(_reach, snapshots, sizes)), unit)
+        edges = np.outer(list(map(_reach, snapshots, _sizes(curve, model.student))), unit)
         joint = np.zeros((len(snapshots), len(nodes), len(unit) - 1))
         for snapshot, place, row, density in zip(snapshots, places, edges, joint, strict=True):
             density[:] = np.maximum(np.diff(_mass_below(snapshot, row, place, len(nodes))), 0) / np.diff(row)
@@ -130,6 +135,17 @@ def _unfolded(half: Snapshot) -> Snapshot:
     atoms = [(np.concatenate([x, -x]), np.tile(mass, 2)) for x, mass in half.atoms]
     y, z = np.concatenate([half.y, -half.y]), np.concatenate([half.z, -half.z])
     return Snapshot(y, z, np.tile(half.weight, 2) / 2, False, below, atoms)
+
+
+def _sizes(curve: Curve, student: Student) -> Array:
+    """At each time, about the size of the student's output, or less."""
+    b = np.reshape(np.zeros(curve.count) if curve.b is None else curve.b, (curve.count, -1))
+    if student.activation is None:
+        return np.sqrt(curve.Q + b[:, 0] ** 2)
+    spread = np.sqrt(np.diagonal(curve.Q, axis1=1, axis2=2))
+    units = np.abs(student.activation(np.array([b - spread, b + spread]))).max(axis=0)
+    a = student.start.a if curve.a is None else curve.a
+    return np.asarray(_AFTER_CANCELLING * np.abs(a * units).max(axis=1))
 
 
 def _reach(snapshot: Snapshot, size: float) -> float:
