@@ -1,5 +1,6 @@
 """The questions that the model's parts answer for the engines."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +23,16 @@ def test_the_vector_exponential_is_exact_to_rounding():
     rule, out = model_of("exp(x)").rule, np.empty(len(x))
     fill(rule.vector_address, x, np.ones(len(x)), out)
     np.testing.assert_allclose(out, rule(x, 1.0), rtol=4e-16, atol=1e-323)
+
+
+@pytest.mark.parametrize("name", ["tanh", "erf", "erfc"])
+def test_the_vector_sigmoids_are_within_a_few_roundings(name):
+    sizes = np.r_[np.linspace(0, 30, 30_001), np.geomspace(1e-300, 1e300, 601), np.inf, np.nan]
+    x = np.r_[sizes, -sizes]
+    out = np.empty(len(x))
+    fill(model_of(f"{name}(x)").rule.vector_address, x, np.ones(len(x)), out)
+    np.testing.assert_allclose(out, list(map(getattr(math, name), x)), rtol=1.5e-15, atol=2e-323)
+    assert np.nanmax(np.abs(out)) == (2 if name == "erfc" else 1)
 
 
 def test_the_sign_error_counts_a_tie_as_half():

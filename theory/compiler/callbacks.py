@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, register_jitable
 
-from .exponential import exp
+from . import elementary
 from .functions import GENERATED, define
 from .jit import compile_callback
 
@@ -66,6 +66,7 @@ _OWN = {
     "exprel": _exprel,
 }
 _VOCABULARY = {name: _OWN.get(name) or getattr(math, name) for name in GENERATED}
+_VECTORISED = _VOCABULARY | {name: getattr(elementary, name) for name in ("exp", "tanh", "erf", "erfc")}
 
 
 @cache  # the code must outlive every kernel that holds its address
@@ -78,7 +79,7 @@ def scalar_callback(source: str) -> Any:
 @cache
 def vector_callback(source: str) -> Any:
     """void f(double *x, double *z, double *out, intp count, double t, double Q, double R)."""
-    formula = define(source, _VOCABULARY | {"exp": exp})
+    formula = define(source, _VECTORISED)
     scalar = register_jitable(error_model="numpy", forceinline=True)(formula)
 
     def over_arrays(x: Any, z: Any, out: Any, count: int, t: float, Q: float, R: float) -> None:
@@ -94,9 +95,7 @@ def vector_callback(source: str) -> Any:
 @cache
 def pair_callback(source: str) -> Any:
     """void f(double *x, double *first, double *second, intp count)."""
-    scalar = register_jitable(error_model="numpy", forceinline=True)(
-        define(source, _VOCABULARY | {"exp": exp})
-    )
+    scalar = register_jitable(error_model="numpy", forceinline=True)(define(source, _VECTORISED))
 
     def over_arrays(x: Any, first: Any, second: Any, count: int) -> None:
         for index in range(count):

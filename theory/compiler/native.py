@@ -95,6 +95,12 @@ def activate(address: int, x: Array, g: Array, slope: Array) -> None:
 def forward(address: int, x: Array, a: Array, g: Array, slope: Array, output: Array) -> None:
     """In a kernel, `activate` the fields [K, example], and fill `output` with Σ a_i g(x_i)."""
     _call_pair(address, x, g, slope)
+    if len(output) == 1:  # the loops below would take longer to set up than to run
+        total = 0.0
+        for unit in range(len(a)):
+            total += a[unit] * g[unit, 0]
+        output[0] = total
+        return
     for example in range(len(output)):
         output[example] = a[0] * g[0, example]
     for unit in range(1, len(a)):
@@ -106,6 +112,10 @@ def forward(address: int, x: Array, a: Array, g: Array, slope: Array, output: Ar
 @inlined
 def backward(a: Array, G: Array, slope: Array, forces: Array) -> None:
     """In a kernel, fill `forces` [K, example] with G_i = G a_i g′(x_i). It may be `slope` itself."""
+    if len(G) == 1:
+        for unit in range(len(a)):
+            forces[unit, 0] = G[0] * a[unit] * slope[unit, 0]
+        return
     for unit in range(len(a)):
         weight = a[unit]
         for example in range(len(G)):

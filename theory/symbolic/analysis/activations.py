@@ -1,5 +1,6 @@
 """From a typed activation to its slope, the code of both, and the family that its closed forms belong to."""
 
+import numpy as np
 import sympy as sp
 
 from ...compiler.syntax import quote
@@ -13,6 +14,9 @@ from ..stability.code import code_of
 from ..switches import Expr, theta
 from ..variables import x, z
 from .rules import analysed
+
+_FIELDS = np.outer([-1, 1], [0.0, *np.geomspace(1e-20, 1e30, 400)])
+_ROUNDING = 1e-15
 
 
 def read_activation(text: str) -> tuple[Expr, Expr]:
@@ -29,12 +33,26 @@ def analyse_activation(text: str) -> Activation:
         return Activation(
             function,
             analysed(slope, f"activation: the slope of {quote(text)}", zero_labels=False, is_loss=False),
-            as_formula([x], [code_of(part).xreplace({z: sp.S.One}) for part in (g, slope)]),
+            as_formula([x], [_code(g), _code(slope)]),
             even=vanishes_piecewise(g - g.xreplace({x: -x})),
             erf=_erf(g),
             coefficients=tuple(map(float, sp.Poly(g, x).all_coeffs()[::-1])) if _is_polynomial(g) else None,
             slopes=(-float(g.subs(x, -1)), float(g.subs(x, 1))) if function.degree == 1 else None,
         )
+
+
+def _code(expression: Expr) -> Expr:
+    """As it was derived, if only its far tails lose digits. 1 − tanh² then reuses g."""
+    careful = code_of(expression).xreplace({z: sp.S.One})
+    quick, exact = (as_formula([x], code)(_FIELDS) for code in (expression, careful))
+    close = np.allclose(quick, exact, rtol=_ROUNDING, atol=_ROUNDING * np.abs(_FIELDS).clip(max=1))
+    return (expression if close else careful).replace(lambda part: part.is_Mul, _with_one_factor)
+
+
+def _with_one_factor(product: Expr) -> Expr:
+    """The compiler may not reorder a product, and would divide by √π for every field."""
+    factor, rest = product.as_independent(x)
+    return product if factor.is_Rational else factor.evalf(17) * rest
 
 
 def _is_polynomial(g: Expr) -> bool:
