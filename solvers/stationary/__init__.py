@@ -74,7 +74,10 @@ def run(model: UnitModel, request: Request) -> Estimate:
 
 def _copy_of_the_teacher(model: UnitModel, loss: Loss) -> tuple[Array, float] | None:
     """R and b, if the labels are linear in the inputs and the examples leave no other fit. Then Δ = 0."""
-    if model.update.gamma or model.alpha < 1 or not (loss.is_least_at(0.0, 1.0) and loss.has_one_minimum):
+    share, eigenvalue, _ = model.inputs.all_levels.T
+    if model.update.gamma or model.alpha < share[eigenvalue > 0].sum() * (1 - _ROUNDING):
+        return None
+    if not (loss.is_least_at(0.0, 1.0) and loss.has_one_minimum):
         return None
     slopes, offset, rest = model.teacher.regression
     b = offset if model.student.bias_eta else model.student.b0

@@ -1,7 +1,9 @@
 """The end state's equations, and the search for their root.
 
-Each field is x = h + νG(x, z), with h normal about R·y + b with variance Δ. With the stiffness
-s = γ − ⟨∂G/∂h⟩, they are ⟨yG⟩ = γR, Δ = ⟨G²⟩/(αs²), ν = 1/(αs), and ⟨G⟩ = 0 for a trained threshold.
+Each field is x = h + νG(x, z), with h normal about R·y + b with variance Δ. With c = −⟨∂G/∂h⟩, a level of
+share p and eigenvalue λ has the stiffness s = γ + λc. Its weights are ρB plus a random part, where
+ρ = λ(⟨yG⟩ + cR)/s. Then R is the mean of ρ over the teacher's shares, Δ is the variance of ρ plus
+Σ pλ²⟨G²⟩/(αs²), ν = Σ pλ/(αs), and ⟨G⟩ = 0 for a trained threshold.
 
 Without decay, many J may fit every example. Learning moves J only along the inputs, so it ends at the fit
 that is nearest the start. That is the limit of a small decay towards the start, in place of one towards 0.
@@ -98,16 +100,21 @@ class Equations:
         """The unknowns again, each from its own equation."""
         student, alpha, gamma = self.model.student, self.model.alpha, self.gamma
         W, d, Z, mean_force, _ = self._averages(state, order)
-        stiffness = max(gamma - d / state.Delta, 1e-300)
-        Delta = max(Z, 1e-300) / (alpha * stiffness**2)
+        share, eigenvalue, teacher_share = self.model.inputs.all_levels.T
+        curvature = -d / state.Delta
+        stiffness = np.maximum(gamma + eigenvalue * curvature, 1e-300)
+        spread, pull = eigenvalue * max(Z, 1e-300) / alpha, np.outer(eigenvalue, W) - gamma * state.R
         if self.anchored:
-            W = W + gamma * student.R0[0]
-            Delta += student.delta0 * (gamma / stiffness) ** 2
+            pull += gamma * student.R0[0]
+            spread += student.delta0 * gamma**2
             if self.fixed_b is None:
                 mean_force -= gamma * (state.b - student.b0) / student.bias_eta
         # The loss curves more along the clusters' axis, where the inputs are wider.
-        R = state.R + (W - gamma * state.R) / (stiffness - self.model.teacher.mean**2 * d / state.Delta)
-        return State(R, Delta, 1 / (alpha * stiffness), state.b + mean_force / stiffness)
+        shifts = pull / (stiffness + self.model.teacher.mean**2 * curvature)[:, None]  # ρ − R
+        shift, response = teacher_share @ shifts, share * eigenvalue / stiffness
+        Delta = response @ (spread / stiffness) + teacher_share @ ((shifts - shift) ** 2).sum(axis=1)
+        b = state.b + mean_force * eigenvalue[0] / stiffness[0]  # the decay may dwarf the curvature
+        return State(state.R + shift, Delta, response.sum() / alpha, b)
 
     def guess(self) -> Array:
         """By iteration, which converges where the decay is strong."""
@@ -153,7 +160,7 @@ def follow_decay(goal: Equations) -> tuple[Equations, Array, Array]:
     on it; their root; and its change per unit of log γ.
     """
     target, ratio = goal.gamma or _LEAST_DECAY, 0.02
-    strong = 2 * (1 + goal.model.teacher.mean**2)  # twice the inputs' largest variance
+    strong = 2 * (goal.model.inputs.largest + goal.model.teacher.mean**2)  # twice the largest variance
     reached, order = replace(goal, gamma=max(goal.gamma, strong)), goal.order(0)
     unknowns = reached.solve(reached.guess(), order)
     if unknowns is None:

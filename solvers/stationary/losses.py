@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from dynrep.theory import Array, Probe, Rule, UnitModel
 
@@ -105,13 +106,23 @@ def step_refusal(model: UnitModel, loss: Loss) -> str | None:
     """
     update = model.update
     assert update.step is not None
-    # A threshold is one more input, of variance `bias_eta`, and clusters widen one direction.
-    widest, edge = max(1 + model.teacher.mean**2, model.student.bias_eta), 1 + model.alpha**-0.5
-    eigenvalue = widest * (1 + 1 / (model.alpha * (widest - 1))) if widest > edge else edge**2
     bound = 2 * (1 + update.momentum if loss.quadratic else 1 - update.momentum)
-    largest = bound / max(loss.curvature() * eigenvalue + update.gamma, 1e-300)
+    largest = bound / max(loss.curvature() * _largest_sample_eigenvalue(model) + update.gamma, 1e-300)
     if update.step * float(update.schedule(0.0)) < largest:
         return None
     if largest < _ROUNDING:
         return "finite steps may never come to rest, since the slope of this rule has no bound"
     return f"finite steps are sure to come to rest only if step × eta < {largest:.4g}"
+
+
+def _largest_sample_eigenvalue(model: UnitModel) -> float:
+    """Of the training inputs' covariance: the least x(1 + Σ pλ/(α(x − λ))) for x beyond every variance."""
+    share, eigenvalue, _ = model.inputs.all_levels.T
+    # A threshold is one more input, of variance `bias_eta`, and clusters widen one direction.
+    widest = max(model.inputs.largest + model.teacher.mean**2, model.student.bias_eta)
+
+    def bound(log_gap: float) -> float:
+        x = widest * (1 + np.exp(log_gap))
+        return float(x * (1 + share @ (eigenvalue / (x - eigenvalue)) / model.alpha))
+
+    return float(minimize_scalar(bound, bounds=(-30, 30)).fun)
