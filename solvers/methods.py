@@ -38,9 +38,10 @@ class Method:
 _TABLE = [
     Method("hebbian", "perceptron.hebbian", True, "closed forms for the Hebbian rule",
            end_state=True, interpreted=True),
-    Method("infinite", "infinite", True, "an infinite training set", general=True, interpreted=True),
+    Method("infinite", "infinite", True, "an infinite training set",
+           general=True, networks=True, spectra=True, interpreted=True),
     Method("stationary", "stationary", True, "batch learning's end",
-           finite_times=False, end_state=True, general=True),
+           finite_times=False, end_state=True, general=True, spectra=True),
     Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule", two_time=True, general=True,
            networks=True, spectra=True),
     Method("replica", "closures.saddle.replica", False, "the paper's closure, solved in full"),

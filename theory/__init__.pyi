@@ -14,7 +14,7 @@ from .model.expressions import ACTIVATIONS, LOSSES, MAX_FIELDS, MAX_UNITS, METRI
 from .model.inputs import Inputs
 from .model.metric import Metric, SignError
 from .model.model import Model, NetworkModel, PerceptronModel, UnitModel, hebbian_solution, laws
-from .model.rule import Rule
+from .model.rule import PROBES, Rule
 from .model.scenario import (
     BATCH_ONLY,
     MODES,
@@ -94,6 +94,7 @@ __all__ = [
     "OBSERVABLES",
     "ONLINE_ONLY",
     "ORDERS",
+    "PROBES",
     "Q_LIMIT",
     "REQUEST_SETTINGS",
     "RULES",

@@ -1,35 +1,50 @@
 """An infinite training set: x is Gaussian about R·y + b, the paper's (17), and the laws (11) close."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from dynrep.theory import Estimate, Request, UnitModel
+from dynrep.theory import Estimate, Model, Request, UnitModel
 
 from ..shared.budget import Budget, schedule_refusal
-from ..shared.refinement import EXACT_TOL, refine_uniformly
-from . import flow, steps
+from ..shared.refinement import refine_uniformly
+from . import one_unit, steps
+from .averages import size_refusal
+from .averages.base import by_quadrature, is_sampled
+from .results import aim_of
 
-_AIMS = {1: EXACT_TOL, 2: 1e-4, 3: 1e-3}
-"""By the teacher's number of fields: the tolerance that is met, whatever looser one was asked for."""
+MOST_SAMPLED_TIMES = 2000
+"""Output times, where the errors at each are means over up to millions of points."""
+_LEVELS = 5
+"""Of refinement, beyond one unit with isotropic inputs. The last has a million points."""
 _FIXED_POINT = "R = 0 is a fixed point; if it is unstable, a finite N will leave it; start off it with --r0"
 
 
-def refusal(model: UnitModel, request: Request) -> str | None:
+def refusal(model: Model, request: Request) -> str | None:
     if not np.isinf(model.alpha):
         return "it needs alpha = inf"
+    if not by_quadrature(model) and (reason := size_refusal(model)):
+        return reason
+    if model.has_sampled_errors and len(request.times) > MOST_SAMPLED_TIMES:
+        return f"it samples these errors, at up to {MOST_SAMPLED_TIMES:,} times"
     return schedule_refusal(model, request) if model.update.step is None else steps.refusal(model, request)
 
 
-def run(model: UnitModel, request: Request) -> Estimate:
-    at_level = flow.at_level if model.update.step is None else steps.at_level
-    levels = map(
-        partial(at_level, model, request, Budget(request.progress)), range(len(model.teacher.orders))
-    )
+def run(model: Model, request: Request) -> Estimate:
+    plain = by_quadrature(model) and model.inputs.isotropic
+    at_level: Callable[..., Estimate] = one_unit.at_level if model.update.step is None else steps.at_level
+    if model.update.step is None and not plain:
+        from .flow import at_level  # Numba loads only if it is needed
+    count = len(model.teacher.orders) if plain else _LEVELS
+    levels = map(partial(at_level, model, request, Budget(request.progress)), range(count))
+    sampled = is_sampled(model) or model.has_sampled_errors
     found = refine_uniformly(
-        levels, model.metric, min(request.tol, _AIMS[model.teacher.fields]), local=bool(model.extras)
+        levels, model.metric, aim_of(model, request), erratic=sampled, local=bool(model.extras)
     )
+    if not isinstance(model, UnitModel):
+        return found
     # The driver explains an R that a symmetry holds at 0.
     if model.extras and not (model.stays_orthogonal or found.values["R"].any()) and _has_moved(model, found):
         return replace(found, events={**found.events, _FIXED_POINT: 0.0})

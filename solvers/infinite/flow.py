@@ -1,166 +1,87 @@
-"""On-line learning and gradient flow at α = ∞.
-
-J is held as ln √Q and one tilt for each free direction of R: the asinh of that overlap over the length of
-what is left of J after it. So small angles and small lengths both keep their relative accuracy.
-"""
-
-import math
+"""On-line learning and gradient flow at α = ∞, for hidden units and for correlated inputs."""
 
 import numpy as np
 
-from dynrep.theory import (
-    Array,
-    ComputationError,
-    Estimate,
-    InputError,
-    PerceptronModel,
-    Request,
-    UnitModel,
-    laws,
-)
+from dynrep.theory import Array, Estimate, Model, OrderParameters, Request, UnitModel
 
 from ..shared.budget import Budget
-from ..shared.lsoda import Path, integrate_laws, start_of
-from ..shared.order_parameters import MOST_SIGNAL, Averages, OrderParameters, drift_of
-from ..shared.outputs import fresh_estimate
-from .forces import mean_forces
+from ..shared.ode import integrate
+from .averages import averages_of
+from .averages.base import by_quadrature, is_sampled, rule_state, square_gain
+from .guards import Guards
+from .laws import Laws
+from .one_unit import most_signal, step_tol
+from .results import aim_of, estimate_at
+from .stepper import LawsStepper
 
-_STEP_TOL = {1: 1e-7, 2: 1e-5, 3: 1e-4}
-"""By the teacher's number of fields, at the first level. It is near the error of the averages."""
-_MOST_SIGNAL_IN_CLOSED_FORM = 1e11
-"""Closed-form averages of a continuous rule never form x − Ry, so they allow a smaller Δ."""
-_STEPS_PER_WIDTH = 1000
+_SAMPLED_TOL, _SAMPLED_GAIN = 1e-4, 0.3
+"""The error of a step at the first level, and its factor for each further one, as the points allow."""
+_LEAST_TOL = 1e-12
+_TOLERANCES_PER_WIDTH = 30
 """The least width of a smoothed jump, in errors of a step. The stepper would chatter on a narrower one."""
-_OVERSHOOT = 1e-3
-"""How far below 0 a step's error may take a rate, as a share of its largest value."""
+_LEVELS_TOL, _LEVELS_GAIN = 0.3, 0.15
+"""Likewise for the spectrum's levels, as a share of the aim."""
+_HORIZON, _HORIZON_GAIN = 1e3, 100
+"""Likewise for the loss's curvature, up to which the levels follow the smallest eigenvalues."""
+_INCREMENTS = {False: 1e-6, True: 1e-2}
+"""Of a Jacobian's differences, by whether they must reach across the jumps at many random points."""
 
 
-def at_level(model: UnitModel, request: Request, budget: Budget, level: int) -> Estimate:
-    tol = _STEP_TOL[model.teacher.fields] * 0.04**level
-    flow = _Flow(model, budget, level, _most_signal(model, tol))
-    check = None if model.update.feedback is None else flow.check_rate
-    path = integrate_laws(model, request.times, flow.rates, flow.start(request.times), tol, budget, check)
-    stop = path.solution.stop
-    if stop.diverged_at is not None and flow.undefined_at:
-        raise InputError(
-            "rule: it is not finite at t = {:.4g}, Q = {:.4g}, R = {:.4g}".format(*flow.undefined_at)
-        )
-    if stop.collapsed_at < math.inf and model.uses_time:
-        raise ComputationError(
-            f"J reaches 0 at t = {stop.collapsed_at:.4g}, and the laws cannot follow a rule or rate in t "
-            "from there; stop earlier"
-        )
-    return flow.estimate(path, request.times[: len(path.length)], request.fields)
+def at_level(model: Model, request: Request, budget: Budget, level: int) -> Estimate:
+    end, sampled = float(request.times[-1]), is_sampled(model)
+    tol = max(_SAMPLED_TOL * _SAMPLED_GAIN**level if sampled else step_tol(model, level), _LEAST_TOL)
+    levels = model.inputs.levels(
+        max(aim_of(model, request) * _LEVELS_TOL * _LEVELS_GAIN**level, _LEAST_TOL),
+        float(model.update.schedule.integral(end)) * _HORIZON * _HORIZON_GAIN**level,
+    )
+    laws = Laws(model, averages_of(model, budget, level, request.seed), levels, _blur(model, tol))
+    guards = Guards(model)
+
+    def check(t: float, state: Array) -> None:
+        laws.observe(state)
+        guards.check_rate(rule_state(t, laws.order_parameters))
+
+    def rates(t: float, eta: float, state: Array) -> Array:
+        found = laws.rates(t, eta, state)
+        if np.isfinite(state).all():
+            guards.watch_rule(rule_state(t, laws.order_parameters), float(laws.order_parameters.b[0]))
+        return found
+
+    stepper = LawsStepper(
+        laws,
+        rates if model.rule.stateful else laws.rates,
+        request.times,
+        tol,
+        _INCREMENTS[sampled and _jumps(model) and not square_gain(model)],
+        budget,
+        check if model.update.feedback else None,
+    )
+    states, steps, stop = integrate(stepper, model.time_breakpoints(end), request.times, budget)
+    guards.check_ending(stop)
+    times, totals = request.times[: len(states)], np.empty((len(states), len(laws.totals)))
+    for row, state in zip(totals, states, strict=True):
+        laws.observe(state, 1.0, blurred=False)
+        row[:] = laws.totals
+    found, sizes = laws.split(totals), np.exp([state[0] for state in states])
+    if isinstance(model, UnitModel):  # its J = 0 is held as a tiny J
+        unmoved = (model.student.q0 == 0) & (model.update.schedule.integral(times) == 0)
+        kept = ~unmoved & (times <= stop.collapsed_at)
+        found = OrderParameters(found.R * kept[:, None, None], found.Delta * kept[:, None, None], *found[2:])
+    events = {"J = 0": stop.collapsed_at} if model.metric.relative and stop.events else stop.events
+    summary = {
+        "details": {"steps": steps, "levels": len(levels)},
+        "events": events,
+        "diverged_at": stop.diverged_at,
+    }
+    return estimate_at(model, request, found, sizes, level, **summary)
 
 
-def _most_signal(model: UnitModel, tol: float) -> float:
-    """The ratio of the mean field to √Δ beyond which Δ is kept from falling."""
-    rule, student = model.rule, model.student
-    if rule.jumps and rule.degree is None and model.update.batch:
-        # All fields can reach a jump in a finite time, as under sgn(z − x). √Δ then smooths that jump.
-        return min(1 / (_STEPS_PER_WIDTH * tol), MOST_SIGNAL)
-    closed = rule.averages_formula is not None and not rule.jumps and model.metric.relative
-    on_axis = student.q0 > 0 and student.delta0 == 0  # such a start is itself placed at MOST_SIGNAL
-    return _MOST_SIGNAL_IN_CLOSED_FORM if closed and not on_axis else MOST_SIGNAL
+def _jumps(model: Model) -> bool:
+    return model.rule.jumps or (model.student.activation is not None and model.student.activation.jumps)
 
 
-class _Flow:
-    def __init__(self, model: UnitModel, budget: Budget, level: int, most_signal: float) -> None:
-        self._model, self._budget, self._level, self._most_signal = model, budget, level, most_signal
-        self._tilts = model.free_directions.shape[1]
-        # Under a rule without a scale of its own b shrinks with J, so it is held as asinh(b/√Q).
-        self._relative_b = model.rule.degree is not None
-        self._largest_feedback = 0.0
-        self.undefined_at: tuple[float, float, float] | None = None
-        """The last (t, Q, R), if a rule that uses them had no value there."""
-
-    def start(self, times: Array) -> Array:
-        state, student = start_of(self._model, times), self._model.student
-        if not student.has_threshold:
-            return state
-        return np.append(
-            state, math.asinh(student.b0 / math.exp(state[0])) if self._relative_b else student.b0
-        )
-
-    def check_rate(self, t: float, state: Array) -> None:
-        """Refuse a rate that is negative or undefined. One that tends to 0 may pass it by a step's error."""
-        feedback, at = self._model.update.feedback, self._at(t, self._nested(state))
-        assert feedback is not None
-        self._largest_feedback = max(self._largest_feedback, value := feedback.unchecked(*at))
-        if not value >= -_OVERSHOOT * self._largest_feedback:
-            feedback(*at)
-
-    def rates(self, t: float, eta: float, state: Array) -> Array:
-        model, update, nested = self._model, self._model.update, self._nested(state)
-        R, spread = np.array([part.signal * part.spread for part in nested]), nested[-1].spread
-        Delta = spread**2
-        b = float(self._threshold(nested[0].log_norm, state[-1])) if model.student.has_threshold else 0.0
-        if update.feedback is not None:  # a trial step may leave the states at which it has a value
-            eta *= float(np.fmax(update.feedback.unchecked(*self._at(t, nested)), 0.0))
-        W, d, Z, G, _ = mean_forces(model, self._budget, self._level, t, R, Delta, b)
-        if model.rule.stateful and np.isfinite(state).all():
-            at = self._at(t, nested)
-            self.undefined_at = at if np.isnan(model.rule.at(*at)(b, [-1.0, 1.0])).any() else None
-        # Noise on the weights adds 2Tη to dΔ/dt, as a term T in ⟨(x − Ry)G⟩ would.
-        ug = (d + update.temperature) / Delta
-        averages = Averages(ug=ug, yg=W[-1] / spread, phi_g=ug, gg=Z / Delta)  # φ = u
-        drift = drift_of(
-            model,
-            nested[-1],
-            averages,
-            eta,
-            math.hypot(*R, 0.0 if self._relative_b else b) / spread / self._most_signal,
-        )
-        growth, turns = drift.log_norm, [drift.tilt]
-        for part, pull in zip(nested[-2::-1], W[-2::-1], strict=True):
-            law = laws(update.batch)(1.0, part.signal, 0.0, pull / part.spread, 0.0, eta, update.gamma)
-            turns.insert(0, (law[1] - part.signal * growth) / math.cosh(part.tilt))
-            growth += math.tanh(part.tilt) * turns[0]
-        growth = 0.0 if update.spherical else growth
-        if not model.student.has_threshold:
-            return np.array([growth, *turns])
-        push = eta * model.student.bias_eta * G
-        if self._relative_b:
-            push = (push - b * growth) / math.hypot(b, math.exp(nested[0].log_norm))
-        return np.array([growth, *turns, push])
-
-    def estimate(self, path: Path, times: Array, fields: bool) -> Estimate:
-        model, states = self._model, path.states
-        cosines, sine_squared = [path.cosine], path.sine_squared
-        for tilt in states.T[2 : 1 + self._tilts].clip(-300, 300):
-            cosines.append(sine_squared**0.5 * np.tanh(tilt))
-            sine_squared = sine_squared / np.cosh(tilt) ** 2
-        cosine = np.transpose(model.free_directions @ cosines)
-        b, summary = self._threshold(states[:, 0], states[:, -1]), path.summary
-        if (collapsed_at := path.solution.stop.collapsed_at) < math.inf:
-            b = np.where(self._relative_b & (times > collapsed_at), 0.0, b)
-            summary |= {"events": {"J = 0": collapsed_at}} if model.metric.relative else {}
-        found = fresh_estimate(model, path.length, cosine, sine_squared, fields, b, self._level, **summary)
-        # J is held off the teacher's space, at every level alike, so refinement cannot see that error.
-        if isinstance(model, PerceptronModel) and self._most_signal == MOST_SIGNAL:
-            return found.widened(dict.fromkeys(("Eg", "Et"), 1 / (np.pi * MOST_SIGNAL)))
-        held = np.flatnonzero(sine_squared < (10 / self._most_signal) ** 2)
-        inside = fresh_estimate(
-            model, path.length[held], cosine[held], np.zeros(len(held)), False, b[held], self._level
-        )
-        gaps = {name: np.zeros(found.count) for name in model.metric.outputs}
-        for name, gap in gaps.items():
-            gap[held] = 2 * np.abs(found.values[name][held] - inside.values[name])
-        return found.widened(gaps)
-
-    def _nested(self, state: Array) -> list[OrderParameters]:
-        """For each free direction, the length of what is left of J before it, and its tilt."""
-        nested = [OrderParameters.of(state)]
-        for tilt in state[2 : 1 + self._tilts]:
-            nested.append(OrderParameters.of([math.log(nested[-1].spread), tilt]))
-        return nested
-
-    def _at(self, t: float, nested: list[OrderParameters]) -> tuple[float, float, float]:
-        """(t, Q, R), for a rule or a rate."""
-        R = self._model.free_directions[0] @ [part.signal * part.spread for part in nested]
-        return t, math.exp(2 * nested[0].log_norm), float(R)
-
-    def _threshold(self, log_norm: Array | float, held: Array) -> Array:
-        if not self._model.student.has_threshold:
-            return 0.0 * held
-        return np.exp(log_norm) * np.sinh(held.clip(-700, 700)) if self._relative_b else held
+def _blur(model: Model, tol: float) -> float:
+    """The least Δ/Q that the averages see. Without on-line noise, all fields can gather on a jump."""
+    if isinstance(model, UnitModel) and by_quadrature(model):
+        return most_signal(model, tol) ** -2
+    return (_TOLERANCES_PER_WIDTH * tol) ** 2 if model.update.batch and _jumps(model) else 0.0

@@ -1,6 +1,6 @@
 """What the paper's closure cannot do, in any of its four forms."""
 
-from dynrep.theory import PerceptronModel, Request
+from dynrep.theory import PerceptronModel, Request, UnitModel
 
 from .budget import schedule_refusal
 
@@ -13,6 +13,6 @@ def closure_refusal(model: PerceptronModel, request: Request) -> str | None:
     return schedule_refusal(model, request)
 
 
-def can_collapse(model: PerceptronModel) -> bool:
+def can_collapse(model: UnitModel) -> bool:
     """Whether J = 0 can hold the weights, as it does the batch Perceptron's."""
     return model.update.batch and model.rule.jumps_at_zero

@@ -1,6 +1,7 @@
-"""Stepping the laws for Q and R, with a few further unknowns, by SciPy's LSODA."""
+"""Stepping the laws for Q and R, with any further unknowns, by SciPy's LSODA."""
 
 import math
+from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # `auto` asks `infinite` first, and must not wait for SciPy's integrators
 
-from dynrep.theory import INSET, Array, ComputationError, Probe, UnitModel
+from dynrep.theory import INSET, Array, ComputationError, Model, Probe, UnitModel
 
 from .budget import Budget
 from .ode import LOG_NORM_LIMIT, SUDDEN, Solution, Step, Stop, integrate
@@ -18,16 +19,17 @@ from .order_parameters import MOST_SIGNAL, OrderParameters, is_collapsing
 
 _SIMILAR_LENGTHS = 8
 """The ratio of lengths within which a schedule's pieces share one run of the solver."""
-_START_LENGTH = 1e-12
+START_LENGTH = 1e-12
 """Stands for J = 0, which has no direction. It is a share of what learning adds by the first time."""
 
-_CHATTER, _FEW = 2000, 5
+CHATTER, _FEW = 2000, 5
 """LSODA may not see that the laws are stiff. After so many steps BDF takes over, if the unknowns are few."""
 _STEPS_IN_TIME = 50
 """The fewest steps for a rule that uses t, since the knots miss a change that mixes t with Q or x."""
 
 Rates = Callable[[float, float, Array], Array]
-"""(t, the schedule's η, the state) → its rate. A state starts with the `OrderParameters`."""
+"""(t, the schedule's η, the state) → its rate. A state starts with ln √Q."""
+Derivative = Callable[[float, Array], Array]
 Check = Callable[[float, Array], None]
 
 
@@ -58,7 +60,7 @@ def start_of(model: UnitModel, times: Array) -> Array:
     for overlap in (student.R0[0] @ model.free_directions)[::-1]:
         tilts.append(math.asinh(overlap / rest if rest else MOST_SIGNAL * np.sign(overlap)))
         rest = math.hypot(rest, overlap)
-    return np.array([math.log(student.q0**0.5 or _start_length(model, times)), *tilts[::-1]])
+    return np.array([math.log(student.q0**0.5 or start_length(model, times)), *tilts[::-1]])
 
 
 def integrate_laws(
@@ -76,7 +78,7 @@ def integrate_laws(
     """
     end = float(times[-1])
     solution = integrate(
-        _Lsoda(model, rates, start, end, tol, check), model.time_breakpoints(end), times, budget
+        _OneUnit(model, rates, start, end, tol, check), model.time_breakpoints(end), times, budget
     )
     times, states = times[: len(solution.outputs)], np.reshape(solution.outputs, (-1, len(start)))
     still_zero = (model.student.q0 == 0) & (model.update.schedule.integral(times) == 0)
@@ -85,22 +87,22 @@ def integrate_laws(
     return Path(solution, states, length, nonzero * np.tanh(tilt), nonzero / np.cosh(tilt) ** 2)
 
 
-def _start_length(model: UnitModel, times: Array) -> float:
+def start_length(model: UnitModel, times: Array) -> float:
     rule, clocks = model.rule.at(0.0, 0.0, 0.0), model.update.schedule.integral(times)
     probe = Probe.of(rule, np.zeros(model.teacher.fields), 0.0, 0.0)
     nodes = model.teacher.fresh_nodes(probe, model.teacher.orders[0])
     added = clocks[np.argmax(clocks > 0)] * (nodes.weight @ np.abs(rule(model.student.b0, nodes.z)))
-    return _START_LENGTH * float(np.clip(added or 1.0, 1e-30, 1.0))
+    return START_LENGTH * float(np.clip(added or 1.0, 1e-30, 1.0))
 
 
-class _Lsoda:
+class Lsoda(ABC):
     """A `Stepper` whose outputs are its states.
 
     Its clock starts anew with each stretch, and within a sudden change, so that steps can be very short.
     """
 
     def __init__(
-        self, model: UnitModel, rates: Rates, state: Array, end: float, tol: float, check: Check | None
+        self, model: Model, rates: Rates, state: Array, end: float, tol: float, check: Check | None
     ) -> None:
         self._model, self._rates, self._state, self._tol = model, rates, state, tol
         self._check, self._count = check, 0
@@ -131,17 +133,11 @@ class _Lsoda:
         return list(self._solver.dense_output()(np.minimum(times - self._origin, self._solver.t)).T)
 
     def _cross(self, t: float, stop: float, longest: float) -> Iterator[Step]:
-        eta, first, tol = self._model.update.schedule.within(t, stop), None, self._tol
+        eta, first = self._model.update.schedule.within(t, stop), None
         self._count = 0
         while t < stop:
             derivative, self._origin, sudden = partial(_derivative, self._rates, eta, t, stop), t, False
-            # From Δ = 0 a rate that starts at 0 shows no slope, from which LSODA would guess a huge step.
-            if not first and OrderParameters.of(self._state).spread < 1e-6:
-                first = 1 / max(1e30 / (stop - t), np.abs(derivative(0.0, self._state)).max() / tol)
-            stiff = self._count >= _CHATTER and len(self._state) <= _FEW
-            self._solver = solver = (scipy.integrate.BDF if stiff else scipy.integrate.LSODA)(
-                derivative, 0.0, self._state, stop - t, first_step=first, max_step=longest, rtol=tol, atol=tol
-            )
+            self._solver = solver = self._new_solver(derivative, stop - t, first, longest)
             while solver.status == "running" and not sudden:
                 self._count += 1
                 solver.step()
@@ -154,12 +150,51 @@ class _Lsoda:
                 change = float(solver.y[0] - before[0])
                 growth = change / max(float(solver.step_size), 1e-300)
                 sudden = abs(growth) * float(solver.t) > SUDDEN
-                turn = abs(solver.y[1]) - abs(before[1])
-                self._collapse = sudden and is_collapsing(self._model, change, turn)
+                self._collapse = sudden and self._is_collapsing(before)
                 yield Step(t, float(solver.t), solver.y[0] if np.isfinite(solver.y).all() else np.nan, growth)
-                if self._count == _CHATTER:
+                if self._count == CHATTER or self._needs_restart():
                     break
             first = min(solver.step_size, stop - t)
+
+    @abstractmethod
+    def _new_solver(self, derivative: Derivative, span: float, first: float | None, longest: float) -> Any:
+        """One of SciPy's, from the present state at the time 0. `first` is the last step, if any."""
+
+    @abstractmethod
+    def _is_collapsing(self, before: Array) -> bool:
+        """Whether J heads for 0 in a sudden change, given the state before the last step."""
+
+    def _needs_restart(self) -> bool:
+        return False
+
+    def _short_step(self, derivative: Derivative, span: float) -> float:
+        """For a start at which a rate may be 0, so that SciPy would see no slope and guess a huge step."""
+        return float(1 / max(1e30 / span, np.abs(derivative(0.0, self._state)).max() / self._tol))
+
+
+class _OneUnit(Lsoda):
+    """Its states start with the `OrderParameters`."""
+
+    _model: UnitModel
+
+    def _new_solver(self, derivative: Derivative, span: float, first: float | None, longest: float) -> Any:
+        if not first and OrderParameters.of(self._state).spread < 1e-6:
+            first = self._short_step(derivative, span)
+        stiff = self._count >= CHATTER and len(self._state) <= _FEW
+        return (scipy.integrate.BDF if stiff else scipy.integrate.LSODA)(
+            derivative,
+            0.0,
+            self._state,
+            span,
+            first_step=first,
+            max_step=longest,
+            rtol=self._tol,
+            atol=self._tol,
+        )
+
+    def _is_collapsing(self, before: Array) -> bool:
+        turn = abs(self._state[1]) - abs(before[1])
+        return is_collapsing(self._model, self._state[0] - before[0], turn)
 
 
 def _stretches(knots: list[float]) -> Iterator[tuple[float, float, float]]:

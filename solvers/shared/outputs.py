@@ -33,13 +33,18 @@ def estimate_of(Q: Array, R: Array, Eg: Array, Et: Array, q: Array | None = None
 
 def scales(estimate: Estimate, metric: Metric | None = None) -> dict[str, Array]:
     """The size against which each value's error is measured."""
-    values, Q = estimate.values, np.maximum(estimate.values["Q"], 1e-300)
-    sizes = {"Q": Q, "R": np.sqrt(Q).reshape(-1, *[1] * (values["R"].ndim - 1)) + 0 * values["R"]}
+    values, Q = estimate.values, estimate.values["Q"]
+    square = np.maximum(Q if Q.ndim == 1 else Q.diagonal(0, 1, 2).max(axis=1), 1e-300)
+
+    def like(name: str, size: Array) -> Array:
+        return np.asarray(size.reshape(-1, *[1] * (values[name].ndim - 1)) + np.zeros(values[name].shape))
+
+    sizes = {"Q": like("Q", square), "R": like("R", np.sqrt(square))}
     if "b" in values:
-        sizes["b"] = np.sqrt(Q) + np.abs(values["b"])
+        sizes["b"] = like("b", np.sqrt(square)) + np.abs(values["b"])
     if metric is not None:
         sizes |= {name: metric.scale(values[name]) for name in metric.outputs if name in values}
-    return {name: sizes.get(name, np.ones_like(Q)) for name in estimate.errors}
+    return {name: sizes.get(name, np.ones_like(values[name])) for name in estimate.errors}
 
 
 def fresh_estimate(

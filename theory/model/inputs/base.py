@@ -49,6 +49,16 @@ class Inputs:
         """
         return self.all_levels if self.isotropic else _levels(self, tol, horizon)
 
+    def quadrature(self, parts: int) -> Array:
+        """[level, 3]: the whole spectrum, for sums that need not decay. More `parts` resolve it better."""
+        return self.all_levels
+
+    def with_lengths(self, levels: Array, whole: bool) -> Array:
+        """With each level's part of B·B as a fourth column. `whole` adds a level for the unseen rest."""
+        lengths = np.divide(levels[:, 2], levels[:, 1], out=np.zeros(len(levels)), where=levels[:, 1] > 0)
+        rows, unseen = np.column_stack([levels, lengths]), self.teacher_norm - lengths.sum()
+        return np.vstack([rows, [0, 0, 0, unseen]]) if whole and unseen else rows
+
     def components(self, N: int) -> tuple[Array, Array]:
         """Each of N components' eigenvalue λ, and the variance v of √N·B on it. λ and λv have the mean 1."""
         if self.isotropic:

@@ -39,6 +39,11 @@ class Spectrum(Inputs):
         values = _values(self.shapes[0], ranks)
         return float(max(values.max(), _values(self.shapes[0], self.knots).max()) / (weights @ values))
 
+    def quadrature(self, parts: int) -> Array:
+        ranks, weights = panels(np.linspace(self.knots[:-1], self.knots[1:], parts + 1, axis=1), _ORDER)
+        eigenvalues, variances = (_values(shape, ranks.ravel()) for shape in self.shapes)
+        return merged(weights.ravel(), eigenvalues, weights.ravel() * eigenvalues * variances)
+
     def components(self, N: int) -> tuple[Array, Array]:
         """Means over each component's range of ranks, so that a steep spectrum keeps its variance."""
         edges = np.arange(N + 1) / N

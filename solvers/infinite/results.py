@@ -1,0 +1,63 @@
+"""From the order parameters at α = ∞ to an estimate, and the accuracy that it aims at."""
+
+from typing import Any
+
+import numpy as np
+
+from dynrep.theory import Array, Estimate, Model, OrderParameters, Request, Snapshot, UnitModel
+
+from ..shared.outputs import fresh_estimate
+from ..shared.refinement import EXACT_TOL
+from .averages.base import by_quadrature, is_sampled
+from .averages.sampled import examples, field_maps
+
+_AIMS = {1: EXACT_TOL, 2: 1e-4, 3: 1e-3}
+"""For one unit, by the teacher's number of fields."""
+_GENERAL_AIM = 1e-4
+"""For hidden units or a spectrum, where nothing is sampled."""
+_SNAPSHOT_LEVEL = 2
+"""Its 65,536 points give a distribution function to about 0.001."""
+
+
+def aim_of(model: Model, request: Request) -> float:
+    """The tolerance to meet. Where accuracy is cheap, it is tighter than the one that was asked for."""
+    isotropic = model.inputs.isotropic
+    if by_quadrature(model):
+        return min(request.tol, max(_AIMS[model.teacher.fields], 0.0 if isotropic else _GENERAL_AIM))
+    cheap = isotropic and not (is_sampled(model) or model.has_sampled_errors)
+    return min(request.tol, _GENERAL_AIM) if cheap else request.tol
+
+
+def estimate_at(
+    model: Model, request: Request, states: OrderParameters, sizes: Array, level: int, **rest: Any
+) -> Estimate:
+    """The `states` run through time, with J and b in units of the `sizes`."""
+    student, (R, Delta, a, b) = model.student, states
+    b = b * sizes[:, None] if student.bias_eta else np.broadcast_to(student.start.b, b.shape).copy()
+    if isinstance(model, UnitModel) and by_quadrature(model):
+        length = np.sqrt(states.Q[:, 0, 0])
+        unit = np.where(length > 0, length, 1.0)
+        cosine, sine_squared = R[:, 0] / unit[:, None], Delta[:, 0, 0] / unit**2
+        level = min(level, len(model.teacher.orders) - 1)
+        return fresh_estimate(
+            model, sizes * length, cosine, sine_squared, request.fields, b[:, 0], level, **rest
+        )
+    states = OrderParameters(R * sizes[:, None, None], Delta * sizes[:, None, None] ** 2, a, b)
+    Eg, Ev = model.fresh_errors(states, level + 1, request.seed + level)
+    values = {"Q": states.Q, "R": states.R, "Eg": Eg, "Et": Ev, "Ev": Ev}
+    values |= ({"a": a} if student.head_eta else {}) | ({"b": b} if student.has_threshold else {})
+    if isinstance(model, UnitModel):
+        values |= {name: values[name].ravel() for name in values.keys() & {"Q", "b"}}
+    if request.fields:
+        rest["snapshots"] = _snapshots(model, states, request.seed)
+    return Estimate(values, {name: np.zeros_like(value) for name, value in values.items()}, **rest)
+
+
+def _snapshots(model: Model, states: OrderParameters, seed: int) -> list[Snapshot]:
+    """Of the student's output."""
+    sources, z = examples(model, _SNAPSHOT_LEVEL, seed, both_signs=True)
+    clean = model.teacher.output(sources[: model.teacher.fields])
+    return [
+        Snapshot.from_samples(model.student.output(field_maps(state)[0] @ sources, state.a), clean, z)
+        for state in map(OrderParameters, *states)
+    ]

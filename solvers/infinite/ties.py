@@ -1,0 +1,51 @@
+"""Which order parameters stay equal for ever, by a symmetry of the start or because units are identical."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynrep.theory import Model, Orbits, OrderParameters
+
+
+class Ties(NamedTuple):
+    pairs: Orbits
+    """[K, M + K]: of R and Δ, side by side."""
+    heads: Orbits
+    biases: Orbits
+
+    @classmethod
+    def of(cls, model: Model) -> "Ties":
+        symmetry, fields = model.symmetry, model.teacher.fields
+        twins = symmetry.twins
+        firsts = np.ix_(twins, np.r_[:fields, fields + twins])
+        orbit, sign = symmetry.pairs.orbit[firsts], symmetry.pairs.sign[firsts]
+        own, own_sign = orbit[:, fields:], sign[:, fields:]  # Δ is symmetric
+        own_sign *= (own != own.T) | (own_sign == own_sign.T)
+        own[:], own_sign[:] = np.minimum(own, own.T), np.where(own > own.T, own_sign.T, own_sign)
+        heads, biases = (
+            Orbits(part.orbit[twins], part.sign[twins]) for part in (symmetry.heads, symmetry.biases)
+        )
+        return cls(Orbits(orbit, sign), heads, biases)
+
+    @property
+    def overlaps(self) -> Orbits:
+        """[K, M]: of R."""
+        fields = slice(-len(self.pairs.sign))
+        return Orbits(self.pairs.orbit[:, fields], self.pairs.sign[:, fields])
+
+    def project(self, state: OrderParameters) -> OrderParameters:
+        both, fields = self.pairs.average(np.concatenate(state[:2], axis=-1)), state.R.shape[-1]
+        return OrderParameters(
+            both[..., :fields], both[..., fields:], self.heads.average(state.a), self.biases.average(state.b)
+        )
+
+
+def least_asymmetry(start: OrderParameters) -> float:
+    """How near the start is to a symmetry that it lacks, relative to its size. Learning amplifies that."""
+    (R, _, a, b), size = start, start.Q.diagonal().max() ** 0.5 or 1.0
+    least = 1.0
+    for rows in R / size, R.T / size, np.column_stack([start.Q / size**2, a, b]):
+        others = np.vstack([rows, -rows, 0 * rows[:1]])
+        gaps = np.abs(rows[:, None] - others).max(axis=2)
+        least = gaps[gaps > 0].min(initial=least)
+    return float(least)
