@@ -1,4 +1,4 @@
-"""Simulation of a perceptron with N weights: the independent check on the theory."""
+"""Simulation of a student with N inputs: the independent check on the theory."""
 
 from . import engine
 from .record import Run, measure, single_run

@@ -9,7 +9,7 @@ from dynrep.theory import Array
 from .batch.learner import whole_epochs
 from .data import Task, inner
 from .learner import Learner, StudentState, Tick
-from .observe import fields_for, training_loss
+from .observe import products_of, training_loss
 
 MAJORITY = 0.6
 """A share of agreeing updates above this raises the rate, provided that the epoch lowered the loss."""
@@ -25,15 +25,18 @@ def least_gain(epochs: int) -> float:
     return 1 / math.sqrt(1 + epochs)
 
 
-def agreeing_share(task: Task, J: Array, b: float, x: Array, G: Array) -> float | None:
-    """The share of the updates ξG − γJ with G ≠ 0 that project positively on the sum of all the others."""
+def agreeing_share(task: Task, J: Array, products: Array, G: Array) -> float | None:
+    """The share of the updates ξG − γJ with G ≠ 0 that project positively on the sum of all the others.
+
+    An update is of all the units together. `products` are the J_i·ξ, and like G they are [K, example].
+    """
     examples, gamma = task.examples, task.model.update.gamma
     if not G.any():
         return None
-    total = len(examples) * (examples.mean_input(G) - gamma * J)
-    on_total = G * examples.fields(total) - gamma * inner(J, total)
-    on_itself = G * G * examples.squared_lengths() - 2 * gamma * G * (x - b) + gamma**2 * inner(J, J)
-    return float(np.mean((on_total > on_itself)[G != 0]))
+    total = len(examples) * (examples.mean_inputs(G) - gamma * J)
+    on_total = (G * examples.fields(total)).sum(axis=0) - gamma * inner(J, total)
+    on_itself = (G * (G * examples.squared_lengths - 2 * gamma * products)).sum(axis=0)
+    return float(np.mean((on_total > on_itself + gamma**2 * inner(J, J))[G.any(axis=0)]))
 
 
 class Adaptive:
@@ -67,8 +70,9 @@ class Adaptive:
     def _assess(self) -> tuple[float, float | None]:
         task, student = self._task, self.student()
         J = student.scale * student.weights.astype(np.float64)
-        x = student.scale * fields_for(task, student)
+        products, t = student.scale * products_of(task, [student])[0], self._epochs * self._epoch
+        x = products + student.scale * student.biases[:, None]
         with np.errstate(all="ignore"):  # a loss may overflow before Q does
-            rule, z = task.rule_at(self._epochs * self._epoch, J), task.examples.z
-            loss = training_loss(rule, task.model.update.gamma, x, z, inner(J, J))
-            return float(loss), agreeing_share(task, J, student.scale * student.bias, x, rule(x, z))
+            output, gamma = task.model.student.output(x, student.a), task.model.update.gamma
+            loss = training_loss(task.rule_at(t, J), gamma, output, task.examples.z, inner(J, J))
+            return float(loss), agreeing_share(task, J, products, task.forces(t, J, x, student.a)[0])

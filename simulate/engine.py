@@ -1,17 +1,18 @@
 """The simulator as an engine: independent runs on threads, and their means."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from decimal import ROUND_DOWN, Context
 
 import numpy as np
 
-from dynrep.theory import Array, Estimate, Model, Progress, Request, Snapshot, UnitModel, in_parallel
+from dynrep.theory import Array, Estimate, Model, Progress, Request, Snapshot, in_parallel
 
-from .data import Task, draw_task, example_count
+from .data import Task, components, draw_task, example_count
 from .learner import Learner, OutOfRange
 from .learners import learner_for
 from .limits import refusal_by_size, threads_that_fit
-from .observe import fields_for, readings, value_shapes
+from .observe import output_of, products_of, readings, value_shapes
 
 
 @dataclass
@@ -26,14 +27,12 @@ class Outcome:
 
     def overlaps(self, index: int) -> tuple[float, float]:
         """Q and R at an output time, as a rule or a rate takes them."""
-        return float(self.values[index]["Q"]), float(np.ravel(self.values[index]["R"])[0])
+        return float(np.ravel(self.values[index]["Q"])[0]), float(np.ravel(self.values[index]["R"])[0])
 
 
 def refusal(model: Model, request: Request) -> str | None:
-    if not isinstance(model, UnitModel):
-        return "it knows only a student with one unit"
-    if request.n <= model.teacher.fields:
-        return f"N must exceed the teacher's {model.teacher.fields} fields, to leave room for the start"
+    if reason := _refusal_of_data(model, request):
+        return reason
     if math.isinf(request.times[-1]):
         return "a simulation cannot reach t = inf"
     if request.two_time:
@@ -42,10 +41,50 @@ def refusal(model: Model, request: Request) -> str | None:
         return "batch mode averages over the whole training set, so alpha must be finite"
     if math.isinf(model.alpha) and model.update.adaptive:
         return "the adaptive rate changes after each epoch, so alpha must be finite"
-    return refusal_by_size(model, request)
+    request = with_size_of_data(model, request)
+    return refusal_by_size(model, request) or _refusal_by_rank(model, request.n)
+
+
+def with_size_of_data(model: Model, request: Request) -> Request:
+    if model.data is None:
+        return request
+    return replace(request, n=model.data.inputs.shape[1])
+
+
+def _refusal_of_data(model: Model, request: Request) -> str | None:
+    if model.data is None:
+        return None
+    rows, n = model.data.inputs.shape
+    if request.n not in (n, Request.n):
+        return f"N is the data's number of inputs, {n:,}, so it cannot be {request.n:,}; leave n out"
+    if model.alpha * n > rows or example_count(model, n) >= rows:
+        most = Context(prec=4, rounding=ROUND_DOWN).divide(rows - 1, n)
+        return (
+            f"the data's {rows:,} rows are too few to train on alpha = {model.alpha:g} times their "
+            f"{n:,} inputs and test on the rest; alpha may be up to {most:f}, and only the theory goes beyond"
+        )
+    return None
+
+
+def _refusal_by_rank(model: Model, n: int) -> str | None:
+    """The teacher's vectors and the random parts of the start are all independent."""
+    (eigenvalues, variances), fields = components(model, n), model.teacher.fields
+    units, rank = model.student.units, np.count_nonzero(eigenvalues)
+    if rank < fields + units:
+        start = "the start" if units == 1 else f"the start of {units} units"
+        if rank == n and model.data is None:
+            return (
+                f"N must exceed the teacher's {fields} fields by at least {units}, to leave room for {start}"
+            )
+        return f"the inputs vary in {rank} directions, and the teacher and {start} need {fields + units}"
+    if (used := np.count_nonzero(eigenvalues * variances)) < fields:
+        return f"at N = {n:,} teacher_spectrum leaves {used} components for {fields} fields; raise N"
+    return None
 
 
 def run(model: Model, request: Request) -> Estimate:
+    request = with_size_of_data(model, request)
+
     def one_run(index: int, report: Progress) -> Outcome:
         task = draw_task(model, request.n, request.seed, index)
         return follow(task, learner_for(task), request, report)
@@ -90,7 +129,8 @@ def follow(
             outcome.values.append(reading.values)
             outcome.gains.append(reading.gain)
             if request.fields:
-                x = reading.student.size * fields_for(task, reading.student)
+                (products,) = products_of(task, [reading.student])
+                x = output_of(task.model, reading.student, products, reading.student.size)
                 outcome.fields.append((x, output, task.examples.z))
     except OutOfRange as stop:
         outcome.diverged_at = stop.time

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import Array, kernel
+from dynrep.theory import Array, Indices, kernel
 
 SMALLEST_EXPONENT = -400
 """Below 2^this, the rule is shown fields of that size, and the rest of the scale is only counted. So close
@@ -32,18 +32,30 @@ class OutOfRange(Exception):
         self.time = time
 
 
+class Stuck(NamedTuple):
+    """The examples whose output is held on a jump of the rule."""
+
+    examples: Indices
+    places: Array
+    above: Array
+    """The share of the time for which each counts as above its place."""
+
+
 @dataclass(frozen=True)
 class StudentState:
-    """The student at one moment: J = weights × scale × 2^hidden, and b is `bias` in the same unit."""
+    """The student at one moment: J = weights × scale × 2^hidden, and b is `biases` in the same unit."""
 
     weights: NDArray[Any]
+    """[K, N]"""
+    biases: Array
+    a: Array
     scale: float = 1.0
     hidden: int = 0
     fields: Array | None = None
-    """weights·ξ + bias for each example, if the learner has them anyway."""
-    above: Array | None = None
-    """For a field that is stuck, the share of the time for which it counts as above its place. Else ½."""
-    bias: float = 0.0
+    """[K, example]: weights·ξ, if the learner has them anyway."""
+    recent: NDArray[Any] | None = None
+    """A part of the weights that those fields leave out."""
+    stuck: Stuck | None = None
 
     @property
     def size(self) -> float:
@@ -55,8 +67,8 @@ class StudentState:
         return self.size * self.weights.astype(np.float64)
 
     @property
-    def b(self) -> float:
-        return self.size * self.bias
+    def b(self) -> Array:
+        return self.size * self.biases
 
 
 class Learner(Protocol):

@@ -7,6 +7,7 @@ from .batch.descent import Descent
 from .batch.langevin import Langevin
 from .batch.sliding_flow import SlidingFlow
 from .batch.smooth_flow import SmoothFlow
+from .batch.stiff_flow import StiffFlow
 from .data import Task, example_count, uses_state
 from .learner import Learner
 from .online.general import GeneralOnline
@@ -23,18 +24,27 @@ def learner_for(task: Task, stream: Stream | None = None) -> Learner:
         learner = Descent(task, update.step)
     elif update.temperature:
         learner = Langevin(task)
-    elif model.rule.jumps or uses_state(model) or update.spherical:
+    elif _force_jumps(model) or uses_state(model) or update.spherical:
         learner = SlidingFlow(task)
     else:
-        learner = SmoothFlow(task)
-    return Adaptive(task, learner, epoch_length(model, len(task.start))) if update.adaptive else learner
+        learner = (SmoothFlow if task.isotropic else StiffFlow)(task)
+    return Adaptive(task, learner, epoch_length(model, task.n)) if update.adaptive else learner
 
 
 def is_plain(model: Model) -> bool:
-    """Whether an update is J += η(t)(ξG(J·ξ, z) − γJ), with inputs of ±1."""
-    update = model.update
-    options = update.momentum, update.temperature, update.spherical, model.student.has_threshold
-    return not (any(options) or model.teacher.mean or uses_state(model))
+    """Whether an update is J_i += η(t)(ξG_i − γJ_i), with packed inputs.
+
+    A perceptron's threshold needs the general loop: its errors depend on b/|J|, however small both become.
+    """
+    update, student = model.update, model.student
+    threshold = student.activation is None and student.has_threshold
+    options = update.momentum, update.temperature, update.spherical, threshold
+    return not (any(options) or model.data or model.teacher.mean or uses_state(model))
+
+
+def _force_jumps(model: Model) -> bool:
+    activation = model.student.activation
+    return model.rule.jumps or (activation is not None and activation.jumps)
 
 
 def epoch_length(model: Model, n: int) -> float:

@@ -8,6 +8,7 @@ from .batch.flow import MAX_FLOW_STEPS
 from .data import example_count
 from .learners import epoch_length, is_plain
 from .memory import free_memory
+from .observe import readings_at_once
 from .packed.bits import padded
 
 MAX_OPERATIONS = 1e16
@@ -18,19 +19,23 @@ MAX_UPDATE_OPERATIONS = 2e10
 _EXAMPLE_OVERHEAD = 2e3  # the fixed cost of an example, in weights
 _PASS_OVERHEAD = 1e7  # and of a pass over the training set, which is driven from Python
 _GENERAL_COST = 5  # of an on-line example in `online.general`, relative to `online.plain`
-_VECTORS = 16  # of float64, over the weights and over the examples; twice as many in batch mode
+_VECTORS = (
+    16  # of float64, over the weights and over the examples, for each unit; twice as many in batch mode
+)
+_READING_COPIES = 3  # of such vectors, for each reading that waits
 _FIELD_BYTES = 64  # for each example, run and time, while the snapshots are built
 
 
 def refusal_by_size(model: Model, request: Request, extra_bytes: float = 0.0) -> str | None:
-    needed, free = _run_bytes(model, request.n) + _result_bytes(model, request) + extra_bytes, free_memory()
+    needed, free = _run_bytes(model, request) + _result_bytes(model, request) + extra_bytes, free_memory()
     if needed > free:
         return (
             f"N = {request.n:,} at alpha = {model.alpha:g} needs {_gigabytes(needed)} of memory for "
             f"this job, and {_gigabytes(free)} is free"
         )
-    if model.update.batch_size * padded(request.n) > MAX_UPDATE_OPERATIONS:
-        most = int(MAX_UPDATE_OPERATIONS / padded(request.n))
+    if model.update.batch_size > (
+        most := int(MAX_UPDATE_OPERATIONS / (model.student.units * padded(request.n)))
+    ):
         return (
             f"at N = {request.n:,} a mini-batch may hold {most:,} examples, not {model.update.batch_size:,}"
         )
@@ -47,7 +52,7 @@ def refusal_by_size(model: Model, request: Request, extra_bytes: float = 0.0) ->
 
 def threads_that_fit(model: Model, request: Request) -> int:
     room = free_memory() - _result_bytes(model, request)
-    return max(1, min(request.threads, int(room / _run_bytes(model, request.n))))
+    return max(1, min(request.threads, int(room / _run_bytes(model, request))))
 
 
 def _examples(model: Model, n: int) -> float:
@@ -55,21 +60,33 @@ def _examples(model: Model, n: int) -> float:
     return example_count(model, n) if math.isinf(model.alpha) else max(1.0, model.alpha * n)
 
 
-def _run_bytes(model: Model, n: int) -> float:
+def _run_bytes(model: Model, request: Request) -> float:
+    n, times = request.n, len(request.times)
     size, vectors = model.update.batch_size, _VECTORS * (1 + model.update.batch)
     rows = _examples(model, n) + (2 * size if math.isinf(model.alpha) else 0)
-    return (rows + 16) * padded(n) / 8 + 8 * vectors * (rows + n) + 64 * size
+    units = model.student.units
+    vectors = (
+        units * (vectors + _READING_COPIES * min(times, readings_at_once(model))) + 2 * model.teacher.fields
+    )
+    if model.data is None:
+        inputs = (rows + 16) * padded(n) / 8
+    else:
+        inputs, rows = model.data.inputs.nbytes, len(model.data.inputs)
+    return inputs + 8 * vectors * (rows + n) + 64 * units * size
 
 
 def _result_bytes(model: Model, request: Request) -> float:
-    per_reading = 80 + (_FIELD_BYTES * _examples(model, request.n) if request.fields else 0)
-    return request.runs * (2000 + len(request.times) * per_reading)
+    units = model.student.units
+    per_reading = 16.0 * (units * (units + model.teacher.fields + 2) + 3)
+    per_reading += _FIELD_BYTES * _examples(model, request.n) if request.fields else 0
+    table = 0 if model.data is None else 2 * model.data.inputs.nbytes + 32 * request.n**2
+    return table + request.runs * (2000 + len(request.times) * per_reading)
 
 
 def _work(model: Model, request: Request) -> tuple[float, float]:
     """One run's steps and operations."""
     t, n, update = float(request.times[-1]), request.n, model.update
-    per_example = padded(n) + _EXAMPLE_OVERHEAD
+    per_example = model.student.units * padded(n) + _EXAMPLE_OVERHEAD
     per_pass = _examples(model, n) * per_example + _PASS_OVERHEAD
     passes = len(request.times) + (3 * t / epoch_length(model, n) if update.adaptive else 0)
     if not update.batch:

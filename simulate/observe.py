@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Metric, Model, Rule, SignError
+from dynrep.theory import Array, Metric, Model, OrderParameters, Rule, SignError
 
-from .data import Task, inner, length
-from .learner import Learner, OutOfRange, StudentState, Tick, margin
-from .packed.screening import GROUP, rough_fields
+from .data import Task, combined, overlaps
+from .learner import Learner, OutOfRange, Stuck, StudentState, Tick, margin
+from .packed.panels import PANEL
+from .packed.screening import GROUP
 
+_PANELS = 3
 _LOSSES_AT_ONCE = 2**12  # a loss by quadrature takes a hundred times the memory of its arguments
 
 
@@ -24,9 +26,20 @@ class Reading(NamedTuple):
 
 def value_shapes(model: Model) -> dict[str, tuple[int, ...]]:
     """The values that a result holds, with their shapes at one time."""
-    R = () if model.teacher.fields == 1 else (1, model.teacher.fields)
-    shapes: dict[str, tuple[int, ...]] = {"Q": (), "R": R, "Eg": (), "Et": (), "Ev": ()}
-    return shapes | {"b": ()} if model.student.has_threshold else shapes
+    student, fields = model.student, model.teacher.fields
+    units, errors = student.units, {"Eg": (), "Et": (), "Ev": ()}
+    shapes: dict[str, tuple[int, ...]]
+    if student.activation is None:
+        shapes = {"Q": (), "R": () if fields == 1 else (1, fields), **errors, "b": ()}
+    else:
+        shapes = {"Q": (units, units), "R": (units, fields), **errors, "a": (units,), "b": (units,)}
+    absent = {"a": not student.head_eta, "b": not student.has_threshold}
+    return {name: shape for name, shape in shapes.items() if not absent.get(name)}
+
+
+def readings_at_once(model: Model) -> int:
+    """Their fields are found together: for one unit in a pass of `screening`, else in a few panels."""
+    return GROUP if model.student.units == 1 else max(1, _PANELS * PANEL // model.student.units)
 
 
 def readings(task: Task, learner: Learner, times: Array, tick: Tick) -> Iterator[Reading]:
@@ -36,7 +49,7 @@ def readings(task: Task, learner: Learner, times: Array, tick: Tick) -> Iterator
         for t in times.tolist():
             learner.advance(t, tick)
             waiting.append((learner.student(), learner.gain))
-            if len(waiting) == GROUP:
+            if len(waiting) == readings_at_once(task.model):
                 yield from _read_together(task, waiting)
                 waiting = []
                 tick(t)
@@ -46,17 +59,34 @@ def readings(task: Task, learner: Learner, times: Array, tick: Tick) -> Iterator
     yield from _read_together(task, waiting)
 
 
-def fields_for(task: Task, student: StudentState) -> Array:
-    """x for each example, in the unit of `student.weights`."""
-    return task.examples.fields(student.weights) + student.bias if student.fields is None else student.fields
+def products_of(task: Task, students: Sequence[StudentState], signs_only: bool = False) -> list[Array]:
+    """Each student's weights·ξ as [K, example]. What the learners lack is found in one pass."""
+    lacking = [one.weights if one.fields is None else one.recent for one in students]
+    vectors = [part for part in lacking if part is not None]
+    rough = signs_only and all(one.fields is None for one in students)
+    found = iter(
+        np.split(task.examples.fields(np.concatenate(vectors), rough), len(vectors)) if vectors else ()
+    )
+    return [
+        one.fields if part is None else next(found) if one.fields is None else one.fields + next(found)  # type: ignore[misc]
+        for one, part in zip(students, lacking, strict=True)
+    ]
 
 
-def training_loss(rule: Rule, gamma: float, x: Array, z: Array, Q: Array | float) -> Array:
-    """What batch learning descends: the mean loss over the last axis of x, plus γQ/2."""
+def output_of(model: Model, student: StudentState, products: Array, unit: float) -> Array:
+    """On the training set, with `unit` as the factor from the student's weights to J."""
+    output = _output(model, student, products, unit)
+    if student.stuck is not None:
+        output[student.stuck.examples] = unit * student.stuck.places
+    return output
+
+
+def training_loss(rule: Rule, gamma: float, x: Array, z: Array, squares: Array | float) -> Array:
+    """What batch learning descends: the mean loss over the last axis of x, plus γJ·J/2."""
     pieces = math.ceil(x.size / _LOSSES_AT_ONCE)
     xs, zs = (np.array_split(values.ravel(), pieces) for values in np.broadcast_arrays(x, z))
     losses = np.concatenate(list(map(rule.loss, xs, zs))).reshape(x.shape)
-    loss: Array = losses.mean(axis=-1) + gamma * Q / 2
+    loss: Array = losses.mean(axis=-1) + gamma * squares / 2
     return loss
 
 
@@ -64,51 +94,63 @@ def _read_together(task: Task, waiting: Sequence[tuple[StudentState, float]]) ->
     if not waiting:
         return
     model, students = task.model, [student for student, _ in waiting]
-    parts = np.array([_along_and_across(task, student) for student in students])
-    along, across = parts[:, :-1], parts[:, -1]
-    # An error that ignores the size of x stays right where that size underflows.
-    units = np.array(
-        [math.copysign(1, one.scale) if model.metric.scale_free else one.size for one in students]
-    )
-    overlaps = units[:, None] * along, (units * across) ** 2, units * [one.bias for one in students]
+    # A perceptron's error that ignores the size of x stays right where that size underflows.
+    scale_free = model.metric.scale_free and model.student.activation is None
+    units = [math.copysign(1, one.scale) if scale_free else one.size for one in students]
+    states = [_order_parameters(task, student) for student in students]
+    products = products_of(task, students, scale_free and not model.student.has_threshold)
     with np.errstate(all="ignore"):  # an error that overflows is reported with the curve
-        Eg = model.generalisation_error(*overlaps)
-        Ev = Eg if model.teacher == model.teacher.clean else model.fresh_error(*overlaps)
-    for index, x in enumerate(_fields_for_metric(task, students)):
-        student, gain = waiting[index]
-        norm, R = student.size * math.hypot(*parts[index].tolist()), student.size * along[index]
-        Et = _training_error(model.metric, units[index] * x, task.examples.z, student.above)
-        values = {"Q": norm * norm, "R": R, "Eg": Eg[index], "Et": Et, "Ev": Ev[index], "b": student.b}
-        yield Reading(values, gain, student)
+        Eg, Ev = _fresh_errors(task, students, states, units)
+        Et = [
+            _mean_error(model.metric, output_of(model, one, own, unit), task.examples.z, one.stuck)
+            for one, own, unit in zip(students, products, units, strict=True)
+        ]
+    for index, (student, gain) in enumerate(waiting):
+        state, size = states[index], student.size
+        values = {"Q": size * state.Q * size, "R": size * state.R, "a": student.a, "b": student.b}
+        yield Reading({**values, "Eg": Eg[index], "Et": Et[index], "Ev": Ev[index]}, gain, student)
 
 
-def _fields_for_metric(task: Task, students: Sequence[StudentState]) -> Iterator[Array]:
-    """Screening is right only in the signs of the products with the bits, and serves where they suffice."""
+def _order_parameters(task: Task, student: StudentState) -> OrderParameters:
+    """In the unit of the weights. Δ comes from their rest across the teacher, so it is accurate near 0."""
+    weights = student.weights.astype(np.float64)
+    R = overlaps(weights, task.covariance_times(task.teacher))
+    rest = weights - combined(R, task.teacher)
+    return OrderParameters(R, overlaps(rest, task.covariance_times(rest)), student.a, student.biases)
+
+
+def _fresh_errors(
+    task: Task, students: Sequence[StudentState], states: Sequence[OrderParameters], units: list[float]
+) -> tuple[Array, Array]:
+    """Eg and Ev: on the rows that are held out, or else on Gaussian fields with the run's own overlaps."""
     model = task.model
-    if not model.metric.scale_free or model.student.has_threshold or model.teacher.mean:
-        return (fields_for(task, student) for student in students)
-    unknown = [student.weights for student in students if student.fields is None]
-    screened = iter(rough_fields(task.examples, unknown) if unknown else ())
-    return (next(screened) if student.fields is None else student.fields for student in students)
+    if task.held_out is None:
+        R, Delta, a, b = map(np.array, zip(*states, strict=True))
+        unit = np.array(units)[:, None, None]
+        return model.fresh_errors(
+            OrderParameters(unit * R, unit * Delta * unit, a, unit[:, 0] * b), seed=task.seed
+        )
+    products = np.split(
+        task.held_out.fields(np.concatenate([one.weights for one in students])), len(students)
+    )
+    outputs = [_output(model, *each) for each in zip(students, products, units, strict=True)]
+    errors = np.array([_mean_error(model.metric, output, task.held_out.z) for output in outputs])
+    return errors, errors
 
 
-def _along_and_across(task: Task, student: StudentState) -> list[float]:
-    """The weights' components along the teacher's vectors, and then the length of the rest."""
-    rest, parts = student.weights.astype(np.float64), []
-    for vector in task.teacher:
-        parts.append(inner(rest, vector))
-        rest -= parts[-1] * vector
-    return [*parts, length(rest)]
+def _output(model: Model, student: StudentState, products: Array, unit: float) -> Array:
+    fields = products + student.biases[:, None] if model.student.has_threshold else products
+    return model.student.output(unit * fields, student.a)
 
 
-def _training_error(metric: Metric, x: Array, z: Array, above: Array | None) -> float:
-    """The mean error. A stuck field counts on both sides of its place, for the time that it spends there."""
-    if isinstance(metric, SignError) and above is None:  # counting is several times faster than the formula
+def _mean_error(metric: Metric, x: Array, z: Array, stuck: Stuck | None = None) -> float:
+    """A stuck output counts on both sides of its place, for the time that it spends there."""
+    if isinstance(metric, SignError) and stuck is None:  # counting is several times faster than the formula
         margins = x * z
         return float(np.count_nonzero(margins < 0) + np.count_nonzero(margins == 0) / 2) / len(z)
     errors = metric(x, z)
-    if above is not None:
-        stuck = above != 0.5
-        low, high = (metric(x[stuck] + side * margin(x[stuck]), z[stuck]) for side in (-1, 1))
-        errors[stuck] = low + above[stuck] * (high - low)
+    if stuck is not None:
+        x, z = x[stuck.examples], z[stuck.examples]
+        low, high = (metric(x + side * margin(x), z) for side in (-1, 1))
+        errors[stuck.examples] = low + stuck.above * (high - low)
     return float(errors.mean())

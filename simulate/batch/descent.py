@@ -37,9 +37,12 @@ class Descent(BatchLearner):
 
     def _take_step(self, t: float) -> None:
         update, point = self.task.model.update, self.point
-        rate = self._step * self.gain * float(update.schedule(t)) * self.task.feedback(t, point[: self.n])
-        G = self.rule_on(point, t)
-        force = self.mean_force(G * draw_batch(self.task) if update.batch_share < 1 else G)
+        rate = self._step * self.gain * float(update.schedule(t)) * self.task.feedback(t, self.weights(point))
+        forces = self.forces_on(point, t)
+        if update.batch_share < 1:
+            members = draw_batch(self.task)
+            forces = members * forces[0], members * forces[1]
+        force = self.mean_force(forces)
         if update.temperature and rate > 0:
             force += math.sqrt(2 * update.temperature / rate) * self.white_noise()
         if update.momentum:

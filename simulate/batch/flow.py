@@ -8,9 +8,10 @@ import numpy as np
 
 from dynrep.theory import Array, ComputationError
 
-from ..data import Task, inner
+from ..data import Task, length, squares
 from ..learner import StudentState, Tick
-from .learner import BatchLearner
+from .learner import BatchLearner, Forces
+from .stiffness import Stiffness
 
 MAX_FLOW_STEPS = 10**7
 _STEPS_PER_CHECK = 10**4
@@ -21,7 +22,8 @@ class Drive(NamedTuple):
     """The point moves at force − γJ. Both include `speed`, the factor on the rate that depends on Q and R."""
 
     force: Array
-    gamma: float
+    gamma: Array
+    """[K, 1]"""
     speed: float
 
 
@@ -91,12 +93,19 @@ class Flow(BatchLearner, ABC):
         integral = max(0.0, float(schedule.integral(self._wanted_t)) - left)
         return float(schedule.time_at(integral, self._wanted_t))
 
-    def drive(self, point: Array, t: float, G: Array) -> Drive:
-        J, force, gamma = point[: self.n], self.mean_force(G), self.task.model.update.gamma
-        if self.task.model.update.spherical:  # the decay that keeps Q constant
-            gamma = (inner(J, force[: self.n]) + self.temperature) / inner(J, J)
+    def drive(self, point: Array, t: float, forces: Forces) -> Drive:
+        J, force = self.weights(point), self.mean_force(forces)
+        gamma = np.full((len(J), 1), self.task.model.update.gamma, float)
+        if self.task.model.update.spherical:  # the decay that keeps each J_i·J_i constant
+            gamma[:, 0] = (np.einsum("in,in->i", J, self.weights(force)) + self.temperature) / squares(J)
         speed = self.speed(t, J)
         return Drive(force if speed == 1 else speed * force, speed * gamma, speed)
+
+    def stiffness(self, point: Array, t: float, width: float) -> Stiffness:
+        """With the curvature averaged over `width` times the size of the fields."""
+        J, x, a = self.weights(point), self.fields(point), self.heads(point)
+        width *= length(x) / math.sqrt(x.size) or 1.0
+        return Stiffness(lambda x: self.task.forces(t, J, x, a)[0], x, width, self.task.eigenvalues)
 
     def speed(self, t: float, J: Array) -> float:
         """The rate's feedback. A step may go a little past its zero, which the true flow never reaches."""

@@ -66,5 +66,5 @@ class Langevin(Flow):
         return self.student_at(self.point)
 
     def _velocity_at(self, point: Array, t: float) -> tuple[Array, float]:
-        force, gamma, speed = self.drive(point, t, self.rule_on(point, t))
+        force, gamma, speed = self.drive(point, t, self.forces_on(point, t))
         return force - decay_of(point, gamma), speed

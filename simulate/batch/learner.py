@@ -6,8 +6,14 @@ import numpy as np
 
 from dynrep.theory import Q_LIMIT, Array
 
-from ..data import Task, length
+from ..data import Task, inner, squares
 from ..learner import DEEPEST, SHRINKAGE, OutOfRange, StudentState, hide_underflow, lift
+
+BIAS, HEAD = -2, -1
+"""Columns of a point."""
+
+Forces = tuple[Array, Array]
+"""G_i and G·g(x_i), each [K, example]."""
 
 
 def whole_epochs(t: float, epoch: float) -> int:
@@ -16,7 +22,7 @@ def whole_epochs(t: float, epoch: float) -> int:
 
 
 class BatchLearner:
-    """Holds the `point`: J, then J·ξ for each example, then the threshold b, in float64.
+    """Holds the `point`, in float64. A unit's row is J_i, then J_i·ξ for each example, b_i, and a_i − a_i(0).
 
     The fields follow the changes of J, so their rounding errors shrink with those changes. That keeps the
     signs of fields that approach 0.
@@ -25,50 +31,70 @@ class BatchLearner:
     def __init__(self, task: Task) -> None:
         self.gain = 1.0
         self.events: dict[str, float] = {}
-        self.task, self.n = task, len(task.start)
-        self.point = self._with_fields(task.start, task.model.student.b0)
+        self.task, self.n, start = task, task.n, task.model.student.start
+        self.point = self.with_fields(task.start, np.column_stack([start.b, np.zeros_like(start.a)]))
         self.hidden = 0
         self._peak = self.largest_G = 0.0
-        self._radius = length(task.start) if task.model.update.spherical else None
+        self._radii = np.sqrt(squares(task.start)) if task.model.update.spherical else None
 
     def student(self) -> StudentState:
         return self.student_at(self.point)
 
     def student_at(self, point: Array) -> StudentState:
-        return StudentState(point[: self.n], hidden=self.hidden, fields=self.fields(point), bias=point[-1])
+        J, fields = self.weights(point), self.products(point)
+        return StudentState(J, point[:, BIAS], self.heads(point), hidden=self.hidden, fields=fields)
+
+    def weights(self, point: Array) -> Array:
+        return point[:, : self.n]
+
+    def products(self, point: Array) -> Array:
+        return point[:, self.n : BIAS]
 
     def fields(self, point: Array) -> Array:
-        """x, which includes b."""
-        x: Array = point[self.n : -1] + point[-1] if point[-1] else point[self.n : -1]
-        return x
+        """x_i, which includes b_i."""
+        biased = self.task.model.student.has_threshold
+        return self.products(point) + point[:, BIAS, None] if biased else self.products(point)
 
-    def rule_on(self, point: Array, t: float) -> Array:
-        return self.task.rule_at(t, point[: self.n])(self.fields(point), self.task.examples.z)
+    def heads(self, point: Array) -> Array:
+        return np.asarray(self.task.model.student.start.a + point[:, HEAD])
 
-    def mean_force(self, G: Array) -> Array:
-        """The mean of ξG, with its fields, and the force on b."""
-        self.largest_G = float(np.abs(G).max())
-        if self.largest_G == 0:
-            return np.zeros_like(self.point)
-        bias_eta = self.task.model.student.bias_eta
-        return self._with_fields(self.task.examples.mean_input(G), bias_eta and bias_eta * G.mean())
+    def forces_on(self, point: Array, t: float) -> Forces:
+        return self.task.forces(t, self.weights(point), self.fields(point), self.heads(point))
+
+    def pull(self, forces: Forces) -> tuple[Array, Array]:
+        """The means of ξG_i, and [K, 2] of the forces on b and a, each times its rate."""
+        student, G = self.task.model.student, forces[0]
+        self.largest_G, outer = float(np.abs(G).max()), np.zeros((len(G), 2))
+        for column, (eta, force) in enumerate(zip((student.bias_eta, student.head_eta), forces, strict=True)):
+            if eta:
+                outer[:, column] = eta * force.mean(axis=1)
+        return self.task.examples.mean_inputs(G) if self.largest_G else np.zeros((len(G), self.n)), outer
+
+    def mean_force(self, forces: Forces) -> Array:
+        """The `pull`, as a change of the point."""
+        return self.with_fields(*self.pull(forces))
 
     def white_noise(self) -> Array:
-        """A random vector with a variance of 1/N in each weight, as a change of the point."""
-        return self._with_fields(self.task.noise_rng.standard_normal(self.n) / math.sqrt(self.n), 0.0)
+        """Random vectors with a variance of 1/N in each weight, as a change of the point."""
+        return self.with_fields(self.task.noise_rng.standard_normal(self.task.start.shape) / self.n**0.5, 0.0)
+
+    def inner(self, point: Array, other: Array) -> float:
+        """Of J, b and a together. It includes λ, since the fields do."""
+        weighted = self.task.covariance_times(self.weights(point))
+        return inner(weighted, self.weights(other)) + inner(point[:, BIAS:], other[:, BIAS:])
 
     def norm(self, point: Array) -> float:
-        """The length of J and b together."""
-        return math.hypot(length(point[: self.n]), point[-1])
+        return math.sqrt(self.inner(point, point))
 
     def constrained(self, point: Array) -> Array:
-        """The point with J scaled back to its sphere, if it has one."""
-        if self._radius is None or not 0 < (size := length(point[: self.n])) < math.inf:
+        """The point with each J_i scaled back to its sphere, if it has one."""
+        if self._radii is None:
             return point
-        return scaled(point, self._radius / size)
+        sizes = np.sqrt(squares(self.weights(point)))
+        return scaled(point, (self._radii / np.where((sizes > 0) & (sizes < math.inf), sizes, 1.0))[:, None])
 
     def keep_in_range(self, t: float) -> float | None:
-        """Keep the point within what floats can hold. If that changed it, return the factor on J and b."""
+        """Keep the point within what floats can hold. If that changed it, return the factor on it."""
         size = self.norm(self.point)
         if not size * size <= Q_LIMIT:
             raise OutOfRange(t)
@@ -78,30 +104,31 @@ class BatchLearner:
             return factor
         self._peak = max(self._peak, size)
         if 0 < self.largest_G * DEEPEST < size:
-            fields = lift(self.point[self.n : -1], self.largest_G, 1e3)
-            self.point = np.concatenate([self.point[: self.n], fields, self.point[-1:]])
+            self.point = self.point.copy()
+            self.products(self.point)[:] = lift(self.products(self.point), self.largest_G, 1e3)
             return 1.0
         return None
 
     def refreshed(self, point: Array, factor: float) -> Array:
         """factor × point, with its fields computed afresh."""
-        return self._with_fields(factor * point[: self.n], factor * point[-1])
+        return self.with_fields(factor * self.weights(point), factor * point[:, BIAS:])
 
-    def _with_fields(self, vector: Array, bias: float) -> Array:
-        point = np.empty(self.n + len(self.task.examples) + 1)
-        point[: self.n], point[self.n : -1], point[-1] = vector, self.task.examples.fields(vector), bias
+    def with_fields(self, vectors: Array, outer: Array | float) -> Array:
+        point = np.empty((len(vectors), self.n + len(self.task.examples) + 2))
+        point[:, : self.n], point[:, BIAS:] = vectors, outer
+        point[:, self.n : BIAS] = self.task.examples.fields(vectors) if vectors.any() else 0.0
         return point
 
 
-def scaled(point: Array, factor: float) -> Array:
-    """The point with J multiplied by `factor`, and b as it was."""
+def scaled(point: Array, factor: Array | float) -> Array:
+    """The point with J multiplied by `factor`, which may be a column, and b and a as they were."""
     result = factor * point
-    result[-1] = point[-1]
+    result[:, BIAS:] = point[:, BIAS:]
     return result
 
 
-def decay_of(point: Array, gamma: float) -> Array:
-    """γJ as a change of the point. Decay does not act on b."""
+def decay_of(point: Array, gamma: Array | float) -> Array:
+    """γJ as a change of the point. Decay acts on neither b nor a."""
     decay = gamma * point
-    decay[-1] = 0
+    decay[:, BIAS:] = 0
     return decay

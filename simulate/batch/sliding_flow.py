@@ -1,4 +1,4 @@
-"""The batch flow of a rule with jumps, such as the Perceptron.
+"""The batch flow of a force with jumps, such as that of the Perceptron rule, or on a ReLU unit.
 
 Where G drops as x crosses a breakpoint, a field can stick there, with the value of G between the two sides
 that holds it in place. Explicit steps would chatter around that. Here each drop is a multiplier, which every
@@ -12,14 +12,14 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dynrep.theory import Array, ComputationError, Rule
 
 from ..data import Task, inner, length, uses_state
-from ..learner import OutOfRange, StudentState, margin
+from ..learner import OutOfRange, Stuck, StudentState
 from .flow import Flow
-from .learner import decay_of
+from .jumps import Drops, Kinks
+from .learner import BIAS, Forces, decay_of
 
 TOLERANCE = 1e-4
 """On the distance between a step and its prediction from the step before, relative to |J|."""
@@ -36,59 +36,29 @@ _COLLAPSED = 1e-4
 _UNRESOLVED = 1e-5  # of the values of G that cancel in the float32 sum
 
 
-class _Drops:
-    """The downward jumps of G, with a row for each breakpoint and a column for each example.
-
-    G is split into a part without them and one step function for each, which is `high` below its point
-    and `low` above it. One of the two is zero, so that a value that fades away keeps its precision.
-    """
-
-    def __init__(self, rule: Rule, z: Array) -> None:
-        limits = rule.limits(z)
-        used = (limits.drops > 0).any(axis=1)
-        points, below, above = (values[used] for values in limits)
-        self.points = np.where(np.isfinite(points), points, 0.0)
-        self.margins = margin(self.points)
-        drop = np.maximum(below - above, 0.0)
-        self.high = np.where(np.abs(above) <= np.abs(below), drop, 0.0)
-        self.low = self.high - drop
-        self.can_hold_zero = bool(np.any((self.points == 0) & (drop > 0)))
-        self._rule, self._z = rule, z
-
-    def values(self, x: Array) -> Array:
-        values: Array = np.where(x < self.points, self.high, self.low)
-        return values
-
-    def rest(self, x: Array) -> Array:
-        """G without the step functions."""
-        for point, gap in zip(self.points, self.margins, strict=True):
-            x = np.where(np.abs(x - point) < gap, point + gap, x)
-        rest: Array = self._rule(x, self._z) - self.values(x).sum(axis=0)
-        return rest
-
-    def holding(self, multipliers: Array) -> NDArray[np.bool_]:
-        """Where a field is stuck at a point."""
-        return np.asarray((self.low < multipliers) & (multipliers < self.high))
-
-
 class SlidingFlow(Flow):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         with np.errstate(all="ignore"):  # a force that is not finite stops the first step
-            self._drops = _Drops(task.rule_at(0.0, task.start), task.examples.z)
-            self._drive = self.drive(self.point, 0.0, self.rule_on(self.point, 0.0))
-        self._multipliers = self._drops.values(self.fields(self.point))
+            self._drops = Drops(task.rule_at(0.0, task.start), task.examples.z)
+            self._drive = self.drive(self.point, 0.0, self.forces_on(self.point, 0.0))
+            self._multipliers = self._drops.values(self._output(self.point))
+        activation = task.model.student.activation
+        self._kinks = None if activation is None else Kinks(activation)
+        self._shares = np.empty(0) if self._kinks is None else self._kinks.sides(self.fields(self.point))
         self._before = self.point, 0.0
         size, speed = self.norm(self.point), self.norm(self._drive.force)
         self._next_step = _FIRST_MOVE * size / max(speed, size) if size else _FIRST_STEP_FROM_ZERO
         self._largest, self._collapsed_at = size, math.inf
-        self._change, self._caution = np.zeros(self._multipliers.size), 1.0
+        self._change, self._share_change = np.zeros_like(self._multipliers), np.zeros_like(self._shares)
+        self._caution, self._largest_eigenvalue = 1.0, task.eigenvalues.max()
+        self._lengths = np.sqrt(task.examples.squared_lengths)
         self._recent_error = 0.0
 
     def step(self) -> None:
         if not math.isfinite(self.norm(self._drive.force)):
             raise OutOfRange(self.t)
-        gamma = abs(self._drive.gamma)
+        gamma = float(np.abs(self._drive.gamma).max())
         step = self._next_step = min(self._next_step, 1 / gamma if gamma else math.inf)
         end = self.tau + step
         if uses_state(self.task.model):  # t is known only up to the next stop
@@ -112,15 +82,15 @@ class SlidingFlow(Flow):
         if math.isinf(self.tau):
             halves = ", where Eg and Et are ½ by convention" if self.task.model.metric.name == "sign" else ""
             self.events.setdefault(COLLAPSE + halves, self._collapsed_at)
-            return StudentState(np.zeros(self.n), fields=np.zeros(len(self.task.examples)))
-        point = self._moved(self._before[0], tau - self._before[1])
-        drops, x = self._drops, self.fields(point)
-        above = np.full(len(x), 0.5)
-        for index, stuck in enumerate(drops.holding(self._multipliers)):
-            high, low = drops.high[index, stuck], drops.low[index, stuck]
-            x[stuck] = drops.points[index, stuck]
-            above[stuck] = (high - self._multipliers[index, stuck]) / (high - low)
-        return replace(self.student_at(point), fields=x, above=above)
+            return self.student_at(np.zeros_like(self.point))
+        drops = self._drops
+        stuck = np.nonzero(drops.holding(self._multipliers))
+        above = (drops.high[stuck] - self._multipliers[stuck]) / (drops.high[stuck] - drops.low[stuck])
+        student = self.student_at(self._moved(self._before[0], tau - self._before[1]))
+        return replace(student, stuck=Stuck(stuck[1], drops.points[stuck], above))
+
+    def _output(self, point: Array) -> Array:
+        return self.task.model.student.output(self.fields(point), self.heads(point))
 
     def _choose_drive(self, step: float) -> bool:
         """Take the forces from the predicted middle of the step, unless they show that it is too long."""
@@ -129,34 +99,34 @@ class SlidingFlow(Flow):
             t = self.time_at(self.tau + step / 2)
             unseen = self._change_after(middle, t, step)
         if self.task.model.rule.stateful:
-            self._move_drops(self.task.rule_at(t, middle[: self.n]))
-        multipliers = self._corrected_multipliers(step)
-        drive = self.drive(middle, t, self._drops.rest(self.fields(middle)) + multipliers.sum(axis=0))
+            self._move_drops(self.task.rule_at(t, self.weights(middle)))
+        forces, multipliers, shares, share_change = self._corrected_forces(middle, step)
+        drive = self.drive(middle, t, forces)
         change = drive.force - self._drive.force
-        if drive.gamma != self._drive.gamma:
+        if (drive.gamma != self._drive.gamma).any():
             change -= decay_of(middle, drive.gamma - self._drive.gamma)
         error = step * max(self.norm(change), unseen) / (TOLERANCE * self.norm(self.point) or math.inf)
         if not (error <= _REFUSAL and math.isfinite(unseen)):
             return False
-        self._note_change((multipliers - self._multipliers).ravel())
-        self._multipliers, self._drive = multipliers, drive
+        self._note_changes(multipliers - self._multipliers, share_change)
+        self._multipliers, self._shares, self._drive = multipliers, shares, drive
         self._choose_next_step(error)
         return True
 
     def _change_after(self, middle: Array, t: float, step: float) -> float:
         """About how much t, Q and R change the velocity in the second half of a step, as by a jump."""
-        task, x, J = self.task, self.fields(middle), middle[: self.n]
-        states = (t, J), (self.time_at(self.tau + step), self._moved(self.point, step)[: self.n])
+        task, x, J = self.task, self.fields(middle), self.weights(middle)
+        states = (t, J), (self.time_at(self.tau + step), self.weights(self._moved(self.point, step)))
         speeds = [self.speed(*state) for state in states]
-        early, late = (task.rule_at(*state)(x, task.examples.z) for state in states)
+        early, late = (task.forces(*state, x, self.heads(middle))[0] for state in states)
         decay = abs(speeds[1] - speeds[0]) * task.model.update.gamma * length(J)
         return float(np.abs(speeds[1] * late - speeds[0] * early).mean()) + decay
 
     def _move_drops(self, rule: Rule) -> None:
-        self._drops = _Drops(rule, self.task.examples.z)
+        self._drops = Drops(rule, self.task.examples.z)
         if self._drops.points.shape != self._multipliers.shape:
-            self._multipliers = self._drops.values(self.fields(self.point))
-            self._change = np.zeros(self._multipliers.size)
+            self._multipliers = self._drops.values(self._output(self.point))
+            self._change = np.zeros_like(self._multipliers)
 
     def _choose_next_step(self, error: float) -> None:
         """By the error's recent peak: it oscillates with the stuck fields, and its dips are misleading."""
@@ -166,41 +136,77 @@ class SlidingFlow(Flow):
     def _moved(self, point: Array, span: float) -> Array:
         """The point after `span` under the latest force, with the decay exact."""
         force, decay = self._drive.force, self._drive.gamma * span
-        kept = -math.expm1(-decay) / decay if decay else 1.0
-        moved = math.exp(-decay) * point + kept * span * force
-        moved[-1] = point[-1] + span * force[-1]
+        kept = np.divide(-np.expm1(-decay), decay, out=np.ones_like(decay), where=decay != 0)
+        moved = np.exp(-decay) * point + kept * span * force
+        moved[:, BIAS:] = point[:, BIAS:] + span * force[:, BIAS:]
         return self.constrained(moved)
 
-    def _corrected_multipliers(self, step: float) -> Array:
-        """One projected gradient step toward the multipliers that hold the stuck fields in place.
+    def _corrected_forces(self, middle: Array, step: float) -> tuple[Forces, Array, Array, Array]:
+        """After one projected gradient step toward the forces that hold the stuck fields in place.
 
-        Its size comes from the largest eigenvalue of the overlaps of the examples whose multipliers move,
-        which for k of them is N(1 + √(k/N))², by Marchenko and Pastur. The clusters' centre and the threshold
-        are common to all of them, and add k(m² + `bias_eta`).
+        Also returns the new multipliers and shares, and the change of force that the shares have made.
         """
-        model, moving = self.task.model, np.count_nonzero(self._change)
-        end = self.fields(self._moved(self.point, step))
-        eigenvalue = (math.sqrt(self.n) + math.sqrt(moving)) ** 2
-        eigenvalue += moving * (model.teacher.mean**2 + model.student.bias_eta)
-        response = self._caution * step * (self._drive.speed or 1.0) * eigenvalue / len(end)
-        wanted = self._multipliers + (self._drops.points - end) / response
-        return np.asarray(np.clip(wanted, self._drops.low, self._drops.high))
+        student, drops, kinks = self.task.model.student, self._drops, self._kinks
+        end, x = self._moved(self.point, step), self.fields(middle)
+        response = self._response(step)
+        if kinks is None or student.activation is None:
+            multipliers = self._corrected_multipliers(end, response)
+            G = drops.rest(x[0])[None] + multipliers.sum(axis=0)
+            return (G, G * x), multipliers, self._shares, self._share_change
 
-    def _note_change(self, change: Array) -> None:
+        a, g, multipliers = self.heads(middle)[:, None], student.activation(x), self._multipliers
+        if multipliers.size:  # G moves the output through all the units, and through a
+            gains = ((a * kinks.slopes(x, self._shares)) ** 2).sum(axis=0)
+            through_heads = student.head_eta * (g[:, self._change.any(axis=0)] ** 2).sum()
+            multipliers = self._corrected_multipliers(
+                end, gains * response + self._per_force(step) * through_heads
+            )
+        G = drops.rest((a * g).sum(axis=0)) + multipliers.sum(axis=0)
+        jumps = kinks.sizes * (a * G)
+        wanted = self._shares + (kinks.points - self.fields(end)) / (response * jumps)
+        shares = np.where(jumps < 0, wanted.clip(0, 1), kinks.sides(x))
+        change = np.minimum(jumps, 0) * (shares - self._shares)
+        return (a * G * kinks.slopes(x, shares), G * g), multipliers, shares, change
+
+    def _corrected_multipliers(self, end: Array, response: Array) -> Array:
+        """An output that no force can move, as when all its units are off, takes the side that it is on."""
+        drops, output = self._drops, self._output(end)
+        wanted = np.clip(self._multipliers + (drops.points - output) / response, drops.low, drops.high)
+        return np.where(response > 0, wanted, drops.values(output))
+
+    def _response(self, step: float) -> Array:
+        """For each example, a bound on how far the corrections of a force move its field, per unit of force.
+
+        It comes from the largest eigenvalue of the overlaps of the examples whose forces are being corrected,
+        which for k of them is (|ξ| + √(kλ))² with the largest λ, by Marchenko and Pastur. The clusters'
+        centre and the threshold are common to all of them, and add k(m² + `bias_eta`).
+        """
+        task, moving = self.task, np.count_nonzero(self._change)
+        if self._share_change.size:
+            moving += np.count_nonzero(self._share_change, axis=(0, 2)).max()
+        eigenvalue = (self._lengths + math.sqrt(moving * self._largest_eigenvalue)) ** 2
+        common = task.model.teacher.mean**2 + task.model.student.bias_eta
+        return np.asarray(self._per_force(step) * (eigenvalue + moving * common))
+
+    def _per_force(self, step: float) -> float:
+        return self._caution * step * (self._drive.speed or 1.0) / len(self.task.examples)
+
+    def _note_changes(self, *changes: Array) -> None:
         """Corrections that undo each other are too large: at small N, equal inputs exceed that eigenvalue."""
-        undone = inner(change, self._change) < -0.5 * length(change) * length(self._change)
+        new, old = (np.concatenate(each, axis=None) for each in (changes, (self._change, self._share_change)))
+        undone = inner(new, old) < -0.5 * length(new) * length(old)
         self._caution = min(self.n, 1.5 * self._caution) if undone else max(1.0, 0.95 * self._caution)
-        self._change = change
+        self._change, self._share_change = changes
 
     def _watch_shrinkage(self) -> None:
         """Approach J = 0 with care. Beyond its capacity the Perceptron gets there in a finite time."""
         point, (force, gamma, speed) = self.point, self._drive
-        size, shrinkage = self.norm(point), -inner(point[: self.n], force[: self.n]) - point[-1] * force[-1]
+        size, shrinkage = self.norm(point), -self.inner(point, force)
         self._largest = max(self._largest, size)
         lifetime = size * size / shrinkage if shrinkage > 0 else math.inf
         self._next_step = min(self._next_step, _MAX_SHRINKAGE * lifetime)
         if self._drops.can_hold_zero and size < _COLLAPSED * self._largest:
-            unresolved = _UNRESOLVED * speed * self.largest_G * self.tau / (1 + gamma * self.tau)
+            unresolved = _UNRESOLVED * speed * self.largest_G * self.tau / (1 + gamma.max() * self.tau)
             if lifetime < _COLLAPSED * self.tau or size < unresolved:
                 if "t" in self.task.model.rule.uses:
                     raise ComputationError(

@@ -8,7 +8,7 @@ from dynrep.theory import Array
 from ..data import Task, length
 from ..learner import OutOfRange, StudentState
 from .flow import Flow
-from .learner import decay_of
+from .learner import Forces, decay_of
 
 TOLERANCE = 1e-3
 """On the second-order result of a step, relative to the distance moved. The third-order one is kept.
@@ -23,8 +23,8 @@ class SmoothFlow(Flow):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         # Decay only scales the solution of a rule that is proportional to x, so it is applied afterwards.
-        rule, gamma = task.model.rule, task.model.update.gamma
-        late = rule.degree == 1 and rule.monotone and not task.model.student.has_threshold
+        student, gamma = task.model.student, task.model.update.gamma
+        late = student.homogeneous and student.rule.monotone
         self._gamma, self._late_gamma = (0.0, gamma) if late else (gamma, 0.0)
         self._velocity = self._velocity_of(self.point)
         self._before = self.point, self._velocity
@@ -34,13 +34,8 @@ class SmoothFlow(Flow):
         step, start, first = self._next_step, self.point, self._velocity
         if not math.isfinite(self.norm(first)):
             raise OutOfRange(self.t)
-        second = self._velocity_of(start + step / 2 * first)
-        third = self._velocity_of(start + 3 / 4 * step * second)
-        slope = 2 / 9 * first + 1 / 3 * second + 4 / 9 * third
-        end = start + step * slope
-        last = self._velocity_of(end)
-        error = self.norm(-5 / 72 * first + 1 / 12 * second + 1 / 9 * third - 1 / 8 * last)
-        allowed = TOLERANCE * self.norm(slope) + self._rounding
+        end, last, error, speed = self._trial(step)
+        allowed = TOLERANCE * speed + self._rounding
         if error <= allowed < math.inf:
             self._before, self.point, self._velocity = (start, first), end, last
             self.tau += step
@@ -48,6 +43,17 @@ class SmoothFlow(Flow):
             self._next_step *= min(3.0, 0.85 * math.sqrt(allowed / error)) if error else 3.0
         else:
             self._next_step *= max(0.2, 0.85 * math.sqrt(allowed / error)) if allowed < error else 0.2
+
+    def _trial(self, step: float) -> tuple[Array, Array, float, float]:
+        """The point after a step and its velocity; and per unit of time, the error and the distance moved."""
+        start, first = self.point, self._velocity
+        second = self._velocity_of(start + step / 2 * first)
+        third = self._velocity_of(start + 3 / 4 * step * second)
+        slope = 2 / 9 * first + 1 / 3 * second + 4 / 9 * third
+        end = start + step * slope
+        last = self._velocity_of(end)
+        error = self.norm(-5 / 72 * first + 1 / 12 * second + 1 / 9 * third - 1 / 8 * last)
+        return end, last, error, self.norm(slope)
 
     def resume(self, factor: float) -> None:
         self._velocity = self._velocity_of(self.point)
@@ -57,12 +63,17 @@ class SmoothFlow(Flow):
         (start, first), share = self._before, (self.tau - tau) / self._last_step
         chord, step = self.point - start, self._last_step
         bend = (1 - share) * (chord - step * self._velocity) + share * (step * first - chord)
-        point = self.point - share * chord + share * (1 - share) * bend
+        return self._decayed(self.student_at(self.point - share * chord + share * (1 - share) * bend), tau)
+
+    def _decayed(self, student: StudentState, tau: float) -> StudentState:
         halvings, rest = divmod(self._late_gamma * tau / math.log(2), 1)
-        return replace(self.student_at(point), scale=0.5**rest, hidden=self.hidden - int(halvings))
+        return replace(student, scale=0.5**rest, hidden=self.hidden - int(halvings))
 
     def _velocity_of(self, point: Array) -> Array:
-        G = self.rule_on(point, self.t)
-        noise = _PRODUCT_ROUNDING * length(G) + _FIELD_ROUNDING * length(point[self.n : -1] * (G != 0))
-        self._rounding = noise / math.sqrt(len(G)) * (1 + math.sqrt(self.n / len(G)))
-        return self.mean_force(G) - decay_of(point, self._gamma)
+        return self.mean_force(self._forces_and_rounding(point)) - decay_of(point, self._gamma)
+
+    def _forces_and_rounding(self, point: Array) -> Forces:
+        G, _ = forces = self.forces_on(point, self.t)
+        noise = _PRODUCT_ROUNDING * length(G) + _FIELD_ROUNDING * length(self.products(point) * (G != 0))
+        self._rounding = noise / math.sqrt(G.shape[1]) * (1 + math.sqrt(self.n / G.shape[1]))
+        return forces

@@ -1,7 +1,7 @@
-"""On-line learning with every option: a threshold, clusters, t, Q and R in the rule or the rate, momentum,
+"""On-line learning with every option: clusters, a data set, t, Q and R in the rule or the rate, momentum,
 temperature and the sphere.
 
-It makes one update at a time, in float64, and finds Q and R after each. `plain` is several times faster.
+It makes one update at a time, in float64. `plain` is several times faster.
 """
 
 import math
@@ -14,26 +14,25 @@ from dynrep.theory import (
     Array,
     ComputationError,
     Indices,
+    aligned,
     feedback_at,
     kernel,
     rate_at,
-    rule_at,
     subroutine,
 )
 
-from ..data import Task, inner
+from ..data import Source, Task, add_multiple, dot, read_row, squares
 from ..learner import OutOfRange, StudentState, Tick, hide_underflow
-from ..packed.bits import Bits, random_bits
-from ..packed.planes import add_input, dot_input, from_planes, to_planes
+from ..packed.bits import Bits, padded, random_bits, unpack_row
+from .layer import BIASES, HEADS, Layer, back_propagate, move_outer, outer_weights
 from .orders import Stream, updates_per_stretch
 
-_T, _Q, _R, _B, _B_VELOCITY, _HIDDEN = range(6)
+_T, _Q, _R, _SQUARES, _HIDDEN = range(5)
 """Places in the array of scalars. The first three are the state that a rule or a rate may use."""
 _NOISE_BYTES = 2**20
 
 
 class Dynamics(NamedTuple):
-    rule: int
     schedule: tuple[int, float, float]
     feedback: int
     """The address of the factor on the rate, or 0."""
@@ -41,149 +40,171 @@ class Dynamics(NamedTuple):
     gamma: float
     momentum: float
     temperature: float
-    bias_eta: float
-    sphere: float
-    """The Q that J is scaled back to, or 0."""
-    n: int
+    spheres: Array
+    """Each J_i·J_i that the unit is scaled back to. Empty without the sphere."""
+    eigenvalues: Array
+    teacher: Array
+    """λB, if Q or R is used. Otherwise empty."""
     batch_size: int
 
 
 class Data(NamedTuple):
-    bits: Bits
-    shifts: Array
+    source: Source
     z: Array
     noise: Bits
-    """With a temperature, a row of random signs for each update."""
+    """With a temperature, a row of random signs for each update and unit."""
+    room: Array
+    """For an input, and for its noise."""
 
 
-class Vectors(NamedTuple):
-    """In the layout of `packed.planes`."""
-
+class Weights(NamedTuple):
     J: Array
     velocity: Array
-    teacher: Array
+    outer: Array
+    outer_velocity: Array
 
 
 class GeneralOnline:
     def __init__(self, task: Task, stream: Stream) -> None:
-        update, student, n = task.model.update, task.model.student, len(task.start)
+        update, student = task.model.update, task.model.student
         self.gain = 1.0
         self.events: dict[str, float] = {}
+        uses_overlaps = update.feedback is not None or student.rule.uses - {"t"}
         self._dynamics = Dynamics(
-            rule=task.model.rule.scalar_address,
             schedule=update.schedule.native,
             feedback=update.feedback_address,
             gain=self.gain,
             gamma=float(update.gamma),
             momentum=float(update.momentum),
             temperature=float(update.temperature),
-            bias_eta=float(student.bias_eta),
-            sphere=inner(task.start, task.start) if update.spherical else 0.0,
-            n=n,
+            spheres=squares(task.start) if update.spherical else np.empty(0),
+            eigenvalues=task.eigenvalues,
+            teacher=task.covariance_times(task.teacher[0]) if uses_overlaps else np.empty(0),
             batch_size=update.batch_size,
         )
-        self._vectors = Vectors(*map(to_planes, (task.start, np.zeros(n), task.teacher[0])))
-        self._scalars = np.array([*task.state(0.0, task.start), student.b0, 0.0, 0.0])
+        J, velocity = (aligned(task.start.shape, np.float64) for _ in range(2))
+        J[:], velocity[:], outer = task.start, 0.0, outer_weights(student)
+        self._weights, self._layer = Weights(J, velocity, outer, np.zeros_like(outer)), Layer.of(student)
+        self._scalars = np.array([*task.state(0.0, task.start), 0.0, 0.0])
         self._task, self._stream, self._update = task, stream, 0
-        self._noise = task.examples.bits[:0]
+        self._noise, self._room = np.empty((0, 0), np.uint32), aligned((2, padded(task.n)), np.float64)
 
     def advance(self, t: float, tick: Tick) -> None:
-        dynamics = self._dynamics._replace(gain=self.gain)
-        while (left := round(t * dynamics.n) - self._update) > 0:
+        dynamics, (units, n) = self._dynamics._replace(gain=self.gain), self._weights.J.shape
+        while (left := round(t * n) - self._update) > 0:
             most = self._noise_left() if dynamics.temperature else left
-            count = min(left, most, updates_per_stretch(dynamics.n, dynamics.batch_size))
+            count = min(left, most, updates_per_stretch(units * padded(n), dynamics.batch_size))
             examples, rows = self._stream.take(count * dynamics.batch_size)
-            data = Data(examples.bits, examples.shifts, examples.z, self._noise)
-            done = _learn(dynamics, data, rows, self._vectors, self._scalars, self._update)
-            self._update, self._noise = self._update + done, self._noise[done:]
-            if not self._scalars[_Q] + self._scalars[_B] * self._scalars[_B] <= Q_LIMIT:
-                raise OutOfRange(self._update / dynamics.n)
+            data = Data(examples.source, examples.z, self._noise, self._room)
+            done = _learn(dynamics, self._layer, data, rows, self._weights, self._scalars, self._update)
+            self._update, self._noise = self._update + done, self._noise[done * units :]
+            if not self._scalars[_SQUARES] <= Q_LIMIT:
+                raise OutOfRange(self._update / n)
             if done * dynamics.batch_size < len(rows):
-                self._task.model.update.rate(*self._scalars[:_B])  # raises, and says what is wrong with it
+                self._task.model.update.rate(*self._scalars[:_SQUARES])  # raises, and says what is wrong
                 raise ComputationError(f"the rate is negative by rounding at t = {self._scalars[_T]:.4g}")
-            tick(self._update / dynamics.n)
+            tick(self._update / n)
 
     def student(self) -> StudentState:
-        J = from_planes(self._vectors.J, self._dynamics.n)
-        return StudentState(J, hidden=int(self._scalars[_HIDDEN]), bias=float(self._scalars[_B]))
+        outer = self._weights.outer.copy()
+        return StudentState(
+            self._weights.J.copy(), outer[BIASES], outer[HEADS], hidden=int(self._scalars[_HIDDEN])
+        )
 
     def _noise_left(self) -> int:
-        """The noise is drawn in pools of one size, so that the output times have no effect on it."""
+        """In updates. It is drawn in pools of one size, so that the output times have no effect on it."""
+        units, n = self._weights.J.shape
         if not len(self._noise):
-            rows = 1 + 8 * _NOISE_BYTES // len(self._vectors.J)
-            self._noise = random_bits(rows, self._dynamics.n, self._task.noise_rng)
-        return len(self._noise)
+            updates = 1 + 8 * _NOISE_BYTES // (units * padded(n))
+            self._noise = random_bits(units * updates, n, self._task.noise_rng)
+        return int(len(self._noise) // units)
 
 
 @kernel
 def _learn(
-    dynamics: Dynamics, data: Data, rows: Indices, vectors: Vectors, scalars: Array, first: int
+    dynamics: Dynamics, layer: Layer, data: Data, rows: Indices, weights: Weights, scalars: Array, first: int
 ) -> int:
     """Present `rows`, from update number `first`. Returns the number of updates made.
 
-    It stops early if Q leaves the range, or the rate is not valid.
+    It stops early if the weights leave the range, or the rate is not valid.
     """
-    J, velocity, teacher = vectors
-    n, size = dynamics.n, dynamics.batch_size
+    return _updates(dynamics, layer, data, rows, weights, scalars, first)
+
+
+@subroutine
+def _updates(
+    dynamics: Dynamics, layer: Layer, data: Data, rows: Indices, weights: Weights, scalars: Array, first: int
+) -> int:
+    J, velocity, outer, outer_velocity = weights
+    (units, n), size, example = J.shape, dynamics.batch_size, data.room[0]
     for update in range(len(rows) // size):
         scalars[_T] = (first + update) / n
+        if len(dynamics.teacher):
+            scalars[_Q], scalars[_R] = _overlaps(J[0], dynamics.eigenvalues, dynamics.teacher)
         feedback = feedback_at(dynamics.feedback, scalars)
         if not 0 <= feedback < math.inf:
             return update
         eta = dynamics.gain * rate_at(dynamics.schedule, scalars[_T]) * feedback
 
-        mean_G = along_teacher = 0.0
-        for row in rows[update * size : (update + 1) * size]:
-            x = dot_input(data.bits[row], J) + data.shifts[row] * scalars[_R] + scalars[_B]
-            G = rule_at(dynamics.rule, x, data.z[row], scalars) / size
-            if G != 0:
-                add_input(data.bits[row], G, n, velocity)
-            mean_G += G
-            along_teacher += G * data.shifts[row]
-        if dynamics.temperature and eta:
-            # Random signs serve as white noise, since N updates pass in a unit of time.
-            add_input(data.noise[update], math.sqrt(2 * dynamics.temperature / eta), n, velocity)
+        for member in range(size):
+            row = rows[update * size + member]
+            read_row(data.source, row, example)
+            for unit in range(units):
+                layer.x[unit, 0] = dot(J[unit], example) + outer[BIASES, unit]
+            back_propagate(layer, outer, data.z[row], scalars, 1 / size, outer_velocity)
+            for unit in range(units if member + 1 < size else 0):  # the last is added while J moves
+                add_multiple(velocity[unit], layer.forces[unit, 0], example)
 
-        Q, R = _move(J, velocity, teacher, along_teacher, dynamics.gamma, eta / n, dynamics.momentum)
-        scalars[_B_VELOCITY] = dynamics.momentum * scalars[_B_VELOCITY] + mean_G
-        scalars[_B] += eta / n * dynamics.bias_eta * scalars[_B_VELOCITY]
-        if dynamics.sphere and 0 < Q <= Q_LIMIT:
-            factor = math.sqrt(dynamics.sphere / Q)
-            _multiply(J, factor)
-            Q, R = dynamics.sphere, factor * R
-        scalars[_Q], scalars[_R] = Q, R
-
-        squares = Q + scalars[_B] ** 2
-        if not squares <= Q_LIMIT:
+        total = 0.0
+        for unit in range(units):
+            if dynamics.temperature and eta:
+                # Random signs serve as white noise, since N updates pass in a unit of time.
+                unpack_row(data.noise[update * units + unit], data.room[1])
+                add_multiple(velocity[unit], math.sqrt(2 * dynamics.temperature / eta), data.room[1])
+            own = _move(J[unit], velocity[unit], layer.forces[unit, 0], example, eta / n, dynamics)
+            if len(dynamics.spheres) and 0 < own <= Q_LIMIT:
+                _multiply(J[unit], math.sqrt(dynamics.spheres[unit] / own))
+                own = dynamics.spheres[unit]
+            total += own
+        scalars[_SQUARES] = total + move_outer(layer, outer, outer_velocity, eta / n, dynamics.momentum)
+        if not scalars[_SQUARES] <= Q_LIMIT:
             return update + 1
-        factor, hidden = hide_underflow(math.sqrt(squares), int(scalars[_HIDDEN]))
-        if hidden != scalars[_HIDDEN] and not dynamics.sphere:
+
+        total += dot(outer[BIASES], outer[BIASES])
+        factor, hidden = hide_underflow(math.sqrt(total), int(scalars[_HIDDEN]))
+        if hidden != scalars[_HIDDEN] and not len(dynamics.spheres):
             scalars[_HIDDEN] = hidden
-            _multiply(J, factor)
-            _multiply(velocity, factor)
-            scalars[_Q] *= factor * factor
-            scalars[_R:_HIDDEN] *= factor
+            for unit in range(units):
+                _multiply(J[unit], factor)
+                _multiply(velocity[unit], factor)
+            _multiply(outer[BIASES], factor)
+            _multiply(outer_velocity[BIASES], factor)
     return len(rows) // size
 
 
 @subroutine
-def _move(
-    J: Array,
-    velocity: Array,
-    teacher: Array,
-    along_teacher: float,
-    gamma: float,
-    rate: float,
-    momentum: float,
-) -> tuple[float, float]:
-    """Complete the velocity, take the step, and leave in `velocity` what carries over. Returns Q and R."""
+def _move(J: Array, velocity: Array, force: float, example: Array, rate: float, dynamics: Dynamics) -> float:
+    """Complete the velocity, take the step, and leave in `velocity` what carries over. Returns J·J."""
+    gamma, momentum, total = dynamics.gamma, dynamics.momentum, 0.0
+    if momentum or dynamics.temperature or dynamics.batch_size > 1:
+        for index in range(len(J)):
+            speed = velocity[index] + force * example[index] - gamma * J[index]
+            weight = J[index] + rate * speed
+            J[index], velocity[index] = weight, momentum * speed
+            total += weight * weight
+    else:  # the velocity is 0, and reading it would take a third of the time
+        for index in range(len(J)):
+            J[index] += rate * (force * example[index] - gamma * J[index])
+            total += J[index] * J[index]
+    return total
+
+
+@subroutine
+def _overlaps(J: Array, eigenvalues: Array, teacher: Array) -> tuple[float, float]:
     Q = R = 0.0
     for index in range(len(J)):
-        speed = velocity[index] + along_teacher * teacher[index] - gamma * J[index]
-        weight = J[index] + rate * speed
-        J[index], velocity[index] = weight, momentum * speed
-        Q += weight * weight
-        R += weight * teacher[index]
+        Q += eigenvalues[index] * J[index] * J[index]
+        R += teacher[index] * J[index]
     return Q, R
 
 

@@ -27,9 +27,9 @@ def block_size(batch_size: int) -> int:
     return batch_size * max(1, TOGETHER // batch_size)
 
 
-def updates_per_stretch(n: int, batch_size: int) -> int:
+def updates_per_stretch(weights: int, batch_size: int) -> int:
     """The updates in one call of a kernel: few enough for Ctrl-C to get through."""
-    return max(1, min(_EXAMPLES_PER_STRETCH, _WEIGHTS_PER_STRETCH // padded(n)) // batch_size)
+    return max(1, min(_EXAMPLES_PER_STRETCH, _WEIGHTS_PER_STRETCH // weights) // batch_size)
 
 
 def stream_for(task: Task) -> Stream:
@@ -74,14 +74,15 @@ class _Infinite:
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        rows = min(_POOL_ROWS, 8 * _POOL_BYTES // padded(task.examples.n))
+        rows = min(_POOL_ROWS, 8 * _POOL_BYTES // padded(task.n))
         block = block_size(task.model.update.batch_size)
         self._size = max(1, rows // block) * block
         self._pool, self._position = task.examples, self._size
 
     def take(self, count: int) -> tuple[Examples, Indices]:
         if self._position == self._size:
-            self._pool = draw_examples(self._task.model, self._task.teacher, self._size, self._task.rng)
+            task = self._task
+            self._pool = draw_examples(task.model, task.eigenvalues, task.teacher, self._size, task.rng)
             self._position = 0
         start, self._position = self._position, min(self._position + count, self._size)
         return self._pool, np.arange(start, self._position, dtype=np.int64)

@@ -1,6 +1,6 @@
 """The compiled loop of on-line learning, equation (3): J += (η/N)(ξG − γJ), averaged over a mini-batch.
 
-J is a float64 scale times float32 weights of order 1. Decay changes only the scale, so it is neither paid
+√λ J is a float64 scale times float32 weights of order 1. Decay changes only the scale, so it is neither paid
 for nor rounded away, and Q may have any size.
 
 Updates go in blocks of about four examples. Their fields are computed together, and each is then corrected
@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import GOLDEN, Q_LIMIT, Array, Indices, fast_kernel, kernel, rate_at, rule_at
+from dynrep.theory import GOLDEN, Q_LIMIT, Array, Indices, fast_kernel, kernel, rate_at, subroutine
 
 from ..learner import SMALLEST_EXPONENT, hide_underflow
 from ..packed.bits import Bits, Singles
-from ..packed.rows import TOGETHER, add_row, add_rows, differences, dot_rows
+from ..packed.rows import TOGETHER, Spectrum, add_rows, differences, dot_rows, weighted_overlaps
+from .layer import BIASES, Layer, back_propagate, move_outer
 
 FADED = 2.0**-8
 """An epoch's steps have faded if none moved its own field by this share of the weights' length."""
@@ -28,11 +29,11 @@ _SMALL_STEP = 2**12 * _SPACING
 
 
 class Dynamics(NamedTuple):
-    rule: int
     schedule: tuple[int, float, float]
     gain: float
     gamma: float
     n: int
+    spectrum: Spectrum
     batch_size: int
     block_size: int
     epoch: int
@@ -46,17 +47,23 @@ class Data(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Room for one block: each example's field, and the list of kicks that are not zero."""
+    """Room for one block: each example's fields, and the list of kicks that are not zero."""
 
     fields: Array
     kicks: Array
-    kicked_rows: Indices
     steps: Singles
+    kicked_rows: Indices
+    kicked_places: Indices
+    """In the block."""
+    overlaps: Array
+    outer_forces: Array
 
     @classmethod
-    def for_block(cls, block_size: int) -> "Scratch":
+    def for_block(cls, units: int, block_size: int) -> "Scratch":
         size = block_size + TOGETHER
-        return cls(np.zeros(size), np.zeros(size), np.zeros(size, np.int64), np.zeros(size, np.float32))
+        (fields, kicks), (rows, places) = np.zeros((2, units, size)), np.zeros((2, size), np.int64)
+        overlaps = np.zeros((TOGETHER, TOGETHER))
+        return cls(fields, kicks, fields.astype(np.float32), rows, places, overlaps, np.zeros((2, units)))
 
 
 class State(NamedTuple):
@@ -66,7 +73,7 @@ class State(NamedTuple):
     share: float
     """The anchor's, or 0 without one."""
     squares: float
-    """The sum of the squared weights."""
+    """The sum of the squared weights, in the mean over the units."""
     left_in_epoch: int
     largest_step: float
     """In this epoch, in units of a weight."""
@@ -74,58 +81,79 @@ class State(NamedTuple):
 
 @kernel
 def learn(
-    dynamics: Dynamics, data: Data, rows: Indices, weights: Singles, scratch: Scratch, state: State
+    dynamics: Dynamics,
+    layer: Layer,
+    data: Data,
+    rows: Indices,
+    weights: Singles,
+    outer: Array,
+    scratch: Scratch,
+    state: State,
 ) -> tuple[int, float, int, float, float, int, float]:
-    """Present `rows`, and return the new state.
+    """Present `rows` to the weights, and return the new state.
 
-    It returns early, with an infinite scale, if Q leaves the range; and after an epoch of faded steps.
+    It returns early, with an infinite scale, if they leave the range; and after an epoch of faded steps.
     """
     update, scale, hidden, share, squares, left_in_epoch, largest_step = state
-    fields, kicks, kicked_rows, steps = scratch
+    fields, kicks, steps, kicked_rows, kicked_places, overlaps, outer_forces = scratch
     bits, z, anchor_fields = data
-    n, per_weight, per_example = dynamics.n, 1 / dynamics.n, 1 / dynamics.batch_size
+    n, units, spectrum, x, forces = dynamics.n, len(weights), dynamics.spectrum, layer.x, layer.forces
+    per_weight, per_example, outer_squares = 1 / n, 1 / dynamics.batch_size, 0.0
     for start in range(0, len(rows), dynamics.block_size):
         stop = min(start + dynamics.block_size, len(rows))
         for first in range(start, stop, TOGETHER):
             dot_rows(bits, rows, first, weights, fields, first - start)
 
-        count = 0
+        count, has_overlaps = 0, spectrum.isotropic
         for first in range(start, stop, dynamics.batch_size):
             rate, earlier = dynamics.gain * per_weight * rate_at(dynamics.schedule, update / n), count
-            for position in range(first, first + dynamics.batch_size):
-                row = rows[position]
-                x = scale * (fields[position - start] + (share * anchor_fields[row] if share else 0.0))
+            if earlier and not has_overlaps:
+                weighted_overlaps(bits, rows, start, spectrum.eigenvalues, overlaps)
+                has_overlaps = True
+            for place in range(first - start, first - start + dynamics.batch_size):
+                row = rows[start + place]
+                for unit in range(units):
+                    anchored = share * anchor_fields[unit, row] if share else 0.0
+                    x[unit, 0] = scale * (fields[unit, place] + anchored) + outer[BIASES, unit]
                 for index in range(earlier):
-                    x += kicks[index] * (n - 2 * differences(bits, row, kicked_rows[index]))
-                kicks[count], kicked_rows[count] = rate * per_example * rule_at(dynamics.rule, x, z[row]), row
-                count += kicks[count] != 0
+                    if spectrum.isotropic:
+                        overlap = float(n - 2 * differences(bits, row, kicked_rows[index]))
+                    else:
+                        overlap = overlaps[kicked_places[index], place]
+                    for unit in range(units):
+                        x[unit, 0] += kicks[unit, index] * overlap
+                back_propagate(layer, outer, z[row], None, per_example, outer_forces)
+                kicked_rows[count], kicked_places[count], kicked = row, place, False
+                for unit in range(units):
+                    kicks[unit, count] = rate * forces[unit, 0]
+                    kicked |= kicks[unit, count] != 0
+                count += kicked
+            outer_squares = move_outer(layer, outer, outer_forces, rate, 0.0)
             decay = 1 - rate * dynamics.gamma
             scale *= decay
-            for index in range(earlier):
-                kicks[index] *= decay
+            for unit in range(units):
+                for index in range(earlier):
+                    kicks[unit, index] *= decay
             update += 1
 
-        largest, rescaled = 0.0, False
-        for index in range(count):
-            largest = max(largest, abs(kicks[index])) if math.isfinite(kicks[index]) else math.inf
+        largest, rescaled = _largest(kicks, count), False
         if largest:
             if squares == 0 or not largest < _LARGE_KICK * abs(scale):
                 factor = scale / largest if squares or share else 0.0
                 _multiply(weights, factor)
                 scale, share, rescaled = largest, share * factor, True
-            for index in range(count + TOGETHER - 1):
-                steps[index] = _dithered(kicks[index] / scale, update + index) if index < count else 0.0
+            for unit in range(units):
+                for index in range(count + TOGETHER - 1):
+                    step = kicks[unit, index] / scale if index < count else 0.0
+                    steps[unit, index] = _dithered(step, update + index)
             for first in range(0, count, TOGETHER):
-                if first + 1 == count:
-                    squares = add_row(bits, kicked_rows, steps, first, n, weights)
-                else:
-                    squares = add_rows(bits, kicked_rows, steps, first, n, weights)
+                squares = add_rows(bits, kicked_rows, steps, first, count, spectrum, weights) / units
             largest_step = max(largest_step, largest / abs(scale))
 
         if rescaled or not n / 2 <= squares < 4 * n or abs(scale) < _TINY_SCALE:
             scale, hidden, factor, squares = normalise(weights, n, scale, hidden)
             share *= factor
-        if not scale * scale * squares <= Q_LIMIT:
+        if not scale * scale * squares * units + outer_squares <= Q_LIMIT:
             scale = math.inf
             break
         left_in_epoch -= stop - start
@@ -136,10 +164,22 @@ def learn(
     return update, scale, hidden, share, squares, left_in_epoch, largest_step
 
 
+@subroutine
+def _largest(kicks: Array, count: int) -> float:
+    """It is infinite if one is not a number."""
+    largest = 0.0
+    for unit in range(len(kicks)):
+        for index in range(count):
+            if not math.isfinite(kicks[unit, index]):
+                return math.inf
+            largest = max(largest, abs(kicks[unit, index]))
+    return largest
+
+
 @kernel
 def _dithered(step: float, update: int) -> float:
     """A small step, moved by up to half a spacing. Equal steps would otherwise all round the same way."""
-    if abs(step) >= _SMALL_STEP:
+    if not 0 < abs(step) < _SMALL_STEP:
         return step
     turn = update * GOLDEN
     return step + _SPACING * (turn - math.floor(turn) - 0.5)
@@ -152,8 +192,10 @@ def normalise(weights: Singles, n: int, scale: float, hidden: int) -> tuple[floa
     Returns the scale, the hidden exponent, that power, and the sum of squares.
     """
     squares = 0.0
-    for index in range(n):
-        squares += np.float64(weights[index]) * weights[index]
+    for vector in weights:
+        for index in range(n):
+            squares += np.float64(vector[index]) * vector[index]
+    squares /= len(weights)
     if scale == 0:
         _multiply(weights, 0.0)
         return 1.0, 0, 0.0, 0.0
@@ -164,7 +206,8 @@ def normalise(weights: Singles, n: int, scale: float, hidden: int) -> tuple[floa
     return scale / factor * shift, hidden, factor, squares * factor * factor
 
 
-@kernel
+@subroutine
 def _multiply(weights: Singles, factor: float) -> None:
-    for index in range(len(weights)):
-        weights[index] *= factor
+    for vector in weights:
+        for index in range(len(vector)):
+            vector[index] *= factor

@@ -5,13 +5,14 @@ is set where component 512k + 16b + w is −1, so a shift lines a vector of word
 weights. Rows are padded to whole blocks, and both the bits and the weights in the padding are zero.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from dynrep.theory import aligned, kernel
+from dynrep.theory import Array, Buffer, Simd, Value, aligned, kernel, subroutine
 
 Bits = NDArray[np.uint32]
 Singles = NDArray[np.float32]
@@ -27,10 +28,11 @@ def padded(n: int) -> int:
     return -(-n // BLOCK) * BLOCK
 
 
-def pad(vector: NDArray[Any]) -> Singles:
-    """A vector as the kernels take it: float32, aligned and padded with zeros."""
-    singles: Singles = aligned((padded(len(vector)),), np.float32)
-    singles[: len(vector)], singles[len(vector) :] = vector, 0
+def pad(vectors: NDArray[Any]) -> Singles:
+    """Vectors as the kernels take them: float32, aligned, and padded with zeros along the last axis."""
+    *leading, n = vectors.shape
+    singles: Singles = aligned((*leading, padded(n)), np.float32)
+    singles[..., :n], singles[..., n:] = vectors, 0
     return singles
 
 
@@ -56,6 +58,27 @@ def _fill_with_splitmix(words: NDArray[np.uint64], key: NDArray[np.uint64], star
         mixed = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
         mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         words[index] = mixed ^ (mixed >> np.uint64(31))
+
+
+def block_columns(simd: Simd, bits: Buffer, row: Value, block: Value) -> Iterator[tuple[Value, Value]]:
+    """Emit each word of the block that starts at word `block`, as a vector over the rows from `row`."""
+    lines = [simd.at(bits.data, (simd.offset(row, lane), bits.shape[1]), block) for lane in range(simd.lanes)]
+    for line in lines:
+        simd.prefetch(simd.at(line, BLOCK_WORDS))
+    with simd.loop(BLOCK_WORDS, simd.lanes) as word:
+        for lane, column in enumerate(simd.transpose([simd.load(simd.at(line, word)) for line in lines])):
+            yield simd.offset(word, lane), column
+
+
+@subroutine
+def unpack_row(words: Bits, out: Array) -> None:
+    """Fill `out`, which has the padded length, with one input's signs. The padding is +1."""
+    for block in range(len(words) // BLOCK_WORDS):
+        line, part = words[block * BLOCK_WORDS :], out[block * BLOCK :]
+        for bit in range(WORD_BITS):
+            mask = np.uint32(1 << bit)
+            for word in range(BLOCK_WORDS):
+                part[bit * BLOCK_WORDS + word] = -1.0 if line[word] & mask else 1.0
 
 
 def unpack(bits: Bits, n: int) -> NDArray[np.int8]:

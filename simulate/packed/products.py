@@ -1,4 +1,4 @@
-"""Products of the whole packed input matrix with a vector, from either side.
+"""Products of the whole packed input matrix with vectors, from either side.
 
 Both look sums up instead of adding terms: a register holds all 16 signed sums of four numbers (8 of
 three without AVX-512), and one permute instruction picks a sum for every lane.
@@ -12,7 +12,8 @@ from numba import types
 
 from dynrep.theory import Array, Buffer, Indices, Simd, Value, kernel, routine
 
-from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS, Bits, Singles
+from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS, Bits, Singles, block_columns
+from .panels import PANEL, panel_fields
 
 Deliver = Callable[[int, Value, Value], None]
 
@@ -22,32 +23,40 @@ FIELD_ROWS = 2048
 """Rows that reuse a block's tables."""
 
 _SUM_ROWS = 192  # rows summed in float32; a multiple of every target's table_bits
+_WORTH_A_PANEL = 6  # vectors; fewer are quicker one by one
 _BITS_PER_CALL = 2**33  # a few hundredths of a second
 
 
 def fields_of(bits: Bits, weights: Singles) -> Array:
-    """ξ·weights for each row ξ, given padded weights."""
-    fields = np.zeros(len(bits))
-    for start, stop in stretches(len(bits), bits, FIELD_ROWS):
-        _fields(bits, start, stop, weights, fields)
+    """[vector, row]: ξ·w for each row ξ, given padded weights [vector, N]."""
+    fields = np.zeros((len(weights), len(bits)))
+    left_over = len(weights) % PANEL
+    in_panels = len(weights) - (left_over if left_over < _WORTH_A_PANEL else 0)
+    for start, stop in stretches(len(bits), bits.shape[1] * len(weights), FIELD_ROWS):
+        if in_panels:
+            panel_fields(bits, start, stop, weights[:in_panels], fields)
+        if in_panels < len(weights):
+            _fields(bits, start, stop, weights[in_panels:], fields[in_panels:])
     return fields
 
 
-def weighted_sum(bits: Bits, factors: Array) -> Array:
-    """Σ factor × ξ over the rows, padded, for factors of any size. Rows with a zero factor cost nothing."""
-    total = np.zeros(bits.shape[1] * WORD_BITS)
-    room = len(factors) + _SUM_ROWS
+def weighted_sums(bits: Bits, factors: Array) -> Array:
+    """Σ factor × ξ over the rows, padded, for factors [sum, row] of any size. A zero factor costs nothing."""
+    totals = np.zeros((len(factors), bits.shape[1] * WORD_BITS))
+    room = len(factors), factors.shape[1] + _SUM_ROWS
     rows, scaled = np.zeros(room, np.int64), np.zeros(room, np.float32)
-    count, unit = _gather_nonzero(factors, rows, scaled)
-    for start, stop in stretches(count, bits, _SUM_ROWS):
-        _sum_rows(bits, rows[start:], scaled[start:], stop - start, total)
-    total *= unit
-    return total
+    counts, units = np.empty(len(factors), np.int64), np.empty((len(factors), 1))
+    for index in range(len(factors)):
+        counts[index], units[index] = _gather_nonzero(factors[index], rows[index], scaled[index])
+    for start, stop in stretches(int(counts.max()), bits.shape[1] * len(factors), _SUM_ROWS):
+        _sum_rows(bits, rows, scaled, counts, start, stop, totals)
+    totals *= units
+    return totals
 
 
-def stretches(count: int, bits: Bits, multiple: int) -> list[tuple[int, int]]:
-    """Ranges of rows short enough for Ctrl-C to get through between them."""
-    size = multiple * max(1, _BITS_PER_CALL // (multiple * bits.shape[1] * WORD_BITS))
+def stretches(count: int, words: int, multiple: int) -> list[tuple[int, int]]:
+    """Ranges of rows, of so many words of work each, short enough for Ctrl-C to get through between them."""
+    size = multiple * max(1, _BITS_PER_CALL // (multiple * words * WORD_BITS))
     return [(start, min(start + size, count)) for start in range(0, count, size)]
 
 
@@ -77,12 +86,8 @@ def look_up_blocks(
                     simd.store(sums, table(vector, word, group))
 
     def fill_columns(block: Value, row: Value) -> None:
-        lines = [simd.at(bits.data, (simd.offset(row, lane), width), block) for lane in range(lanes)]
-        for line in lines:
-            simd.prefetch(simd.at(line, BLOCK_WORDS))
-        with simd.loop(BLOCK_WORDS, lanes) as word:
-            for lane, column in enumerate(simd.transpose([simd.load(simd.at(line, word)) for line in lines])):
-                simd.store(column, simd.at(columns, (word, lanes), lane * lanes))
+        for word, column in block_columns(simd, bits, row, block):
+            simd.store(column, simd.at(columns, (word, lanes)))
 
     def add_look_ups(row: Value) -> None:
         sums = [simd.accumulators(1 if whole else 4, whole) for _ in vectors]
@@ -114,7 +119,8 @@ def _add_fields(simd: Simd, bits: Buffer, start: Value, count: Value, weights: B
 @kernel
 def _fields(bits: Bits, start: int, stop: int, weights: Singles, out: Array) -> None:
     for row in range(start, stop, FIELD_ROWS):
-        _add_fields(bits, row, min(FIELD_ROWS, stop - row), weights, out)
+        for vector in range(len(weights)):
+            _add_fields(bits, row, min(FIELD_ROWS, stop - row), weights[vector], out[vector])
 
 
 @routine(types.void(BITS_TYPE, types.int64[::1], types.float32[::1], types.intp, types.float64[::1]))
@@ -159,9 +165,15 @@ def _add_rows(simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, count: Va
 
 
 @kernel
-def _sum_rows(bits: Bits, rows: Indices, factors: Singles, count: int, out: Array) -> None:
-    for start in range(0, count, _SUM_ROWS):
-        _add_rows(bits, rows[start:], factors[start:], min(_SUM_ROWS, count - start), out)
+def _sum_rows(
+    bits: Bits, rows: Indices, factors: Singles, counts: Indices, start: int, stop: int, out: Array
+) -> None:
+    """All the sums take their turn on a few rows, while those are in the cache."""
+    for first in range(start, stop, _SUM_ROWS):
+        for index in range(len(out)):
+            count = min(_SUM_ROWS, counts[index] - first)
+            if count > 0:
+                _add_rows(bits, rows[index][first:], factors[index][first:], count, out[index])
 
 
 @kernel

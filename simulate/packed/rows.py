@@ -1,99 +1,182 @@
-"""The operations of on-line learning on a few packed inputs.
+"""The operations of on-line learning on a few packed inputs, with weights [unit, N].
 
 Four rows share each pass over the weights, which is what limits the speed once they outgrow the first-level
-cache. Rows are picked from a list; past its end, the last one is repeated.
+cache. Three units share the work of turning bits into signs. Rows are picked from a list; past its end, the
+last one is repeated.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from itertools import cycle
+from itertools import combinations
+from typing import Any, NamedTuple
 
 from numba import types
 
-from dynrep.theory import Buffer, Simd, Value, routine
+from dynrep.theory import Array, Buffer, Indices, Simd, Value, inlined, routine
 
-from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS
+from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS, Bits, Singles, pad
 
 TOGETHER = 4
 
-_ROWS, _SINGLES = types.int64[::1], types.float32[::1]
-_ADDITION = types.float32(BITS_TYPE, _ROWS, _SINGLES, types.intp, types.intp, _SINGLES)
-_Changes = Callable[[Value], Iterator[tuple[int, Value]]]
-"""From a position in the rows to each bit there, with the change of the weights that it stands for."""
+_SHARING = 3  # units; their sums and tables fill 16 registers
+_UNROLLED = 4  # bits of a word in one turn of a loop
+_ROWS, _SINGLES, _DOUBLES = types.int64[::1], types.float32[:, ::1], types.float64[:, ::1]
 
 
-@routine(types.void(BITS_TYPE, _ROWS, types.intp, _SINGLES, types.float64[::1], types.intp))
-def dot_rows(
-    simd: Simd, bits: Buffer, rows: Buffer, first: Value, weights: Buffer, out: Buffer, at: Value
-) -> None:
-    """Put weights·ξ for four of `rows`, from `first`, into `out` from `at`. The next four are prefetched."""
-    upcoming = _row_starts(simd, bits, rows, simd.offset(first, TOGETHER), TOGETHER)
-    # Where the registers cannot hold the sums of four rows, two take their turn on each block.
-    at_once, per_row = (TOGETHER, 2) if simd.registers >= 32 else (2, 3)
-    one, sums = simd.floats(1.0), simd.accumulator_array(TOGETHER * per_row)
+class Spectrum(NamedTuple):
+    eigenvalues: Singles
+    """Padded with zeros, which keeps the weights in the padding at zero."""
+    flat_words: int
+    """How many words of a row, in whole blocks from its start, have only the eigenvalue 1."""
+    isotropic: bool
 
-    def add_block(block: Value, member: Value) -> None:
-        starts = _row_starts(simd, bits, rows, simd.offset(first, member), at_once)
-        with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
-            words = [simd.load(simd.at(start, block, lane)) for start in starts]
-            for bit in range(WORD_BITS):
-                vector = simd.load(simd.at(weights.data, (block, WORD_BITS), bit * BLOCK_WORDS, lane))
-                for index, word in enumerate(words):
-                    running = simd.at(sums, (member, per_row), index * per_row + bit % per_row)
-                    simd.accumulate(running, vector, simd.signed(one, word, bit))
-
-    with simd.loop(bits.shape[1], BLOCK_WORDS) as block:
-        for start in upcoming:
-            simd.prefetch(simd.at(start, block))
-        with simd.loop(TOGETHER, at_once) as member:
-            add_block(block, member)
-    for member in range(TOGETHER):
-        total = simd.total([simd.at(sums, member * per_row + index) for index in range(per_row)])
-        simd.store_double(total, simd.at(out.data, at, member))
+    @classmethod
+    def of(cls, eigenvalues: Array) -> "Spectrum":
+        singles, isotropic = pad(eigenvalues), bool((eigenvalues == 1).all())
+        return cls(singles, len(singles) // WORD_BITS - BLOCK_WORDS if isotropic else 0, isotropic)
 
 
-@routine(_ADDITION)
+def _dot_routine(units: int) -> Callable[..., Any]:
+    @routine(types.void(BITS_TYPE, _ROWS, types.intp, _SINGLES, types.intp, _DOUBLES, types.intp))
+    def dot(
+        simd: Simd,
+        bits: Buffer,
+        rows: Buffer,
+        first: Value,
+        weights: Buffer,
+        unit: Value,
+        out: Buffer,
+        at: Value,
+    ) -> None:
+        """For four of `rows` from `first`, and the units from `unit`. The next four rows are prefetched."""
+        upcoming = _row_starts(simd, bits, rows, simd.offset(first, TOGETHER), TOGETHER)
+        vectors = [
+            simd.at(weights.data, (simd.offset(unit, each), weights.shape[1])) for each in range(units)
+        ]
+        # Where the registers cannot hold the sums of four rows, two take their turn on each block.
+        # Each sum has the same order of terms in any case, so that identical units stay identical.
+        at_once = TOGETHER if units == 1 or simd.registers >= 32 else 2
+        one, sums = simd.floats(1.0), simd.accumulator_array(TOGETHER * units)
+
+        def add_block(block: Value, member: Value) -> None:
+            starts = _row_starts(simd, bits, rows, simd.offset(first, member), at_once)
+            with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
+                words = [simd.load(simd.at(start, block, lane)) for start in starts]
+                for shifted, bit, position in _each_bit(simd, words, block, lane):
+                    loaded = [simd.load(simd.at(vector, position)) for vector in vectors]
+                    for index, word in enumerate(shifted):
+                        signs = simd.signed(one, word, bit)
+                        for each, vector in enumerate(loaded):
+                            simd.accumulate(
+                                simd.at(sums, (member, units), index * units + each), vector, signs
+                            )
+
+        with simd.loop(bits.shape[1], BLOCK_WORDS) as block:
+            for start in upcoming:
+                simd.prefetch(simd.at(start, block))
+            with simd.loop(TOGETHER, at_once) as member:
+                add_block(block, member)
+        with simd.loop(TOGETHER) as member:
+            for each in range(units):
+                total = simd.total([simd.at(sums, (member, units), each)])
+                simd.store_double(
+                    total, simd.at(out.data, (simd.offset(unit, each), out.shape[1]), at, member)
+                )
+
+    return dot
+
+
+def _addition_routine(count: int, units: int) -> Callable[..., Any]:
+    signature = BITS_TYPE, _ROWS, _SINGLES, types.intp, types.float32[::1], types.intp, _SINGLES, types.intp
+
+    @routine(types.float32(*signature))
+    def add(
+        simd: Simd,
+        bits: Buffer,
+        rows: Buffer,
+        factors: Buffer,
+        first: Value,
+        eigenvalues: Buffer,
+        flat_words: Value,
+        weights: Buffer,
+        unit: Value,
+    ) -> Value:
+        """For `count` of `rows` from `first`, and the units from `unit`. Returns their sum of squares."""
+        starts, size = _row_starts(simd, bits, rows, first, count), min(count, simd.quick_bits)
+        groups = [range(start, start + size) for start in range(0, count, size)]
+        vectors, tables = [], []
+        for each in (simd.offset(unit, each) for each in range(units)):
+            own = simd.at(factors.data, (each, factors.shape[1]), first)
+            vectors.append(simd.at(weights.data, (each, weights.shape[1])))
+            tables.append([simd.signed_sums([simd.at(own, member) for member in group]) for group in groups])
+        squares = simd.accumulators(max(units, _UNROLLED // units))
+
+        def add_block(block: Value, flat: bool) -> None:
+            with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
+                words = [simd.load(simd.at(start, block, lane)) for start in starts]
+                nibbles = [
+                    simd.interleave([words[member] for member in group], phase)
+                    for phase in range(_UNROLLED)
+                    for group in groups
+                ]
+                for shifted, bit, position in _each_bit(simd, nibbles, block, lane):
+                    indices = shifted[bit * len(groups) : (bit + 1) * len(groups)]
+                    eigenvalue = None if flat else simd.load(simd.at(eigenvalues.data, position))
+                    for each, (vector, own) in enumerate(zip(vectors, tables, strict=True)):
+                        change = reduce(simd.add, map(simd.look_up, own, indices, [size] * len(groups)))
+                        old = simd.load(simd.at(vector, position))
+                        new = simd.add(old, change) if flat else simd.multiply_add(change, eigenvalue, old)
+                        simd.store(new, simd.at(vector, position))
+                        simd.accumulate(squares[(bit * units + each) % len(squares)], new, new)
+
+        with simd.loop(flat_words, BLOCK_WORDS) as block:
+            add_block(block, flat=True)
+        with simd.loop(simd.ir.sub(bits.shape[1], flat_words), BLOCK_WORDS) as block:
+            add_block(simd.offset(flat_words, block), flat=False)
+        return simd.total(squares)
+
+    return add
+
+
+dot_one_unit, _dot_sharing = _dot_routine(1), _dot_routine(_SHARING)
+_add_two_rows, _add_one_unit = _addition_routine(2, 1), _addition_routine(TOGETHER, 1)
+_add_sharing = _addition_routine(TOGETHER, _SHARING)
+
+
+@inlined
+def dot_rows(bits: Bits, rows: Indices, first: int, weights: Singles, out: Array, at: int) -> None:
+    """Put w·s for four of `rows`, from `first`, into `out` [unit, row] from column `at`."""
+    shared = len(weights) - len(weights) % _SHARING
+    for unit in range(0, shared, _SHARING):
+        _dot_sharing(bits, rows, first, weights, unit, out, at)
+    for unit in range(shared, len(weights)):
+        dot_one_unit(bits, rows, first, weights, unit, out, at)
+
+
+@inlined
 def add_rows(
-    simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, first: Value, n: Value, weights: Buffer
-) -> Value:
-    """Add factor × ξ for four of `rows`, from `first`, to n weights. Returns their sum of squares."""
-    starts = _row_starts(simd, bits, rows, first, TOGETHER)
-    size = TOGETHER if simd.table_bits >= TOGETHER else TOGETHER // 2
-    groups = [range(start, start + size) for start in range(0, TOGETHER, size)]
-    tables = [
-        simd.signed_sums([simd.at(factors.data, first, member) for member in group]) for group in groups
-    ]
+    bits: Bits, rows: Indices, factors: Singles, first: int, count: int, spectrum: Spectrum, weights: Singles
+) -> float:
+    """Add factor × λs for up to four of `count` rows, from `first`. Returns the weights' sum of squares.
 
-    def changes(word: Value) -> Iterator[tuple[int, Value]]:
-        words = [simd.load(simd.at(start, word)) for start in starts]
-        for phase in range(4):
-            indices = [simd.interleave([words[member] for member in group], phase) for group in groups]
-            for bit in range(phase, WORD_BITS, 4):
-                shifted = (simd.shift(index, bit - phase) for index in indices)
-                yield bit, reduce(simd.add, map(simd.look_up, tables, shifted))
-
-    return _add_to_weights(simd, changes, bits.shape[1], n, weights)
-
-
-@routine(_ADDITION)
-def add_row(
-    simd: Simd, bits: Buffer, rows: Buffer, factors: Buffer, first: Value, n: Value, weights: Buffer
-) -> Value:
-    """The same for one row, which is the usual case for a rule that learns only from its errors."""
-    (start,) = _row_starts(simd, bits, rows, first, 1)
-    factor = simd.broadcast(simd.ir.load(simd.at(factors.data, first)))
-
-    def changes(word: Value) -> Iterator[tuple[int, Value]]:
-        words = simd.load(simd.at(start, word))
-        for bit in range(WORD_BITS):
-            yield bit, simd.signed(factor, words, bit)
-
-    return _add_to_weights(simd, changes, bits.shape[1], n, weights)
+    `factors` is [unit, row], and 0 past `count`.
+    """
+    eigenvalues, flat_words, _ = spectrum
+    few = count - first <= 2  # as is usual for a rule that learns only from its errors
+    squares, shared = 0.0, 0 if few else len(weights) - len(weights) % _SHARING
+    for unit in range(0, shared, _SHARING):
+        squares += _add_sharing(bits, rows, factors, first, eigenvalues, flat_words, weights, unit)
+    for unit in range(shared, len(weights)):
+        if few:
+            squares += _add_two_rows(bits, rows, factors, first, eigenvalues, flat_words, weights, unit)
+        else:
+            squares += _add_one_unit(bits, rows, factors, first, eigenvalues, flat_words, weights, unit)
+    return squares
 
 
 @routine(types.int32(BITS_TYPE, types.intp, types.intp))
 def differences(simd: Simd, bits: Buffer, row: Value, other: Value) -> Value:
-    """The number of components in which two inputs differ, which is (N − ξ·ξ')/2."""
+    """The number of components in which two inputs differ, which is (N − s·s')/2."""
     width, counts = bits.shape[1], simd.accumulators(1, words=True)
     with simd.loop(width, simd.lanes) as word:
         both = [simd.load(simd.at(bits.data, (each, width), word)) for each in (row, other)]
@@ -101,24 +184,50 @@ def differences(simd: Simd, bits: Buffer, row: Value, other: Value) -> Value:
     return simd.total(counts)
 
 
-def _add_to_weights(simd: Simd, changes: _Changes, width: Value, n: Value, weights: Buffer) -> Value:
-    squares = simd.accumulators(simd.registers // 4)
+@routine(types.void(BITS_TYPE, _ROWS, types.intp, types.float32[::1], _DOUBLES))
+def weighted_overlaps(
+    simd: Simd, bits: Buffer, rows: Buffer, first: Value, eigenvalues: Buffer, out: Buffer
+) -> None:
+    """Put Σλss' for each pair among four of `rows`, from `first`, into `out` [earlier, later].
 
-    def add_block(block: Value, padding: bool) -> None:
-        with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
-            for running, (bit, change) in zip(cycle(squares), changes(simd.offset(block, lane))):
-                position = simd.offset((block, WORD_BITS), bit * BLOCK_WORDS, lane)
-                vector = simd.add(simd.load(simd.at(weights.data, position)), change)
-                if padding:
-                    vector = simd.first_lanes(vector, simd.ir.sub(n, position))
-                simd.store(vector, simd.at(weights.data, position))
-                simd.accumulate(running, vector, vector)
+    The signs of the later rows are taken relative to the first, which then needs no products of its own.
+    """
+    earliest, *later = _row_starts(simd, bits, rows, first, TOGETHER)
+    pairs = list(combinations(range(TOGETHER), 2))
+    one, sums = simd.floats(1.0), dict(zip(pairs, simd.accumulators(len(pairs)), strict=True))
+    with simd.loop(bits.shape[1], BLOCK_WORDS) as block, simd.loop(BLOCK_WORDS, simd.lanes) as lane:
+        base = simd.load(simd.at(earliest, block, lane))
+        words = [simd.ir.xor(base, simd.load(simd.at(start, block, lane))) for start in later]
+        for shifted, bit, position in _each_bit(simd, words, block, lane):
+            terms, signs = [simd.load(simd.at(eigenvalues.data, position))], [one]
+            for word in shifted:
+                signs.append(simd.signed(one, word, bit))
+                terms.append(simd.multiply(terms[0], signs[-1]))
+            for (earlier, other), running in sums.items():
+                if earlier == 0 and other < TOGETHER - 1:
+                    simd.accumulate(running, terms[other])
+                else:
+                    simd.accumulate(running, terms[earlier], signs[other])
+    for (earlier, other), running in sums.items():
+        simd.store_double(simd.total([running]), simd.at(out.data, (earlier, out.shape[1]), other))
 
-    last_block = simd.offset(width, -BLOCK_WORDS)
-    with simd.loop(last_block, BLOCK_WORDS) as block:
-        add_block(block, padding=False)
-    add_block(last_block, padding=True)
-    return simd.total(squares)
+
+def _each_bit(
+    simd: Simd, words: Sequence[Value], block: Value, lane: Value
+) -> Iterator[tuple[list[Value], int, Value]]:
+    """Emit a loop over the bits of some vectors of words, which are shifted as it goes.
+
+    Gives the words, the place in them that the bit has reached, and the position of the bit's weights.
+    """
+    held = simd.accumulators(len(words), words=True)
+    for place, vector in zip(held, words, strict=True):
+        simd.ir.store(vector, place)
+    with simd.loop(WORD_BITS, _UNROLLED) as low:
+        shifted = [simd.ir.load(place) for place in held]
+        for bit in range(_UNROLLED):
+            yield shifted, bit, simd.offset((block, WORD_BITS), (simd.offset(low, bit), BLOCK_WORDS), lane)
+        for place, vector in zip(held, shifted, strict=True):
+            simd.ir.store(simd.shift(vector, _UNROLLED), place)
 
 
 def _row_starts(simd: Simd, bits: Buffer, rows: Buffer, first: Value, count: int) -> Sequence[Value]:

@@ -5,7 +5,6 @@ vectors share each 32-bit lane. The few fields that come out too near zero to tr
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from numba import types
@@ -13,10 +12,9 @@ from numpy.typing import NDArray
 
 from dynrep.theory import Array, Buffer, Simd, Value, aligned, fast_kernel, kernel, routine
 
-from ..data import Examples
-from .bits import BITS_TYPE, BLOCK, Bits, Singles, pad, padded
+from .bits import BITS_TYPE, BLOCK, Bits, Singles
 from .products import FIELD_ROWS, look_up_blocks, stretches
-from .rows import TOGETHER, dot_rows
+from .rows import TOGETHER, dot_one_unit
 
 GROUP = 8
 """Weight vectors in one pass. Their tables fill the first-level cache."""
@@ -27,21 +25,23 @@ _BLOCK_LIMIT = 2**15 - BLOCK  # on Σ|weight| over a block, so that its sum fits
 _DOUBT = 7.0  # standard deviations of the rounding error; by Hoeffding, exceeded with a chance below 1e-10
 
 
-def rough_fields(examples: Examples, vectors: Sequence[Singles]) -> list[Array]:
-    """For up to GROUP vectors: v·ξ for each example, right to about 1% of |v|, and near zero in full."""
-    bits = examples.bits
-    weights = [pad(vector) for vector in vectors]
-    pairs: Words = aligned((GROUP // 2, padded(examples.n)), np.int32)
+def rough_fields(bits: Bits, weights: Singles) -> Array:
+    """As `fields_of`, but right only to about 1% of each vector's length, and near zero in full."""
+    return np.concatenate([_screen(bits, weights[at : at + GROUP]) for at in range(0, len(weights), GROUP)])
+
+
+def _screen(bits: Bits, weights: Singles) -> Array:
+    pairs: Words = aligned((GROUP // 2, weights.shape[1]), np.int32)
     pairs[:] = 0
     roundings = [
         _round_into(vector, pairs[index // 2], 16 * (index % 2)) for index, vector in enumerate(weights)
     ]
     sums, fields = np.zeros((GROUP, len(bits)), np.int32), np.empty((len(weights), len(bits)))
-    for start, stop in stretches(len(bits), bits, FIELD_ROWS):
+    for start, stop in stretches(len(bits), bits.shape[1], FIELD_ROWS):
         _sum_pairs(bits, start, stop, pairs, sums)
         for vector, rough, out, (unit, doubt) in zip(weights, sums, fields, roundings, strict=False):
-            _settle(bits[start:stop], vector, rough[start:stop], unit, doubt, out[start:stop])
-    return list(fields[:, : len(examples)])
+            _settle(bits[start:stop], vector[None], rough[start:stop], unit, doubt, out[start:stop])
+    return fields
 
 
 @fast_kernel
@@ -83,11 +83,11 @@ def _sum_pairs(bits: Bits, start: int, stop: int, pairs: Words, out: Words) -> N
 
 @kernel
 def _settle(bits: Bits, weights: Singles, rough: Words, unit: float, doubt: float, out: Array) -> None:
-    doubtful, exact, count = np.empty(len(rough), np.int64), np.empty(TOGETHER), 0
+    doubtful, exact, count = np.empty(len(rough), np.int64), np.empty((1, TOGETHER)), 0
     for row in range(len(rough)):
         out[row], doubtful[count] = unit * rough[row], row
         count += abs(rough[row]) <= doubt
     for first in range(0, count, TOGETHER):
-        dot_rows(bits, doubtful[:count], first, weights, exact, 0)
+        dot_one_unit(bits, doubtful[:count], first, weights, 0, exact, 0)
         for member in range(min(TOGETHER, count - first)):
-            out[doubtful[first + member]] = exact[member]
+            out[doubtful[first + member]] = exact[0, member]

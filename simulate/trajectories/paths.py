@@ -11,7 +11,10 @@ from dynrep.theory import Array, Scenario
 
 @dataclass(frozen=True)
 class Plane:
-    """A plane in weight space, shared by trajectories that are to be drawn side by side."""
+    """A plane in weight space, shared by trajectories that are to be drawn side by side.
+
+    With a hidden layer, a vector of weights holds one unit after another, so it has K·N entries for N.
+    """
 
     origin: Array
     """[N]: the mean of the trajectories' settled positions."""
@@ -27,7 +30,7 @@ class Plane:
 
 @dataclass(frozen=True)
 class Landscape:
-    """The training loss (mean loss + γQ/2) on a grid in the plane, as `contour(u, v, loss)` takes it."""
+    """The training loss (mean loss + γJ·J/2) on a grid in the plane, as `contour(u, v, loss)` takes it."""
 
     u: Array
     """[columns]: positions along the first axis. All trajectories of one call have the same u and v."""
@@ -47,7 +50,7 @@ class Trajectory:
     t: Array
     """[points]"""
     J: Array
-    """[points, N]: the weights."""
+    """[points, N]: the weights, as in `Plane`."""
     path: Array
     """[points, 2]: the weights in the plane."""
     loss: Array
@@ -71,12 +74,15 @@ class Trajectory:
     inputs: NDArray[Any]
     """[examples, N]: the training inputs, as in `Run`."""
     G: Array
-    """[points, examples]: the rule's value on every example at every point."""
+    """[points, examples]: G on every example at every point. With a hidden layer, [points, K, examples]."""
 
     def example_updates(self, point: int) -> Array:
         """[examples, 2]: each example's direction ξG − γJ at a point of the path, in the plane's axes.
 
         These are minus the single-example gradients. Their mean is minus the true gradient.
         """
-        updates: Array = self.G[point, :, None] * self.inputs - float(self.scenario.gamma) * self.J[point]
+        kicks = np.einsum("ke,en->ekn", np.atleast_2d(self.G[point]), self.inputs).reshape(
+            len(self.inputs), -1
+        )
+        updates: Array = kicks - float(self.scenario.gamma) * self.J[point]
         return updates @ self.plane.axes.T

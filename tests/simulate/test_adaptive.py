@@ -16,7 +16,7 @@ def test_the_share_leaves_out_each_example_itself():
     G = -x * (x * run.z <= 0)
     updates = G[:, None] * run.inputs - 0.3 * J
     projections = np.sum(updates * (updates.sum(axis=0) - updates), axis=1)
-    assert agreeing_share(task, J, 0.0, x, G) == np.mean(projections[G != 0] > 0)
+    assert agreeing_share(task, J[None], x[None], G[None]) == np.mean(projections[G != 0] > 0)
 
 
 @pytest.mark.parametrize("how", [{}, {"mode": "batch", "step": 1}])

@@ -11,69 +11,78 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dynrep.simulate.data import Examples
-from dynrep.simulate.packed.bits import pad, random_bits, unpack
-from dynrep.simulate.packed.rows import add_row, add_rows, differences, dot_rows
-from dynrep.simulate.packed.screening import GROUP, rough_fields
+from dynrep.simulate.data import PackedExamples, read_row
+from dynrep.simulate.packed.bits import pad, padded, random_bits, unpack
+from dynrep.simulate.packed.rows import Spectrum, add_rows, differences, dot_rows, weighted_overlaps
 
 # Relative to the length of the vector. float32 rounds at 6e-8, and a sum gathers some tens of roundings.
 ROUNDING = 3e-6
 
 
 @numba.njit
-def dot_then_add(bits, rows, factors, n, weights):
-    fields = np.empty(4)
+def row_operations(source, rows, factors, spectrum, weights, room):
+    fields, overlaps, bits = np.empty((len(weights), 4)), np.zeros((4, 4)), source.bits
     dot_rows(bits, rows, 0, weights, fields, 0)
-    add_rows(bits, rows, factors, 0, n, weights)
-    return fields, add_row(bits, rows, factors, 4, n, weights), differences(bits, rows[0], rows[1])
+    weighted_overlaps(bits, rows, 0, spectrum.eigenvalues, overlaps)
+    for first in (0, 4):
+        squares = add_rows(bits, rows, factors, first, len(rows), spectrum, weights)
+    read_row(source, rows[0], room)
+    return fields, overlaps, squares, differences(bits, rows[0], rows[1]), room
 
 
 def draw(n, count, rng):
     bits = random_bits(-(-count // 16) * 16, n, rng)
-    return Examples(bits, n, np.zeros((1, count)), *np.zeros((2, count))), unpack(bits, n)[:count].astype(
-        float
-    )
+    examples = PackedExamples(np.zeros((1, count)), np.zeros(count), bits, n, np.zeros(count))
+    return examples, unpack(bits, n)[:count].astype(float)
+
+
+def lengths(vectors):
+    return np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     n=st.integers(2, 2100),
     count=st.integers(1, 700),
-    vectors=st.integers(1, GROUP),
+    vectors=st.integers(1, 35),
     size=st.integers(-120, 50),
+    isotropic=st.booleans(),
 )
-@example(n=512, count=512, vectors=GROUP, size=0)
-@example(n=513, count=193, vectors=1, size=0)
-def test_packed_kernels_equal_numpy(n, count, vectors, size):
+@example(n=512, count=512, vectors=16, size=0, isotropic=True)
+@example(n=513, count=193, vectors=1, size=0, isotropic=False)
+@example(n=4700, count=1100, vectors=23, size=0, isotropic=True)
+def test_packed_kernels_equal_numpy(n, count, vectors, size, isotropic):
     rng = np.random.default_rng([n, count])
     examples, inputs = draw(n, count, rng)
 
-    J = 10.0**size * rng.standard_normal(n)
-    assert np.abs(examples.fields(J) - inputs @ J).max() < ROUNDING * np.linalg.norm(J)
+    J = 10.0**size * rng.standard_normal((vectors, n))
+    exact = J @ inputs.T
+    assert np.all(np.abs(examples.fields(J) - exact) < ROUNDING * lengths(J))
+    clear = np.abs(exact) > ROUNDING * lengths(J)
+    assert np.array_equal(np.sign(examples.fields(J, signs_only=True)[clear]), np.sign(exact[clear]))
 
-    G = 10.0**size * rng.standard_normal(count) * (rng.random(count) < 0.7)
-    assert np.abs(count * examples.mean_input(G) - G @ inputs).max() <= ROUNDING * np.linalg.norm(G)
+    G = 10.0**size * rng.standard_normal((vectors, count)) * (rng.random((vectors, count)) < 0.7)
+    assert np.all(np.abs(count * examples.mean_inputs(G) - G @ inputs) <= ROUNDING * lengths(G))
 
-    singles = rng.standard_normal((vectors, n)).astype(np.float32)
-    for rough, vector in zip(rough_fields(examples, list(singles)), singles, strict=True):
-        exact = inputs @ vector
-        clear = np.abs(exact) > ROUNDING * np.linalg.norm(vector)
-        assert np.array_equal(np.sign(rough[clear]), np.sign(exact[clear]))
-
-    weights, rows, factors = pad(singles[0]), rng.integers(count, size=5), rng.standard_normal(5, np.float32)
-    fields, squares, differing = dot_then_add(examples.bits, rows, factors, n, weights)
-    assert np.abs(fields - inputs[rows[:4]] @ singles[0]).max() < ROUNDING * np.linalg.norm(singles[0])
-    assert weights == pytest.approx(pad(singles[0] + factors @ inputs[rows]), abs=ROUNDING)
-    assert not weights[n:].any()
+    singles, factors = (rng.standard_normal((vectors, each), np.float32) for each in (n, 6))
+    eigenvalues, rows = np.ones(n) if isotropic else rng.random(n), rng.integers(count, size=6)
+    weights, chosen = pad(singles), inputs[rows]
+    fields, overlaps, squares, differing, first = row_operations(
+        examples.source, rows, factors, Spectrum.of(eigenvalues), weights, np.empty(padded(n))
+    )
+    assert np.all(np.abs(fields - singles @ chosen[:4].T) < ROUNDING * lengths(singles))
+    assert np.abs(overlaps - np.triu(eigenvalues * chosen[:4] @ chosen[:4].T, 1)).max() < ROUNDING * n
+    assert np.abs(weights - pad(singles + eigenvalues * (factors @ chosen))).max() < ROUNDING
+    assert not weights[:, n:].any()
     assert squares == pytest.approx(np.sum(weights.astype(float) ** 2), rel=ROUNDING)
-    assert differing == np.sum(inputs[rows[0]] != inputs[rows[1]])
+    assert differing == np.sum(chosen[0] != chosen[1])
+    assert np.array_equal(first[:n], chosen[0])
 
 
 def test_screening_survives_weights_that_line_up_with_an_input():
     examples, inputs = draw(2048, 64, np.random.default_rng(0))
-    vectors = [sign * row.astype(np.float32) for row in inputs[:4] for sign in (1, -1)]
-    for rough, vector in zip(rough_fields(examples, vectors), vectors, strict=True):
-        assert np.array_equal(np.sign(rough), np.sign(inputs @ vector))
+    vectors = np.concatenate([inputs[:4], -inputs[:4]])
+    assert np.array_equal(np.sign(examples.fields(vectors, signs_only=True)), np.sign(vectors @ inputs.T))
 
 
 def test_inputs_have_the_spectrum_of_independent_signs():

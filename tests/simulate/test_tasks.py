@@ -72,7 +72,7 @@ def test_the_adaptive_share_counts_the_centres_and_leaves_out_the_threshold():
     G = run.z / (1 + np.exp(x * run.z))
     updates = G[:, None] * run.inputs - 0.3 * J
     projections = np.sum(updates * (updates.sum(axis=0) - updates), axis=1)
-    assert agreeing_share(task, J, 0.5, x, G) == np.mean(projections > 0)
+    assert agreeing_share(task, J[None], x[None] - 0.5, G[None]) == np.mean(projections > 0)
 
 
 def test_snapshots_hold_fields_with_the_threshold():

@@ -34,10 +34,12 @@ class Target(NamedTuple):
     """Bits of an index that one look-up in a register can use."""
     permute: str | None
     """The instruction for that look-up."""
+    short_permute: str | None = None
+    """One for an index of two bits, if it is quicker. On AMD's processors it is so by a factor of 4."""
 
 
 _AVX512 = Target(16, 32, 4, "llvm.x86.avx512.permvar.sf.512")
-_AVX2 = Target(8, 16, 3, "llvm.x86.avx2.permps")
+_AVX2 = Target(8, 16, 3, "llvm.x86.avx2.permps", "llvm.x86.avx.vpermilvar.ps.256")
 _PORTABLE = Target(4, 16, 2, None)
 
 
@@ -96,7 +98,9 @@ class Simd:
 
     def __init__(self, builder: Any, target: Target) -> None:
         self.ir = builder
-        self.lanes, self.registers, self.table_bits, self._permute = target
+        self.lanes, self.registers, self.table_bits, self._permute, self._short_permute = target
+        self.quick_bits = 2 if self._short_permute else self.table_bits
+        """Bits of an index for which a look-up takes the least time per bit, if its table is at hand."""
         self._floats, self._words = ir.VectorType(_SINGLE, self.lanes), ir.VectorType(_WORD, self.lanes)
 
     @contextmanager
@@ -164,6 +168,9 @@ class Simd:
     def add(self, left: Value, right: Value) -> Value:
         return (self.ir.add if left.type.element == _WORD else self.ir.fadd)(left, right)
 
+    def multiply(self, left: Value, right: Value) -> Value:
+        return self.ir.fmul(left, right)
+
     def multiply_add(self, left: Value, right: Value, addend: Value) -> Value:
         return self._call(f"llvm.fmuladd.v{self.lanes}f32", self._floats, left, right, addend)
 
@@ -214,16 +221,19 @@ class Simd:
     def signed(self, size: Value, words: Value, bit: int) -> Value:
         """A broadcast number, negated in the lanes whose word has `bit` set."""
         if self._permute:  # neighbouring bits share their shift
-            place = bit % self.table_bits
+            place = bit % self.quick_bits
             table = self.ir.fmul(size, self._sign_table(place, self._floats))
-            return self.look_up(table, self.shift(words, bit - place))
+            return self.look_up(table, self.shift(words, bit - place), self.quick_bits)
         sign = self.ir.and_(self.shift(words, bit - 31), self.words(1 << 31))
         return self.ir.bitcast(self.ir.xor(sign, self.ir.bitcast(size, self._words)), self._floats)
 
-    def look_up(self, table: Value, words: Value) -> Value:
-        """For each lane, the entry of `table` that the lowest `table_bits` of its word select."""
-        if self._permute:
-            found = self._call(self._permute, self._floats, self.ir.bitcast(table, self._floats), words)
+    def look_up(self, table: Value, words: Value, bits: int | None = None) -> Value:
+        """For each lane, the entry of `table` that the lowest `table_bits` of its word select.
+
+        `bits` says that the table depends on fewer.
+        """
+        if permute := (self._short_permute if bits == 2 else None) or self._permute:
+            found = self._call(permute, self._floats, self.ir.bitcast(table, self._floats), words)
             return self.ir.bitcast(found, table.type)
         entries = [self._shuffle(table, table, [entry] * self.lanes) for entry in range(self.lanes)]
         for bit in range(self.table_bits):

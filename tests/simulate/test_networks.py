@@ -1,0 +1,282 @@
+"""Hidden layers and spectra: against a network written out in NumPy, and against scikit-learn's."""
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from scipy.special import erf
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from dynrep.simulate import measure, single_run, trajectory
+from dynrep.simulate.adaptive import agreeing_share
+from dynrep.simulate.data import draw_task
+from dynrep.theory import Diverged, InputError, Scenario, compile_model
+
+ACTIVATIONS = {
+    None: (lambda x: x, np.ones_like),
+    "erf": (lambda x: erf(x / np.sqrt(2)), lambda x: np.sqrt(2 / np.pi) * np.exp(-x * x / 2)),
+    "tanh": (np.tanh, lambda x: 1 / np.cosh(x) ** 2),
+    "relu": (lambda x: np.maximum(x, 0), lambda x: 1.0 * (x >= 0)),
+    "min(1, max(-1, x))": (lambda x: x.clip(-1, 1), lambda x: 1.0 * (np.abs(x) < 1)),
+}
+RULES = {
+    "square": lambda x, z: z - x,
+    "logistic": lambda x, z: np.sign(z) / (1 + np.exp(x * np.sign(z))),
+    "hinge": lambda x, z: np.sign(z) * (x * np.sign(z) < 1),
+    "perceptron": lambda x, z: np.sign(z) * (x * z <= 0),
+}
+STEEP = "(k + 0.01)^-1.5"  # spans a factor of 1000
+OUTER = {"head_eta": 0.7, "bias_eta": 0.4, "b0": 0.2}
+EVERYTHING = OUTER | {"momentum": 0.6, "gamma": 0.2, "spherical": True, "spectrum": "exp(-3*k)"}
+ROUNDING = 2e-5  # of float32 updates, as in test_online
+FLOAT32 = 2e-6  # batch mode takes its products in float32
+FLOW_ERROR = 3e-3
+
+
+def weights_of(run):
+    """[time, K, N + 2]: J, b and a."""
+    J = run.J.reshape(len(run.t), -1, run.J.shape[-1])
+    return np.dstack([J, run.b.reshape(J.shape[:2]), run.a.reshape(J.shape[:2])])
+
+
+def distance(run, expected):
+    return (
+        np.linalg.norm(weights_of(run) - expected, axis=(1, 2)) / np.linalg.norm(expected, axis=(1, 2))
+    ).max()
+
+
+def functions_of(scenario):
+    return ACTIVATIONS[scenario.activation if scenario.hidden else None]
+
+
+def output(scenario, weights, inputs):
+    return weights[:, -1] @ functions_of(scenario)[0](weights[:, :-2] @ inputs.T + weights[:, -2:-1])
+
+
+def force(run, weights, rows, divisor):
+    scenario, inputs = run.scenario, run.inputs[rows].astype(float)
+    (g, slope), J, b, a = functions_of(scenario), weights[:, :-2], weights[:, -2:-1], weights[:, -1:]
+    x = J @ inputs.T + b
+    G = RULES[scenario.rule]((a * g(x)).sum(axis=0), run.z[rows]) / divisor
+    back = G * a * slope(x)
+    on_outer = scenario.bias_eta * back.sum(axis=1), scenario.head_eta * g(x) @ G
+    return np.column_stack([back @ inputs - scenario.gamma * J, *on_outer])
+
+
+def batches_of(run, steps):
+    scenario, count = run.scenario, len(run.z)
+    if scenario.mode == "online":
+        return run.order.reshape(-1, scenario.batch_size), scenario.batch_size
+    rows = map(np.flatnonzero, run.batches) if scenario.batch_share < 1 else [np.arange(count)] * steps
+    return rows, scenario.batch_share * count
+
+
+def numpy_loop(run, step=None):
+    """From the run's first output time, which is 0."""
+    scenario, path, velocity = run.scenario, [weights_of(run)[0]], 0
+    step = step or scenario.step or 1 / run.J.shape[-1]
+    radii = np.linalg.norm(path[0][:, :-2], axis=1, keepdims=True)
+    batches, divisor = batches_of(run, round(run.t[-1] / step))
+    for rows in batches:
+        velocity = scenario.momentum * velocity + force(run, path[-1], rows, divisor)
+        weights = path[-1] + step * scenario.eta * velocity
+        if scenario.spherical:
+            weights[:, :-2] *= radii / np.linalg.norm(weights[:, :-2], axis=1, keepdims=True)
+        path.append(weights)
+    return np.array(path)[[round(t / step) for t in run.t]]
+
+
+def exact_flow(run):
+    start = weights_of(run)[0]
+
+    def velocity(t, flat):
+        weights = flat.reshape(start.shape)
+        pull, J = force(run, weights, slice(None), len(run.z)), weights[:, :-2]
+        if run.scenario.spherical:
+            pull[:, :-2] -= (
+                J * np.sum(pull[:, :-2] * J, axis=1, keepdims=True) / np.sum(J * J, 1, keepdims=True)
+            )
+        return run.scenario.eta / (1 - run.scenario.momentum) * pull.ravel()
+
+    solution = solve_ivp(velocity, run.t[[0, -1]], start.ravel(), t_eval=run.t, rtol=1e-7, atol=1e-9)
+    return solution.y.T.reshape(-1, *start.shape)
+
+
+def network(hidden, activation="erf", rule="square", **settings):
+    layer = {"hidden": hidden, "activation": activation} if hidden else {}
+    return Scenario(rule=rule, **{"alpha": 1.5, "eta": 0.5} | layer | settings)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "n", "error"),
+    [
+        (network(3), 700, ROUNDING),
+        (network(1, "tanh", gamma=0.3, order="cyclic", **OUTER), 100, ROUNDING),
+        (network(4, "relu", "logistic", teacher="y1*y2", a0="[1,1,-1,-1]", alpha="inf"), 513, ROUNDING),
+        (network(2, "relu", "hinge", batch_size=2, order="shuffled", teacher="y", **OUTER), 50, ROUNDING),
+        (network(64, "tanh", teacher_hidden=2, a0=0.1, batch_size=5, **OUTER), 70, ROUNDING),
+        (network(5, a0=0.5, q0=0, b0="[0,1,2,3,4]", gamma=0.1, spectrum=STEEP), 600, ROUNDING),
+        (network(2, eta=1e-4, spectrum="1 if k < 0.5 else 0", **OUTER), 100, ROUNDING),
+        (network(0, rule="perceptron", spectrum=STEEP, teacher_spectrum="k", alpha="inf"), 1030, ROUNDING),
+        (network(0, spectrum=STEEP, batch_size=2, bias_eta=1), 100, 1e-12),
+        (network(3, batch_size=3, **EVERYTHING), 520, 1e-12),
+        (network(2, "relu", "logistic", clusters=1.5, a0="[1,-1]", **OUTER), 60, 1e-12),
+        (network(7, "tanh", mode="batch", step=0.1, batch_share=0.3, a0=0.3, **EVERYTHING), 90, FLOAT32),
+    ],
+)
+def test_step_for_step(scenario, n, error):
+    run = single_run(scenario, [0, 0.5, 1, 3], n=n)
+    assert distance(run, numpy_loop(run)) < error
+
+
+@pytest.mark.parametrize("how", [{"momentum": 0.8, "batch_size": 5}, {}, {"mode": "batch", "step": 0.1}])
+@pytest.mark.parametrize(("activation", "rule"), [("tanh", "square"), ("relu", "logistic")])
+def test_weights_equal_those_of_scikit_learn(activation, rule, how):
+    """Its output also has a bias, which is put back to 0 after each update."""
+    n, scenario = 20, network(3, activation, rule, teacher="y1*y2", head_eta=1, bias_eta=1, eta=0.2, **how)
+    run = single_run(scenario, [0, 2], n=n)
+    (batches, size), start = batches_of(run, 20), weights_of(run)[0]
+    kind, labels = (MLPRegressor, run.z) if rule == "square" else (MLPClassifier, run.z > 0)
+    rate = {"learning_rate_init": 0.2 * how.get("step", 1 / n), "momentum": scenario.momentum}
+    mlp = kind(hidden_layer_sizes=(3,), activation=activation, solver="sgd", alpha=0, **rate)
+    mlp.set_params(nesterovs_momentum=False, batch_size=int(size))
+    inputs = run.inputs.astype(float)
+    mlp.partial_fit(inputs, labels, **{} if rule == "square" else {"classes": [False, True]})
+    del mlp._optimizer  # that call only made the arrays, which now take our start
+    mlp.coefs_[0][:], mlp.intercepts_[0][:], mlp.coefs_[1][:, 0] = start[:, :-2].T, start[:, -2], start[:, -1]
+    for rows in batches:
+        mlp.intercepts_[1][:] = 0
+        mlp.partial_fit(inputs[rows], labels[rows])
+    theirs = np.column_stack([mlp.coefs_[0].T, mlp.intercepts_[0], mlp.coefs_[1]])
+    assert np.linalg.norm(theirs - start) > 0.05
+    assert distance(run, np.array([start, theirs])) < FLOAT32
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        network(3, "tanh", gamma=0.1, **OUTER),
+        network(2, **EVERYTHING),
+        network(2, **EVERYTHING, temperature=1e-12),
+        network(0, spectrum=STEEP, gamma=0.1, label_noise=0.3),
+        network(0, rule="logistic", spectrum=STEEP, bias_eta=1),
+        network(0, spectrum=STEEP, spherical=True),
+        network(0, spectrum=STEEP, temperature=1e-12),
+        network(3, spectrum=STEEP, **OUTER),
+    ],
+)
+def test_the_flow_solves_its_equation(scenario):
+    run = single_run(scenario.replace(mode="batch"), [0, 0.02, 0.5, 1.5, 4, 15], n=100)
+    assert distance(run, exact_flow(run)) < FLOW_ERROR
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        network(2, "relu", label_noise=0.5),
+        network(4, "relu", "logistic", teacher="y1*y2", a0="[1,1,-1,-1]", gamma=0.1, **OUTER),
+        network(2, "min(1, max(-1, x))", spherical=True),
+        network(3, "erf", "perceptron", output_noise=0.1),
+        network(2, "relu", "hinge", teacher="y", a0="[1,-1]", **OUTER),
+        network(2, "relu", spectrum=STEEP),
+        network(0, rule="hinge", spectrum=STEEP, output_noise=0.1),
+    ],
+)
+def test_the_flow_of_a_force_with_jumps_is_the_limit_of_small_steps(scenario):
+    run = single_run(scenario.replace(mode="batch", alpha=2, eta=1), [0, 1, 3], n=60)
+    assert distance(run, numpy_loop(run, 5e-4)) < FLOW_ERROR
+
+
+@pytest.mark.parametrize("how", [{}, {"eta": 1e-4}, {"momentum": 0.5}, {"mode": "batch"}])
+def test_the_observables_follow_from_the_weights(how):
+    q0, r0 = [[1, 0.3, 0], [0.3, 2, -0.5], [0, -0.5, 0.5]], [[0.5, 0.1], [0, -0.4], [0.2, 0.2]]
+    settings = {"q0": str(q0), "r0": str(r0), "teacher_hidden": 2, "spectrum": "2 - k", "label_noise": 0.3}
+    scenario = network(3, **settings, **OUTER, **how)
+    run = single_run(scenario, np.linspace(0, 4, 21), n=200)
+    eigenvalues = np.mean(run.inputs**2, axis=0)
+    assert eigenvalues == pytest.approx((2 - (np.arange(200) + 0.5) / 200) / 1.5, rel=1e-3)
+    assert run.teacher * eigenvalues @ run.teacher.T == pytest.approx(np.eye(2))
+    assert pytest.approx(run.J * eigenvalues @ run.J.mT) == run.Q
+    assert pytest.approx(run.J * eigenvalues @ run.teacher.T, abs=1e-12) == run.R
+    assert np.hstack([run.Q[0], run.R[0]]) == pytest.approx(np.hstack([q0, r0]), abs=FLOAT32)
+    errors = [
+        np.mean((output(scenario, weights, run.inputs) - run.z) ** 2) / 2 for weights in weights_of(run)
+    ]
+    assert run.Et == pytest.approx(errors, rel=ROUNDING)
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        network(2, spectrum=STEEP, label_noise=0.3, **OUTER),
+        network(3, "relu", "logistic", teacher="y1*y2", a0="[1,1,-1]", output_noise=0.1),
+    ],
+)
+def test_the_errors_on_fresh_inputs_are_those_of_a_test_set(scenario):
+    curve = measure(scenario.replace(alpha="inf"), [0, 2], n=1000, runs=12)
+    assert np.all(np.abs(curve.Et - curve.Ev) < 5 * np.hypot(curve.Et_err, curve.Ev_err))
+
+
+@pytest.mark.parametrize("how", [{}, {"mode": "batch"}, {"mode": "batch", "step": 0.005}])
+def test_temperature_heats_each_weight_of_each_unit_on_its_own(how):
+    scenario = network(2, rule="0", alpha=0.1, q0=0, gamma=1, temperature=0.3, spectrum="2 - k", **how)
+    curve = measure(scenario, [1], n=1000, runs=8)
+    assert np.all(np.abs(curve.Q - 0.3 * (1 - np.exp(-1)) * np.eye(2)) < 5 * curve.Q_err + 0.002)
+
+
+@pytest.mark.parametrize("how", [{}, {"momentum": 0.1}, {"mode": "batch"}])
+def test_identical_units_stay_identical(how):
+    run = single_run(network(4, q0=0, teacher_hidden=4, **how), [5], n=600)
+    assert run.Q[0, 0, 0] > 0.01
+    assert np.abs(run.J[0] - run.J[0, 0]).max() < 1e-12
+
+
+def test_the_adaptive_share_is_of_all_the_units_together():
+    scenario = network(3, gamma=0.3, spectrum="2 - k", label_noise=1)
+    run, task = single_run(scenario, [1], n=20), draw_task(compile_model(scenario), 20, 0, 0)
+    weights, J = weights_of(run)[0], run.J[0]
+    updates = np.array([force(run, weights, [row], 1)[:, :-2].ravel() for row in range(len(run.z))])
+    x = J @ run.inputs.T
+    G = (run.z - output(scenario, weights, run.inputs)) * ACTIVATIONS["erf"][1](x)
+    projections = np.sum(updates * (updates.sum(axis=0) - updates), axis=1)
+    assert agreeing_share(task, J, x, G) == np.mean(projections > 0)
+
+
+def test_the_adaptive_rate_tames_a_network():
+    scenario = network(2, alpha=8, eta=6)
+    fixed, adaptive = (measure(scenario.replace(adaptive=on), [200], n=100, runs=1) for on in (False, True))
+    assert adaptive.series["eta"][0] < 2.3  # the largest rate that converges
+    assert adaptive.Et[0] < fixed.Et[0]
+
+
+def test_a_trajectory_shows_the_loss_of_the_network_and_its_gradient():
+    scenario = network(2, "tanh", gamma=0.1, spectrum="2 - k", **OUTER)
+    (path,) = trajectory(scenario, t_max=4, n=8)
+    run = single_run(scenario, path.t, n=8)
+    outputs = np.array([output(scenario, weights, run.inputs) for weights in weights_of(run)])
+    assert pytest.approx(run.J.reshape(-1, 16)) == path.J
+    loss = np.mean((outputs - run.z) ** 2 / 2, axis=1) + 0.05 * np.sum(path.J**2, axis=1)
+    assert np.diff(path.loss) == pytest.approx(np.diff(loss))
+    pull = force(run, weights_of(run)[5], slice(None), len(run.z))[:, :-2].ravel()
+    assert path.example_updates(5).mean(axis=0) == pytest.approx(path.plane.axes @ pull)
+    with pytest.raises(InputError, match="same number of units"):
+        trajectory([scenario, network(3)])
+
+
+@pytest.mark.parametrize("how", [{}, {"momentum": 0.5}, {"mode": "batch", "step": 1}])
+def test_divergence_is_reported(how):
+    with pytest.raises(Diverged) as caught:
+        measure(network(2, "relu", eta=30, **OUTER, **how), [0, 500], n=20, runs=2)
+    assert caught.value.curve.Q.shape == (1, 2, 2)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "message"),
+    [
+        (network(6), "N must exceed the teacher's 6 fields by at least 6"),
+        (network(2, spectrum="1 if k < 0.3 else 0"), "vary in 3 directions"),
+        (network(2, spectrum="2 - k", teacher_spectrum="1 if k < 0.05 else 0"), "leaves 1 components"),
+    ],
+)
+def test_too_few_directions_are_refused(scenario, message):
+    with pytest.raises(InputError, match=message):
+        measure(scenario, [1], n=10)
