@@ -8,4 +8,4 @@ from .grids import Mark, grid_figure, varying_setting
 from .labels import label, quantity_symbol, title_and_labels
 from .style import colour, dashes, key, marker
 from .trajectories import draw_trajectory
-from .view import View, spans_decades
+from .view import QUANTITIES, View, spans_decades

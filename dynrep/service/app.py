@@ -4,32 +4,28 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
-from pathlib import Path
+from functools import partial
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
-from jinja2 import Template
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from dynrep.theory import RULES, SCENARIO_SETTINGS, InputError
+from dynrep.theory import InputError
 
 from .. import __version__
-from ..settings import SETTINGS
+from ..formats.documents import to_json
 from .jobs import KEYS, Answer, Job, read_job, refusal
 from .limits import Limits
+from .page.plan import plan
+from .page.routes import add_page
 from .pool import Pool
 from .schema import operation
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
-_PAGE = Path(__file__).with_name("page")
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
-_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 def create_app(workers: int, limits: Limits, hosts: Collection[str] | None = LOOPBACK_NAMES) -> FastAPI:
@@ -47,10 +43,11 @@ def create_app(workers: int, limits: Limits, hosts: Collection[str] | None = LOO
     app = FastAPI(title="dynrep", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None)
     app.add_middleware(_refusing_other_sites, hosts=hosts)
     for kind in KEYS:
-        app.post(f"/v1/{kind}", openapi_extra=operation(kind))(_endpoint(kind, limits))
-    for file in _PAGE.iterdir():
-        if file.suffix in _MEDIA_TYPES:
-            app.get("/" + file.name.removesuffix("index.html"), include_in_schema=False)(_static(file))
+        app.post(f"/v1/{kind}", openapi_extra=operation(kind))(
+            _endpoint(partial(_solve, kind, limits), limits)
+        )
+    app.post("/plan", include_in_schema=False)(_endpoint(partial(_plan, limits), limits))
+    add_page(app)
     return app
 
 
@@ -74,19 +71,10 @@ def _other_site(headers: Headers, hosts: Collection[str] | None) -> str | None:
     return None
 
 
-def _static(file: Path) -> Callable[[], Response]:
-    text = file.read_text(encoding="utf-8")
-    if file.suffix == ".html":
-        page = Template(text, autoescape=True, trim_blocks=True)
-        text = page.render(rules=RULES, scenario=SCENARIO_SETTINGS, t_max=SETTINGS["t_max"])
-    return lambda: Response(text, media_type=_MEDIA_TYPES[file.suffix], headers=_PAGE_HEADERS)
-
-
-def _endpoint(kind: str, limits: Limits) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(respond: Callable[[Request, object], Awaitable[Answer]], limits: Limits) -> Endpoint:
     async def endpoint(request: Request) -> Response:
         try:
-            job = read_job(kind, await _read_json(request, limits), limits)
-            status, body = await _while_client_waits(request, job)
+            status, body = await respond(request, await _read_json(request, limits))
         except InputError as error:
             status, body = refusal(422, str(error))
         except ClientDisconnect:
@@ -94,6 +82,15 @@ def _endpoint(kind: str, limits: Limits) -> Callable[[Request], Awaitable[Respon
         return Response(body, status, {"Retry-After": "1"} if status == 503 else None, "application/json")
 
     return endpoint
+
+
+async def _solve(kind: str, limits: Limits, request: Request, body: object) -> Answer:
+    return await _while_client_waits(request, read_job(kind, body, limits))
+
+
+async def _plan(limits: Limits, request: Request, body: object) -> Answer:
+    """It takes no worker, so a typing error is reported at once, even while the queue is full."""
+    return Answer(200, to_json(await asyncio.to_thread(plan, body, limits)))
 
 
 async def _read_json(request: Request, limits: Limits) -> object:

@@ -11,6 +11,7 @@ from dynrep.theory import (
     SCENARIO_SETTINGS,
     SIMULATION,
     Curve,
+    Diverged,
     DynrepError,
     Fields,
     InputError,
@@ -26,6 +27,8 @@ from ..formats.documents import Document, curves_document, derivation_document, 
 from ..settings import ACCURACY, TIME_SETTINGS, request_from, scenario_from
 from .limits import Limits, at_most
 
+FILE_SETTINGS = ("data", "target", "positive", "standardize")
+SCENARIO_KEYS = tuple(name for name in SCENARIO_SETTINGS if name not in FILE_SETTINGS)
 _SHARED_KEYS = ("scenario", *TIME_SETTINGS, *ACCURACY)
 KEYS = {
     "curve": (*_SHARED_KEYS, "method"),
@@ -66,7 +69,8 @@ class Job:
             return refusal(422, str(refused))
         if content and not error:
             return Answer(200, to_json(content))
-        return refusal(422, str(error), partial=content)
+        when = {"diverged_at": error.time} if isinstance(error, Diverged) else {}
+        return refusal(422, str(error), partial=content, **when)
 
     def _document(self, curve: Curve) -> Document:
         if self.kind != "fields":
@@ -77,14 +81,22 @@ class Job:
         return fields_document([fields], self.joint)
 
 
+def without_files(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Building a scenario with `data` reads that file, so this comes first. Empty values may stay."""
+    for name in FILE_SETTINGS:
+        if settings.get(name) not in (None, False):
+            raise InputError(f"{name}: this service reads no data; use the command line or Python for that")
+    return {name: value for name, value in settings.items() if name not in FILE_SETTINGS}
+
+
 def read_job(kind: str, body: Any, limits: Limits) -> Job:
     """Check all that can be checked without compiling anything. A null is the same as a key left out."""
     if not isinstance(body, Mapping) or not isinstance(body.get("scenario"), Mapping):
         raise InputError('expected a JSON object such as {"scenario": {"rule": "perceptron", "alpha": 1}}')
     body = {name: value for name, value in body.items() if value is not None}
     check_names(body, (*_SHARED_KEYS, *KEYS[kind]))
-    check_names(body["scenario"], SCENARIO_SETTINGS, "scenario key")
-    settings = dict(body["scenario"])
+    settings = without_files(body["scenario"])
+    check_names(settings, SCENARIO_KEYS, "scenario key")
     if kind == "derive":  # as `derive` does
         settings = {"alpha": "inf", "mode": "online" if settings.get("step") is None else "batch"} | settings
     scenario = scenario_from(settings)

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from dynrep.theory import SCENARIO_SETTINGS
-
 from ..formats.rows import VALUES
 from ..settings import SETTINGS
-from .jobs import KEYS
+from .jobs import KEYS, SCENARIO_KEYS
 
 Schema = dict[str, Any]
 
@@ -49,13 +47,13 @@ def _json(schema: Schema) -> Schema:
 
 def _setting(name: str) -> Schema:
     if name == "scenario":
-        return _object({field: _setting(field) for field in SCENARIO_SETTINGS}, additionalProperties=False)
+        return _object({field: _setting(field) for field in SCENARIO_KEYS}, additionalProperties=False)
     if name in _FIELDS_KEYS:
         return _FIELDS_KEYS[name]
     kind = SETTINGS[name].kind
     values = {"enum": list(kind.choices)} if kind.choices else _TYPES.get(kind.type, {"type": kind.type})
-    if name == "r0":
-        values = {"anyOf": [_NUMBER, _TYPES["array"]]}
+    if kind.entries:
+        values = {"anyOf": [_NUMBER, _TYPES["array"], _list(_TYPES["array"])]}
     return {"description": SETTINGS[name].meaning} | values
 
 
@@ -64,8 +62,9 @@ def _result(kind: str) -> Schema:
     curve = _object(
         {"scenario": {"type": "object"}, "method": {"type": "string"}, "exact": {"type": "boolean"}}
         | {"metric": {"type": "string"}}
-        | dict.fromkeys(("t", *VALUES, "Ev", "Ev_err", "b", "b_err"), column)
-        | {name: {"anyOf": [column, _list(_list(column))]} for name in ("R", "R_err")}
+        | dict.fromkeys(("t", *VALUES, "Ev", "Ev_err"), column)
+        | {name: {"anyOf": [column, _list(_list(column))]} for name in ("Q", "Q_err", "R", "R_err")}
+        | {name: {"anyOf": [column, _list(column)]} for name in ("a", "a_err", "b", "b_err")}
         | {"q": column | {"type": ["array", "null"]}, "notes": _list({"type": "string"})}
     )
     fields = _object({"curve": curve} | dict.fromkeys(("edges", "plus", "minus"), _list(column)))

@@ -115,4 +115,4 @@ def test_the_service_takes_describes_and_shows_it(seen):
     keys = body["schema"]["properties"]
     assert keys["scenario"]["properties"]["dry_friction"]["description"] == "Friction."
     assert keys["tries"]["type"] == "integer"
-    assert "Rub, μ" in seen["page"] and '<input id="dry_friction" type="range"' in seen["page"]
+    assert "Rub, μ" in seen["page"] and 'type="range" data-for="dry_friction"' in seen["page"]

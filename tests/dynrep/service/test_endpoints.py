@@ -1,19 +1,13 @@
-"""A real server on loopback, its endpoints and its page."""
+"""The endpoints of a real server on loopback."""
 
-import json
-import re
-import shlex
-import shutil
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import numpy as np
 import psutil
 import pytest
 from fastapi.testclient import TestClient
-from playwright.sync_api import expect, sync_playwright
 
 import dynrep
 from dynrep.service.app import create_app
@@ -22,20 +16,9 @@ from dynrep.service.limits import Limits
 HEBB = {"rule": "hebbian", "alpha": 2, "output_noise": 0.2}
 OPTIONS = "--rule hebbian --alpha 2 --output-noise 0.2"
 WIDE = {"rule": "z - x", "alpha": "inf", "weight_noise": 0.5}  # so that z has many nodes
+NETWORK = {"rule": "square", "alpha": "inf", "hidden": 2}
+FILE_KEYS = {"data": "table.csv", "target": "label", "positive": "1", "standardize": "true"}
 LONG_JOB = {"scenario": HEBB, "n": 1000, "runs": 256, "times": [1000]}
-
-
-@pytest.fixture(scope="module")
-def client():
-    command = [sys.executable, "-m", "dynrep", "serve", "--port", "0", "--workers", "1", "--queue", "20"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
-            with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
-                yield client
-        finally:
-            server.terminate()
-        assert "Traceback" not in server.stderr.read()  # which also waits for the workers to end
 
 
 @pytest.mark.parametrize(
@@ -74,6 +57,13 @@ def test_bad_input_gets_the_message_of_the_command_line(refusal, client, name, v
         ("curve", {"tol": 1e-6}, "at least"),
         ("curve", {"method": "simulation", "n": 100_000}, "at most"),
         ("simulate", {"t_max": 1000}, "the work"),
+        ("simulate", {"scenario": NETWORK | {"hidden": 64}, "t_max": 20}, "the work"),
+        ("simulate", {"scenario": HEBB | {"teacher_hidden": 64}, "t_max": 20}, "the work"),
+        ("simulate", {"scenario": NETWORK | {"hidden": 64}, "n": 10**7, "times": [0]}, "weights and fields"),
+        ("simulate", {"scenario": NETWORK | {"hidden": 64}, "n": 200, "runs": 200}, "overlaps"),
+        ("curve", {"scenario": NETWORK | {"hidden": 32}, "points": 1001}, "overlaps"),
+        ("curve", {"scenario": NETWORK | {"hidden": 10**6}}, "hidden"),
+        ("curve", {"scenario": NETWORK | {"q0": [[1, 0, 0]]}}, "q0"),
         ("fields", {"bins": 10**9}, "bins"),
         ("fields", {"scenario": WIDE, "bins": 400, "points": 20}, "joint"),
     ],
@@ -93,6 +83,35 @@ def test_a_divergence_comes_with_its_finite_part(client):
     body = {"scenario": {"rule": "linear", "alpha": "inf", "eta": 3}, "times": [1, 1000]}
     answer = client.post("/v1/curve", json=body).json()
     assert "diverges" in answer["detail"] and answer["partial"]["curves"][0]["t"] == [1]
+    assert 1 < answer["diverged_at"] <= 1000
+
+
+def test_matrices_go_in_and_come_out(client):
+    start = {"q0": [[1, 0.5], [0.5, 2]], "r0": [[0.3, 0], [0.1, 0.2]], "a0": [1, -1], "head_eta": 1}
+    scenario = NETWORK | start | {"spectrum": "1/(k + 0.1)"}
+    (curve,) = client.post("/v1/curve", json={"scenario": scenario, "times": [0, 1]}).json()["curves"]
+    expected = dynrep.solve(dynrep.Scenario(**scenario), [0, 1])
+    for name, given in [("Q", "q0"), ("R", "r0"), ("a", "a0")]:
+        assert curve[name] == expected.values[name].tolist()
+        np.testing.assert_allclose(curve[name][0], start[given], atol=1e-9)
+    again = client.post("/v1/curve", json={"scenario": curve["scenario"], "times": [0, 1]})
+    assert again.json()["curves"] == [curve]
+
+
+@pytest.mark.parametrize("path", ["/v1/curve", "/v1/simulate", "/v1/fields", "/v1/derive", "/plan"])
+def test_no_route_reads_a_file(client, path, tmp_path):
+    def detail(settings):
+        settings = {"rule": "linear", "alpha": "0.5"} | settings
+        answer = client.post(path, json=settings if path == "/plan" else {"scenario": settings})
+        assert answer.status_code == 422
+        return answer.json()["detail"]
+
+    table = tmp_path / "table.csv"
+    missing = detail({"data": str(table), "target": "label"})
+    table.write_text("u,v,label\n" + "".join(f"{k % 7},{k % 5},{k % 2}\n" for k in range(200)))
+    assert detail({"data": str(table), "target": "label"}) == missing
+    for name, value in FILE_KEYS.items():
+        assert detail({name: value}).startswith(f"{name}: this service reads no data")
 
 
 def test_other_sites_are_refused(client):
@@ -120,7 +139,9 @@ def test_the_schema(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert list(paths) == ["/v1/curve", "/v1/simulate", "/v1/fields", "/v1/derive"]
     body = paths["/v1/curve"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert set(body["properties"]["scenario"]["properties"]) == set(dynrep.Scenario(**HEBB).as_dict())
+    offered = body["properties"]["scenario"]["properties"]
+    assert set(offered) == set(dynrep.Scenario(**HEBB).as_dict()) - set(FILE_KEYS)
+    assert offered["q0"]["anyOf"][-1]["items"]["type"] == "array"
 
 
 def test_fifty_clients_each_get_their_own_answer_or_a_clean_refusal(client):
@@ -173,46 +194,3 @@ def test_a_worker_full_of_rules_is_replaced():
 def test_a_port_in_use(refusal):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "cannot listen" in refusal(f"serve --port {taken.getsockname()[1]}")
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_the_page(cli, client):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(permissions=["clipboard-read", "clipboard-write"])
-        expect.set_options(timeout=120_000)
-        requests, problems, held = [], [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: problems.append(error))
-        page.route(
-            "**/v1/fields", lambda r: held.append(r) if '"auto"' in r.request.post_data else r.continue_()
-        )
-        status, line = page.locator("#status"), page.locator("#errors .line.first")
-
-        page.goto(str(client.base_url))
-        page.fill("#rule", "sign(z)")
-        expect(status).to_contain_text("Approximate (large-alpha)")
-        expect(page.locator("#fields .line")).to_have_count(2)
-        page.unroute("**/v1/fields")  # lets the exact curve through
-        page.fill("#alpha", "2")
-        expect(status).to_contain_text("Exact (hebbian)")
-        before = line.get_attribute("d")
-        page.fill("#gamma", "0.5")
-        expect(line).not_to_have_attribute("d", before)
-
-        with page.expect_response(
-            lambda response: '"simulation"' in response.request.post_data
-        ) as simulation:
-            page.check("#simulate")
-        expect(page.locator("#errors .dot")).to_have_count(82)
-        expect(page.locator("#fields .histogram")).to_have_count(2)
-        page.click("#copy")
-        command = shlex.split(page.evaluate("navigator.clipboard.readText()"))
-        copied = json.loads(cli(shlex.join(command[1:]), "--format", "json").stdout)["curves"]
-        assert copied[1]["Eg"] == simulation.value.json()["fields"][0]["curve"]["Eg"]
-
-        page.fill("#rule", "<img src=x>")
-        expect(page.locator("#error")).to_contain_text("<img src=x>")
-        assert page.locator("img").count() == line.count() == 0
-        assert problems == [] and all(url.startswith(str(client.base_url)) for url in requests)
-        browser.close()
