@@ -37,7 +37,7 @@ def analyse_activation(text: str) -> Activation:
             even=vanishes_piecewise(g - g.xreplace({x: -x})),
             erf=_erf(g),
             coefficients=tuple(map(float, sp.Poly(g, x).all_coeffs()[::-1])) if _is_polynomial(g) else None,
-            slopes=(-float(g.subs(x, -1)), float(g.subs(x, 1))) if function.degree == 1 else None,
+            slopes=_slopes(g),
         )
 
 
@@ -57,6 +57,12 @@ def _with_one_factor(product: Expr) -> Expr:
 
 def _is_polynomial(g: Expr) -> bool:
     return not g.has(theta) and bool(g.is_polynomial(x))
+
+
+def _slopes(g: Expr) -> tuple[float, float] | None:
+    size = sp.Dummy(positive=True)
+    left, right = (sp.expand(g.xreplace({x: field}) / field) for field in (-size, size))
+    return (float(left), float(right)) if left.is_number and right.is_number else None
 
 
 def _erf(g: Expr) -> tuple[float, float] | None:

@@ -6,14 +6,15 @@ from ...model.expressions import LOSSES
 from ...model.model import Model
 from ...results.derivation import Section
 from ..analysis.losses import closed_loss
-from ..printing import as_source, as_text
+from ..printing import as_source
 from ..reading import read, read_rule
 from ..switches import Expr
 from ..variables import STATE, Q, R, t, time, x, z
 from .infinite import flip
+from .matrices.laws import Form, eta, h
 from .sections import Line, named, python_name, section, source
 from .tasks import Task
-from .updates import C, D, Delta, Form, P, U, V, W, Z, b, eta, flow_laws, h, step_laws, v_b
+from .updates import C, D, Delta, P, U, V, W, Z, b, flow_laws, step_laws, v_b
 
 _BY_SAMPLING = """def infinite_averages({arguments}):
     from scipy.stats import norm, qmc
@@ -59,8 +60,7 @@ def task_section(model: Model, task: Task) -> Section:
     lines: list[Line] = named({x: task.output, z: task.label})
     if (error := error_of(model)) is not None:
         lines.append(("E(x, z)", "E(x, z)", error))
-    title = f"The task, with {_listed(task.normals)} standard normal"
-    title += ", c = 1 or -1 the cluster" * (task.cluster is not None) + ", and z flipped with chance lambda"
+    title = f"The task, with {task.description}"
     title += "; the error E is " + (
         "the metric" if error is not None else "minus the integral of G from 0 to x"
     )
@@ -113,11 +113,12 @@ def example(arguments: list[Expr], form: Form) -> str:
     def keywords(symbols: list[Expr]) -> str:
         return ", ".join(f"{name}={chosen.get(name, 0.5)}" for name in map(python_name, symbols))
 
+    start = f'if __name__ == "__main__":\n    averages = infinite_averages({keywords(arguments)})\n'
+    if form.levels:  # the laws then need the state of each level
+        return start + f'    print("At alpha = inf, {keywords(arguments)}, the averages are", *averages)\n'
     state, rates = _order_parameters(form), ", ".join(f"d{one}/dt" for one in flow_laws(False, form))
     values = ", ".join(str(chosen.get(one.name, 0.5)) for one in state)
-    return (
-        'if __name__ == "__main__":\n'
-        f"    averages = infinite_averages({keywords(arguments)})\n"
+    return start + (
         f'    print("At alpha = inf, {keywords([*arguments, *form.parameters])}:")\n'
         f'    print("({rates}) =", *online_laws({values}, *averages, {keywords(form.parameters)}))\n'
     )
@@ -137,8 +138,3 @@ def _order_parameters(form: Form) -> list[Expr]:
 
 def _averages(form: Form) -> list[Expr]:
     return [V, *form.per_field(W), Z, *[U] * form.threshold]
-
-
-def _listed(symbols: list[Expr]) -> str:
-    """Without underscores, which a LaTeX heading cannot hold."""
-    return ", ".join(as_text(symbol).replace("_", "") for symbol in symbols)

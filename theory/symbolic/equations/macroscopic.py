@@ -8,7 +8,8 @@ from ...compiler.generated import Formula
 from ..printing import as_formula
 from ..switches import Expr
 from ..variables import Q, R, t
-from .updates import Delta, Form, V, W, Z, eta, flow_laws, gamma
+from .matrices.laws import Form, eta, gamma
+from .updates import Delta, V, W, Z, flow_laws
 
 Q0, Delta0, alpha = sp.symbols("Q_0 Delta_0 alpha", positive=True)
 R0, d = sp.symbols("R_0 d", real=True)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE
 
 from ...results.derivation import Equation, Section
 from ..labels import size
@@ -46,6 +47,15 @@ def source(name: str, arguments: Sequence[Expr], results: Sequence[Expr]) -> str
 class _Latex(LatexPrinter):  # type: ignore[misc]
     def _print_absolute(self, call: Expr, exp: str | None = None) -> str:
         return rf"\left|{self._print(call.args[0])}\right|" + (f"^{{{exp}}}" if exp else "")
+
+    def _print_Function(self, call: Expr, exp: str | None = None) -> str:
+        if call.func.__name__ != "Sum":
+            return str(super()._print_Function(call, exp))
+        term, indices = (
+            self.parenthesize(call.args[0], PRECEDENCE["Mul"], strict=True),
+            map(self._print, call.args[1:]),
+        )
+        return rf"\left(\sum_{{{', '.join(indices)}}} {term}\right)" + (f"^{{{exp}}}" if exp else "")
 
     def _print_where(self, call: Expr, exp: str | None = None) -> str:
         condition, chosen, otherwise = map(self._print, call.args)

@@ -6,13 +6,16 @@ from typing import NamedTuple
 import sympy as sp
 
 from ...model.scenario import Scenario
+from ..analysis.activations import read_activation
 from ..analysis.teachers import read_teacher
 from ..budget import OverBudget, work_budget
+from ..printing import as_text
 from ..roots import degree_bound
 from ..switches import Expr
 from ..variables import Q, R, x, z
 from .infinite import Sigma, flip, u
-from .updates import Form, b
+from .matrices.laws import Form
+from .updates import b
 
 label_noise = sp.Symbol("sigma_z", nonnegative=True)
 distance = sp.Symbol("m", nonnegative=True)
@@ -35,6 +38,13 @@ class Task(NamedTuple):
     @property
     def noiseless(self) -> dict[Expr, int]:
         return dict.fromkeys((flip, Sigma, label_noise), 0)
+
+    @property
+    def description(self) -> str:
+        """Without underscores, which a LaTeX heading cannot hold."""
+        normals = ", ".join(as_text(symbol).replace("_", "") for symbol in self.normals)
+        cluster = ", c = 1 or -1 the cluster" * (self.cluster is not None)
+        return f"{normals} standard normal{cluster}, and z flipped with chance lambda"
 
     def integrand(self, expression: Expr) -> Expr:
         """An expression in x, z and the normals, averaged over the flip and the cluster."""
@@ -64,7 +74,7 @@ def task_of(scenario: Scenario, form: Form) -> Task:
     ys, ns = (form.per_field(sp.Symbol(name, real=True)) for name in "yn")
     cluster = None if scenario.clusters is None else sp.Symbol("c", real=True)
     if cluster is None:
-        teacher, typed = read_teacher(scenario.text("teacher"))
+        teacher, typed = _teacher(scenario, ys)
         label = teacher.xreplace({one: y + Sigma * n for one, y, n in zip(typed, ys, ns, strict=True)})
         fields, normals, parameters = ys, [u, *ys, *ns], [flip, Sigma]
     else:
@@ -75,6 +85,13 @@ def task_of(scenario: Scenario, form: Form) -> Task:
     Rs = form.per_field(R)
     output = sum(r * y for r, y in zip(Rs, fields, strict=True)) + sp.sqrt(Q - sum(r**2 for r in Rs)) * u
     return Task(fields, output + b * int(form.threshold), label, normals, cluster, parameters)
+
+
+def _teacher(scenario: Scenario, ys: list[Expr]) -> tuple[Expr, tuple[Expr, ...]]:
+    if scenario.committee_size is None:
+        return read_teacher(scenario.text("teacher"))
+    g, _ = read_activation(scenario.text("activation"))
+    return sp.Add(*(g.xreplace({x: y}) for y in ys)), tuple(ys)
 
 
 def _moment(power: Expr) -> Expr:

@@ -1,65 +1,35 @@
-"""The macroscopic laws of any optimiser, each derived from one update of the weights."""
+"""The macroscopic laws of one unit on isotropic inputs, for any optimiser."""
 
 from functools import cache
-from typing import NamedTuple
 
 import sympy as sp
 
 from ..switches import Expr
 from ..variables import Q, R
+from .matrices import laws
+from .matrices.laws import Form, T, beta, bias_eta, eta, gamma, h
+from .matrices.notation import at, i
 
-Z, eta, gamma, Delta, h, T = sp.symbols("Z eta gamma Delta h T", positive=True)
-V, W, U, b, beta, bias_eta = sp.symbols("V W U b beta bias_eta", real=True)
+Z, Delta = sp.symbols("Z Delta", positive=True)
+V, W, U, b = sp.symbols("V W U b", real=True)
 P, C, D, v_b, kappa = sp.symbols("P C D v_b kappa", real=True)
-
-
-class Form(NamedTuple):
-    """What decides the form of the laws. The default is the paper's."""
-
-    fields: int = 1
-    threshold: bool = False
-    momentum: bool = False
-    temperature: bool = False
-    spherical: bool = False
-
-    def per_field(self, symbol: Expr) -> list[Expr]:
-        if self.fields == 1:
-            return [symbol]
-        return [sp.Symbol(f"{symbol}_{n + 1}", real=True) for n in range(self.fields)]
-
-    @property
-    def parameters(self) -> list[Expr]:
-        return [eta, gamma, *[bias_eta] * self.threshold, *[beta] * self.momentum, *[T] * self.temperature]
 
 
 @cache
 def flow_laws(batch: bool, form: Form) -> dict[Expr, Expr]:
-    """The rates of Q, R and b, from one step J → J + (η/N)(ξG − γJ + noise) of length 1/N."""
-    N, (G, field) = sp.Symbol("N", positive=True), sp.symbols("G field", real=True)
-    Rs, Ws, ys = map(form.per_field, (R, W, sp.Symbol("y", real=True)))
-    student, example, noise, *teachers = sp.eye(3 + form.fields).columnspace()
-    upper = sp.zeros(3 + form.fields)
-    upper[0, 1], upper[0, 3:], upper[1, 3:] = field, sp.Matrix([Rs]), sp.Matrix([ys])
-    overlaps = upper + upper.T + sp.diag(Q, N, 2 * T * N / eta * int(form.temperature), *[1] * form.fields)
-    # Steps vanish as N → ∞, so momentum only sums each force over the steps that follow.
-    gain = sp.Dummy("gain", positive=True) if form.momentum else sp.S.One
-    updated = student + gain * eta / N * (example * G - gamma * student + noise)
+    """The rates of Q, R and b: the laws for any units, on their diagonal."""
+    dQ, dR, *db = (at(law, i) for law in laws.flow_laws(batch, form).values())
+    scalars, kept = {symbol.name: symbol for symbol in (Q, V, Z, U)}, sp.Dummy(positive=True)
 
-    def rate(after: Expr, before: Expr) -> Expr:
-        leading = sp.expand(N * (after - before)).coeff(N, 0)  # the rest vanishes as N → ∞
-        law = leading.subs({field * G: V, G**2: Z} | {y * G: mean for y, mean in zip(ys, Ws, strict=True)})
-        return law.subs(Z, 0) if batch else law
+    def scalar(law: Expr, own: dict[str, Expr]) -> Expr:
+        law = law.xreplace({entry: (scalars | own)[entry.base.name] for entry in law.atoms(sp.Indexed)})
+        return sp.collect(sp.expand(law.xreplace({1 - beta: kept})), eta, sp.factor).xreplace(
+            {kept: 1 - beta}
+        )
 
-    laws = {Q: rate(updated.dot(overlaps * updated), Q)}
-    laws |= {
-        one: rate(updated.dot(overlaps * teacher), one) for one, teacher in zip(Rs, teachers, strict=True)
-    }
-    if form.spherical:
-        laws = {one: sp.expand(law - one * laws[Q] / (2 * Q)) for one, law in laws.items()} | {Q: sp.S.Zero}
-    if form.threshold:
-        laws[b] = gain * eta * bias_eta * U
-    summed = {gain: 1 / (1 - beta)} if form.momentum else {}
-    return {one: sp.collect(law, eta, sp.factor).xreplace(summed) for one, law in laws.items()}
+    pairs = zip(form.per_field(R), form.per_field(W), strict=True)
+    found = {Q: scalar(dQ, {})} | {one: scalar(dR, {"R": one, "W": mean}) for one, mean in pairs}
+    return found | ({b: scalar(db[0], {})} if db else {})
 
 
 def step_laws(form: Form) -> list[tuple[Expr, Expr]]:

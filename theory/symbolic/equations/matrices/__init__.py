@@ -1,0 +1,1 @@
+"""The equations of hidden units and of correlated inputs, written with indices."""
