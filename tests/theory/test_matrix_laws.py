@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from dynrep import solve
 from dynrep.theory import OrderParameters, Scenario, compile_model, derive
 
 Q, R = (
@@ -57,6 +58,16 @@ def test_the_averages_are_those_of_random_examples(changes, name):
         assert (np.abs(found - term.mean(axis=-1)) < 5 * term.std(axis=-1) / count**0.5).all()
     if model.metric.name == "square":
         np.testing.assert_allclose(call(module["errors"], **values), model.fresh_errors(state), rtol=1e-12)
+
+
+def test_the_printed_laws_are_the_solvers():
+    settings = NETWORK | NOISES | {"q0": Q, "r0": R, "a0": a, "eta": 0.6, "gamma": 0.1}
+    curve, module = solve(Scenario(alpha=np.inf, **settings), [1e-4, 2e-4]), module_of(**settings)
+    averages = module["infinite_averages"](Q, R, a, 0.1, 0.4, 0.3)
+    rates = module["online_laws"](Q, R, *averages, 0.6, 0.1, 0.7)
+    for name, start, rate in zip("QRa", (Q, R, a), rates, strict=True):
+        first, second = curve.values[name] - start
+        np.testing.assert_allclose((4 * first - second) / 2e-4, rate, atol=1e-5)  # exact to second order
 
 
 def test_the_laws_of_a_level_are_one_update_of_explicit_weights():

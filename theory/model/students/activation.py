@@ -65,7 +65,7 @@ class Activation:
     @property
     def degree(self) -> int | None:
         """d, if g(cx) = cᵈ g(x) for all c > 0."""
-        return self.function.degree
+        return 1 if self.slopes else self.function.degree
 
     @property
     def is_erf(self) -> bool:
