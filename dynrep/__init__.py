@@ -1,4 +1,4 @@
-"""Learning curves of a perceptron on a fixed, noisy training set: theory beside simulation.
+"""Learning curves of a network on a fixed, noisy training set: theory beside simulation.
 
 scenario = dynrep.Scenario(rule="perceptron", alpha=1, eta=0.5, output_noise=0.2)
 theory = dynrep.solve(scenario, times=[1, 2, 5, 10])

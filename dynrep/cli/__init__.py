@@ -24,7 +24,7 @@ COMMANDS = [
 @click.group(cls=Program, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="dynrep")
 def main() -> None:
-    """Predict how a perceptron learns from a fixed, noisy training set.
+    """Predict how a perceptron or a two-layer network learns from a fixed, noisy training set.
 
     \b
     Examples:
@@ -32,6 +32,8 @@ def main() -> None:
       dynrep compare --rule perceptron --alpha 0.5,1,2 --eta 0.5 \\
           --output-noise 0.2 --method large-alpha --plot curves.png
       dynrep curve --rule "sign(z)*(x*sign(z) < 1)" --alpha 2 -o margin.csv
+      dynrep curve --hidden 2 --rule square --alpha inf --t-max 150 --plot k.png
+      dynrep tune --data my.csv --target label --rule logistic --alpha 2
 
     Exit codes: 0 done, 1 a computation or check failed, 2 bad input, 130 interrupted.
     """

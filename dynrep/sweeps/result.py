@@ -69,7 +69,8 @@ class Sweep:
         rows = []
         for point, outcome in self._pairs():
             reached = curve_rows(outcome.curve) if outcome.curve else []
-            rows += [row | point.accuracy | {"error": None} for row in reached]
+            used = point.accuracy | dict(outcome.curve.settings if outcome.curve else {})  # data sets its own n
+            rows += [row | used | {"error": None} for row in reached]
             for t in point.request.times[len(reached) :].tolist():
                 blank = {"t": t} | dict.fromkeys((*VALUES, "Ev", "Ev_err"))
                 rows.append(point.identity | blank | point.accuracy | {"error": outcome.error})
