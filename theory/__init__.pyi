@@ -71,7 +71,7 @@ from .results.estimate import Estimate, TwoTime
 from .results.fields import Atom, Fields
 from .results.kinds import of_one_kind
 from .results.snapshot import Snapshot
-from .results.table import heading, to_html, to_table
+from .results.table import heading, to_html, to_table, worth_naming
 from .results.tuning import Bounds, Tuning, error_of_minimum, scale_of_minimum
 from .symbolic.equations.infinite import infinite_expressions
 from .symbolic.equations.macroscopic import hebbian_expressions
@@ -223,6 +223,7 @@ __all__ = [
     "usable_cores",
     "widened",
     "without_defaults",
+    "worth_naming",
     "write_atomically",
     "write_together",
     "zero_rows",

@@ -10,6 +10,7 @@ from dynrep.theory import Curve, InputError, Tuning, flat_settings, of_one_kind
 from .curves import curves_figure
 from .fields import fields_figure
 from .grids import Mark, grid_figure, varying_setting
+from .labels import label
 from .trajectories import trajectories_figure
 from .tunings import tunings_figure
 from .view import View
@@ -40,13 +41,21 @@ def plot(
 
 
 def _curves(curves: Sequence[Curve], view: View) -> Figure:
+    if not (curves := [curve for curve in curves if curve.count]):
+        raise InputError("there is nothing to plot")
     tunings = [curve for curve in curves if isinstance(curve, Tuning)]
     if len(tunings) == len(curves) <= _MOST_SEARCHES_DRAWN and not view.show:
         return tunings_figure(tunings, view)
     if len(tunings) < len(curves) and len({t for curve in curves for t in curve.t}) > 1:
         return curves_figure(curves, view)
     tuned = {name for tuning in tunings for name in tuning.best}
-    every = [flat_settings(curve.scenario.as_dict()) | {"t": float(curve.t[0])} for curve in curves]
-    settings = [{name: value for name, value in each.items() if name not in tuned} for each in every]
+    settings = [{name: value for name, value in _place(c).items() if name not in tuned} for c in curves]
     marks = [Mark(each, curve, 0) for each, curve in zip(settings, curves, strict=True)]
     return grid_figure(marks, [varying_setting(settings)], view)
+
+
+def _place(curve: Curve) -> dict[str, Any]:
+    """The settings of a curve at a single time. A loss stands as its rule, so that both fit one axis."""
+    scenario = curve.scenario
+    rule = {"rule": scenario.rule or label({"loss": scenario.loss}), "loss": None}
+    return flat_settings(scenario.as_dict()) | rule | {"t": float(curve.t[0])}

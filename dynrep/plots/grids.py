@@ -12,7 +12,7 @@ from dynrep.theory import Array, Curve, InputError, Tuning
 
 from .canvas import canvas, caption, hide, panel_grid
 from .labels import BEST, Settings, axis_label, symbol, text, title_and_labels
-from .looks import Looks, case_of, draw_quantity, level_keys
+from .looks import Looks, case_of, draw_quantity, level_keys, rest_of
 from .style import by_metric, is_simulated
 from .view import View, spans_decades
 
@@ -162,6 +162,5 @@ def _grouped(marks: Sequence[Mark], names: Sequence[str]) -> dict[Any, list[Mark
     """The marks that agree in all but the settings `names` and the metric, under those other settings."""
     groups: dict[Any, list[Mark]] = {}
     for mark in marks:
-        rest = tuple(item for item in mark.settings.items() if item[0] not in (*names, "metric"))
-        groups.setdefault(rest, []).append(mark)
+        groups.setdefault(rest_of(mark.settings, names), []).append(mark)
     return groups

@@ -15,6 +15,7 @@ from dynrep.theory import (
     Metric,
     flat_settings,
     without_defaults,
+    worth_naming,
 )
 
 Settings = Mapping[str, Any]
@@ -84,9 +85,14 @@ def title_and_labels(items: Sequence[Settings]) -> tuple[str, list[str]]:
     names = dict.fromkeys(name for item in items for name in item)
     differing = [name for name in names if len({item[name] for item in items if name in item}) > 1]
     shared = {name: value for item in items for name, value in item.items() if name not in differing}
-    neither = ", ".join(f"no {symbol(name)}" for name in differing)
-    labels = [label({name: item.get(name) for name in differing}) or neither for item in items]
-    return label(without_defaults(shared)), labels
+    labels = [_own_label({name: item.get(name) for name in differing}) for item in items]
+    return label(worth_naming(shared, items)), labels
+
+
+def _own_label(own: Settings) -> str:
+    if own.get("hidden", 1) is None:  # its teacher and start then differ only by being spelled out
+        return ", ".join(filter(None, ["no hidden layer", label(without_defaults(own))]))
+    return label(own) or ", ".join(f"no {symbol(name)}" for name in own)
 
 
 def _applicable(settings: Settings) -> Settings:

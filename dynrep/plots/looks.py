@@ -33,15 +33,20 @@ WEIGHTS: tuple[dict[str, Any], ...] = (
 LEVEL: dict[str, Any] = {"linestyle": ":", "linewidth": 0.9}
 """For a value at infinity."""
 _THEORY_MARKS = "_x+1234"  # where there is no line to draw; a simulation's markers are closed shapes
+_RULE = {"rule", "loss"}
 _MOST_TICKS = 12
 _BAR_INCHES = 1.2
 
 
 def case_of(settings: Settings, without: Collection[str] = ()) -> Case:
     """The same learning is one case, however its errors are measured or computed."""
-    return tuple(
-        item for item in flat_settings(settings).items() if item[0] not in (*without, "metric", "method")
-    )
+    return rest_of(settings, [*without, "method"])
+
+
+def rest_of(settings: Settings, names: Collection[str]) -> Case:
+    """All but these settings and the metric. The rule and the loss count as one."""
+    dropped = {*names, "metric"} | (_RULE if _RULE & {*names} else set())
+    return tuple(item for item in flat_settings(settings).items() if item[0] not in dropped)
 
 
 def has_rival_theories(curves: Sequence[Curve]) -> bool:

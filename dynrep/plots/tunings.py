@@ -52,14 +52,19 @@ def _draw_map(axes: Axes, tuning: Tuning, names: Sequence[str], view: View) -> N
     trials = axes.scatter(across, up, c=Eg, s=22, vmax=top, norm=norm, cmap="viridis_r")
     axes.plot(*(tuning.best[name] for name in names), color="white", **_BEST)
     axes.set(xlabel=symbol(names[0]), ylabel=symbol(names[1]))
-    view.scale_x(axes, across, _spread_out(across))
-    view.scale_y(axes, up, _spread_out(up))
+    _scale_setting(axes, "x", across, view)
+    _scale_setting(axes, "y", up, view)
     axes.figure.colorbar(trials, ax=axes, label=axis_label([tuning], ["Eg"]), extend="max")
 
 
-def _spread_out(values: Array) -> bool:
-    """Whether a setting was searched over more than a decade."""
-    return bool(0 < 10 * values.min() < values.max())
+def _scale_setting(axes: Axes, axis: str, values: Array, view: View) -> None:
+    """Logarithmic over more than a decade, as the search is, with a short linear part if it began at 0."""
+    positive, scale = values[values > 0], getattr(axes, f"set_{axis}scale")
+    if values.min() >= 0 and len(positive) and view.is_log(axis, 10 * positive.min() < positive.max()):
+        if values.min() > 0:
+            scale("log")
+        else:
+            scale("symlog", linthresh=10 ** np.ceil(np.log10(positive.max() / 1000)), linscale=0.5)
 
 
 def _draw(axes: Axes, tuning: Tuning, name: str, look: dict[str, Any]) -> None:
@@ -80,7 +85,10 @@ def _scale(axes: Axes, tunings: Sequence[Tuning], name: str, view: View) -> None
     if not seen:
         return
     values, Eg = np.concatenate(seen).T
-    view.scale_x(axes, values, _spread_out(values))
+    if name == "t":
+        view.scale_x(axes, values, spans_decades(values))
+    else:
+        _scale_setting(axes, "x", values, view)
     low, high = Eg.min(), max(np.quantile(rows[:, 1], _SHOWN_SHARE, method="lower") for rows in seen)
     high = max([high, *(tuning.baseline for tuning in tunings if tuning.baseline is not None)])
     view.scale_y(axes, Eg, spans_decades(np.array([low, high])))

@@ -69,7 +69,9 @@ class Sweep:
         rows = []
         for point, outcome in self._pairs():
             reached = curve_rows(outcome.curve) if outcome.curve else []
-            used = point.accuracy | dict(outcome.curve.settings if outcome.curve else {})  # data sets its own n
+            used = point.accuracy | dict(
+                outcome.curve.settings if outcome.curve else {}
+            )  # data sets its own n
             rows += [row | used | {"error": None} for row in reached]
             for t in point.request.times[len(reached) :].tolist():
                 blank = {"t": t} | dict.fromkeys((*VALUES, "Ev", "Ev_err"))

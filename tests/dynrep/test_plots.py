@@ -48,6 +48,16 @@ def test_end_states_are_drawn_against_what_varies():
     assert axes.lines[0].get_xydata().tolist() == sorted([c.scenario.alpha, c.Eg[0]] for c in curves)
 
 
+def test_rules_and_losses_share_an_axis(drawn):
+    (axes,) = drawn("curve --rule hebbian,linear --loss '(1 - x*sign(z))^2' --alpha inf --times 1").axes
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == [
+        "hebbian",
+        "linear",
+        "loss = (1 - x*sign(z))^2",
+    ]
+    assert len(axes.lines) == 1
+
+
 def test_typed_text_is_never_mathtext():
     assert plots.labels.label({"rule": r"x # $\nonsense{$"}) == r"x # \$\nonsense{\$"
     with plots.panels() as (figure, (axes,)):

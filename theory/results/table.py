@@ -2,7 +2,7 @@
 
 import html
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..engine.request import REQUEST_SETTINGS
@@ -48,7 +48,17 @@ def _parts(rows: Sequence[Row], style: str, shorten: bool) -> tuple[str, str, li
         cells[_ROWS_AT_EACH_END:-_ROWS_AT_EACH_END] = [["..."] * len(names)]
     table = tabulate(cells, names, style, disable_numparse=True, colalign=align)
     below = [f"{name} is {meaning}." for name, meaning in SUMMARIES.items() if name in names]
-    return heading(without_defaults(shared)), table, below
+    return heading(worth_naming(shared, rows)), table, below
+
+
+def worth_naming(shared: Row, among: Sequence[Mapping[str, Any]]) -> Row:
+    """The `shared` settings that are not defaults, some of which change with a hidden layer."""
+    hidden = max((each.get("hidden") or 0 for each in among), default=0)
+    return {
+        name: value
+        for name, value in without_defaults(shared | {"hidden": hidden or None}).items()
+        if name in shared
+    }
 
 
 def heading(settings: Row) -> str:
