@@ -55,7 +55,7 @@ def test_rules_and_losses_share_an_axis(drawn):
         "linear",
         "loss = (1 - x*sign(z))^2",
     ]
-    assert len(axes.lines) == 1
+    assert len({line.get_color() for line in axes.lines}) == 1  # one case, in which only the rule differs
 
 
 def test_typed_text_is_never_mathtext():
