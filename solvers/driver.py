@@ -78,7 +78,7 @@ class Plan(NamedTuple):
             if estimates[-1].diverged_at is not None:
                 break
         name = "+".join(dict.fromkeys(stage.method.name for stage in self.stages))
-        exact = all(stage.method.exact for stage in self.stages)
+        exact = self.model.data is None and all(stage.method.exact for stage in self.stages)
         return as_curve(reduce(Estimate.join, estimates), name, exact, self.model, self.request)
 
 

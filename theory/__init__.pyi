@@ -17,6 +17,7 @@ from .model.model import Model, NetworkModel, PerceptronModel, UnitModel, hebbia
 from .model.rule import PROBES, Rule
 from .model.scenario import (
     BATCH_ONLY,
+    DATA_SETTINGS,
     MODES,
     ONLINE_ONLY,
     ORDERS,
@@ -80,6 +81,7 @@ __all__ = [
     "ACTIVATIONS",
     "BATCH_ONLY",
     "BITS",
+    "DATA_SETTINGS",
     "FLAG",
     "GOLDEN",
     "INSET",

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..compiler.generated import derived
 from ..compiler.syntax import quote
+from ..data.summary import data_of
 from ..errors import InputError
 from .expressions import LOSSES
 from .inputs import inputs_of
@@ -35,12 +36,16 @@ _BEYOND_THE_PAPER = (
     "bias_eta",
     "temperature",
     "spherical",
+    "data",
 )
 
 
 def compile_model(scenario: Scenario) -> Model:
-    teacher = _teacher(scenario)
-    rule, metric = _rule(scenario, teacher), metric_of(scenario)
+    data = scenario.data and data_of(
+        scenario.data, str(scenario.target), scenario.positive, scenario.standardize
+    )
+    teacher = data.teacher if data else _teacher(scenario)
+    rule, metric = _rule(scenario), metric_of(scenario)
     student = _student(scenario, rule)
     schedule, feedback = _rate(scenario)
     update = Update(
@@ -58,12 +63,12 @@ def compile_model(scenario: Scenario) -> Model:
     )
     _check_start(scenario, student, feedback)
     extras = list(without_defaults({name: getattr(scenario, name) for name in _BEYOND_THE_PAPER}))
-    inputs = inputs_of(scenario)
-    extras += ["spectrum"] * (not inputs.isotropic)
+    inputs = data.spectrum if data else inputs_of(scenario)
+    extras += ["spectrum"] * (not data and not inputs.isotropic)
     extras += [f"the metric {quote(metric.name)}"] * (not isinstance(metric, SignError))
     extras += ["t, Q or R in the rule"] * rule.stateful + ["Q or R in the rate"] * (feedback is not None)
     kind: type[Model] = NetworkModel if scenario.hidden else UnitModel if extras else PerceptronModel
-    return kind(scenario, scenario.alpha, teacher, student, metric, inputs, update, tuple(extras))
+    return kind(scenario, scenario.alpha, teacher, student, metric, inputs, update, tuple(extras), data)
 
 
 def metric_of(scenario: Scenario) -> Metric:
@@ -71,7 +76,7 @@ def metric_of(scenario: Scenario) -> Metric:
     name = scenario.metric or _default_metric(scenario)
     if name == "sign":
         return SignError()
-    zeros = _teacher(scenario).has_zero_labels
+    zeros = _has_zero_labels(scenario)
     if name == "loss" and scenario.rule is not None and scenario.rule not in LOSSES:
         return Metric.of(name, derived("analysis.rules", "analyse_loss", scenario.text("rule"), zeros))
     named = name if name != "loss" else scenario.rule
@@ -83,10 +88,16 @@ def metric_of(scenario: Scenario) -> Metric:
 
 
 def _default_metric(scenario: Scenario) -> str:
-    if scenario.rule == "square":
+    if scenario.rule == "square" or (scenario.data and not scenario.data.classes):
         return "square"
-    other_labels = scenario.teacher != "y" or scenario.label_noise or scenario.hidden
-    return "square" if other_labels and not _rule(scenario, _teacher(scenario)).sign_only else "sign"
+    other_teacher = scenario.teacher != "y" and not scenario.data
+    other_labels = other_teacher or scenario.label_noise or scenario.hidden
+    return "square" if other_labels and not _rule(scenario).sign_only else "sign"
+
+
+def _has_zero_labels(scenario: Scenario) -> bool:
+    """It needs no rows of the data, which a stored result lacks."""
+    return not scenario.data.classes if scenario.data else _teacher(scenario).has_zero_labels
 
 
 def _teacher(scenario: Scenario) -> Teacher:
@@ -121,8 +132,11 @@ def _activation(scenario: Scenario) -> Activation:
     )
 
 
-def _rule(scenario: Scenario, teacher: Teacher) -> Rule:
-    texts, zeros = map(scenario.text, ("rule", "loss")), teacher.has_zero_labels and not scenario.label_noise
+def _rule(scenario: Scenario) -> Rule:
+    texts, zeros = (
+        map(scenario.text, ("rule", "loss")),
+        _has_zero_labels(scenario) and not scenario.label_noise,
+    )
     return cast(Rule, derived("analysis.rules", "analyse_rule", *texts, zeros))
 
 

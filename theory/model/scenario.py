@@ -8,6 +8,8 @@ from typing import Any
 
 from ..compiler.constants import Constants, read_constants
 from ..compiler.syntax import STATE, constant_value, parse
+from ..data.columns import read_positive
+from ..data.dataset import read_dataset
 from ..errors import InputError
 from ..numerics.arrays import Array
 from . import start
@@ -40,6 +42,13 @@ _ARRAY = start.array_of(_FINITE, _FINITE)
 
 _WITHOUT_A_LAYER = {"teacher": "y", "r0": 0.0}
 """What these become if they are not given. With hidden units they stay None, and follow K, M and q0."""
+
+DATA_SETTINGS = ("data", "target", "positive", "standardize")
+"""A scenario with `data` reads a file when it is built."""
+_GIVEN_BY_DATA = (
+    *("teacher", "teacher_hidden", "clusters", "spectrum", "teacher_spectrum"),
+    *("output_noise", "weight_noise", "label_noise"),
+)
 
 
 def read_rate(name: str, value: object, constants: Collection[str] = ()) -> Any:
@@ -176,6 +185,18 @@ class Scenario:
     teacher_spectrum: str = setting(
         "1", Kind("string"), "The mean square of the teacher's weights at the rank k, up to a factor."
     )
+    data: Any = setting(  # noqa: RUF009
+        None, Kind("string"), "Your own examples, in place of a teacher: a CSV, TSV or .npz file.", ""
+    )
+    target: str | None = setting(
+        None, Kind("string"), "The column of the data that holds the labels. By default y."
+    )
+    positive: str | None = setting(
+        None,
+        Kind("string", read_positive),
+        "The labels of the positive class, as in [0,2,4]. All others are negative.",
+    )
+    standardize: bool = setting(False, FLAG, "Give each column of the data unit variance.")
     let: Mapping[str, float] = setting(
         Constants(), Kind("object", read_constants), "Named constants for the expressions, as in a=0.5."
     )
@@ -202,10 +223,15 @@ class Scenario:
             raise InputError(f"{name}: expected only in batch mode, got {name} = {value} in on-line mode")
         self._check_combinations()
         self._check_start()
+        if self.data is not None:
+            data, target = read_dataset(self.data, self.target, self.positive)
+            vars(self).update(data=data, target=target)
 
     def _fill_defaults(self) -> None:
         implied: dict[str, Any] = {}
-        if self.teacher is None and self.committee_size is None:
+        if self.data is not None:
+            vars(self).update(teacher=None if self.teacher == "y" else self.teacher)
+        elif self.teacher is None and self.committee_size is None:
             implied["teacher"] = _WITHOUT_A_LAYER["teacher"]
         if self.hidden is None:
             given = {name: getattr(self, name) for name in ("q0", "r0", "a0", "b0")}
@@ -220,6 +246,15 @@ class Scenario:
             raise InputError("spherical: it keeps the length of J, so it needs q0 > 0")
 
     def _check_combinations(self) -> None:
+        if self.data is None:
+            for name in DATA_SETTINGS:
+                if getattr(self, name) is not SCENARIO_SETTINGS[name].default:
+                    raise InputError(f"{name}: it describes a data set; give data as well")
+        else:
+            for name in without_defaults({name: getattr(self, name) for name in _GIVEN_BY_DATA}):
+                raise InputError(
+                    f"{name}: data brings its own inputs, labels and noise; give one or the other"
+                )
         if self.hidden is None:
             needless = ("a0", "head_eta", *["activation"] * (self.teacher_hidden is None))
             for name in without_defaults({name: getattr(self, name) for name in needless}):
@@ -250,13 +285,13 @@ class Scenario:
     @property
     def committee_size(self) -> int | None:
         """The number of the teacher's hidden units, if it has any."""
-        like_the_student = self.teacher is None and self.clusters is None
+        like_the_student = self.teacher is None and self.clusters is None and self.data is None
         return self.teacher_hidden or (self.hidden if like_the_student else None)
 
     @property
     def fields(self) -> int:
         """M: the number of the teacher's fields."""
-        return self.committee_size or field_count(str(self.teacher))
+        return self.committee_size or field_count(self.teacher or "y")
 
     @property
     def start(self) -> tuple[Array, Array, Array, Array]:
