@@ -1,29 +1,39 @@
-"""The page in a second browser."""
+"""The page in Firefox. Playwright cannot drive an installed Firefox, so Mozilla's own driver does."""
 
 import shutil
+import socket
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from marionette_driver.marionette import Marionette
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
-# The installed Firefox cannot emulate these, which Playwright does unless it is told not to.
-UNEMULATED = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+LINE_WIDTHS = (
+    "return [...document.querySelectorAll(arguments[0] + ' .js-line')].map(line => line.getBBox().width)"
+)
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    browser = Marionette(
+        bin=FIREFOX, port=port, headless=True, workspace=str(tmp_path), gecko_log=str(tmp_path)
+    )
+    try:
+        browser.start_session()
+        yield browser
+    finally:
+        browser.cleanup()
 
 
 @pytest.mark.skipif(not FIREFOX, reason="needs firefox on PATH")
-def test_the_page_draws_in_firefox(client, tmp_path):
-    with sync_playwright() as playwright:
-        browser = playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
-        page, problems = browser.new_page(**UNEMULATED), []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.goto(f"{client.base_url}/?rule=hebbian&alpha=2&output_noise=0.2&n=200&simulate=true")
-        expect(page.locator("#messages")).to_contain_text("Exact theory (hebbian)", timeout=300_000)
-        expect(page.locator("#errors .scatterlayer .point")).to_have_count(3 * 21, timeout=300_000)
-        for chart in "errors", "beside":
-            widths = page.eval_on_selector_all(
-                f"#{chart} .scatterlayer .js-line", "lines => lines.map(line => line.getBBox().width)"
-            )
-            assert len(widths) >= 2 and min(widths) > 200
-        page.screenshot(path=tmp_path / "firefox.png")
-        assert problems == []
-        browser.close()
+def test_the_page_draws_in_firefox(client, firefox, tmp_path):
+    firefox.timeout.implicit = 300  # a first run compiles the kernels
+    firefox.navigate(f"{client.base_url}/?rule=hebbian&alpha=2&output_noise=0.2&n=200&simulate=true")
+    firefox.find_element("css selector", "body[data-working=false]")
+    assert "Exact theory (hebbian)" in firefox.find_element("id", "status").text
+    assert len(firefox.find_elements("css selector", "#errors .scatterlayer .point")) == 3 * 21
+    for chart in "#errors", "#beside":
+        widths = firefox.execute_script(LINE_WIDTHS, [f"{chart} .scatterlayer"])
+        assert len(widths) >= 2 and min(widths) > 200
+    (tmp_path / "firefox.png").write_bytes(firefox.screenshot(format="binary"))
