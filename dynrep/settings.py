@@ -42,7 +42,7 @@ TIME_SETTINGS = {
         T_MAX,
         number(0, sys.float_info.max, "a finite number from 0 (for the end state, set times to inf)"),
         "The last time, in updates per weight.",
-        slider=Slider("Last time", 1, 40, 1, start=T_MAX),
+        slider=Slider("Last time", 1, 40, 1),
     ),
     "points": Setting(21, count(1, MAX_TIMES), "How many evenly spaced times, from 0 to the last."),
     "times": Setting(

@@ -14,7 +14,7 @@ ROOT, OLD = Path(__file__).parents[2], Path(__file__).with_name("samples") / "0.
 ROWS = {
     "theory/model/scenario.py": (
         "    rule: str | None = setting(",
-        'dry_friction: float = setting(0.0, number(0, 5), "Friction.", "μ", slider=Slider("Rub",0,2,1,0))',
+        'dry_friction: float = setting(0.0, number(0, 5), "Friction.", "μ", slider=Slider("Rub", 0, 2, 1))',
     ),
     "theory/engine/request.py": (
         "    tol: float = setting(",

@@ -78,31 +78,31 @@ class Scenario:
         number(1 / LARGEST, math.inf, "a positive number or inf"),
         "Training examples per weight; inf for a fresh example at every step.",
         "α",
-        slider=Slider("Examples per weight", 0.2, 8, 0.1, start=1),
+        slider=Slider("Examples per weight", 0.2, 8, 0.1),
     )
     eta: float | str = setting(
         1.0,
         Kind("number"),
         "The learning rate: a number, or an expression in t, Q and R.",
         "η",
-        slider=Slider("Learning rate", 0.05, 2, 0.05, start=0.5),
+        slider=Slider("Learning rate", 0.05, 2, 0.05),
     )
     gamma: float = setting(
-        0.0, _NOT_NEGATIVE, "Weight decay.", "γ", slider=Slider("Weight decay", 0, 2, 0.02, start=0)
+        0.0, _NOT_NEGATIVE, "Weight decay.", "γ", slider=Slider("Weight decay", 0, 2, 0.02)
     )
     output_noise: float = setting(
         0.0,
         number(0, 1, "a probability from 0 to 1"),
         "The chance that a label is flipped (lambda).",
         "λ",
-        slider=Slider("Output noise", 0, 0.5, 0.01, start=0.2),
+        slider=Slider("Output noise", 0, 0.5, 0.01),
     )
     weight_noise: float = setting(
         0.0,
         _NOT_NEGATIVE,
         "The size of the Gaussian noise on the teacher's weights (Sigma).",
         "Σ",
-        slider=Slider("Weight noise", 0, 2, 0.05, start=0),
+        slider=Slider("Weight noise", 0, 2, 0.05),
     )
     mode: str = setting("online", choice(MODES, _OTHER_NAMES), "The mode of learning.", "")
     order: str = setting(
@@ -136,7 +136,11 @@ class Scenario:
         "By default y, or with hidden units a network of as many.",
     )
     label_noise: float = setting(
-        0.0, _NOT_NEGATIVE, "The size of the Gaussian noise that is added to a label (sigma).", "σ"
+        0.0,
+        _NOT_NEGATIVE,
+        "The size of the Gaussian noise that is added to a label (sigma).",
+        "σ",
+        slider=Slider("Label noise", 0, 1, 0.05),
     )
     clusters: float | None = setting(
         None, number(0, 1e3), "In place of a teacher, two clusters of inputs, this far from the origin.", "m"

@@ -30,7 +30,6 @@ class Slider(NamedTuple):
     low: float
     high: float
     step: float
-    start: float
 
 
 class Setting(NamedTuple):

@@ -17,7 +17,8 @@ DRAWING = {
 }
 """The controls that are no settings of a job."""
 ROWS = {name: row for name, row in SETTINGS.items() if name not in (*FILE_SETTINGS, "threads")} | DRAWING
-_IN_SIGHT = ("rule", "mode", "teacher", "hidden", "activation", "spectrum")
+_LEADING = ("rule", "alpha", "eta", "mode", "t_max")
+_IN_SIGHT = (*_LEADING, "teacher", "hidden", "activation", "spectrum")
 """These and the settings with sliders are always shown. The others are folded away."""
 _LABELS = {"rule": "Rule G(x, z)", "hidden": "Hidden units", "log": "Log axes", "simulate": "Simulation"}
 
@@ -28,7 +29,7 @@ class Control(NamedTuple):
     meaning: str
     default: str
     """As it is shown while the control is empty."""
-    flag: bool
+    type: str
     choices: tuple[str, ...]
     slider: Slider | None
     mode: str
@@ -37,7 +38,7 @@ class Control(NamedTuple):
 def controls() -> dict[str, list[Control]]:
     """The controls, by their place on the page."""
     places: dict[str, list[Control]] = {"main": [], "more": [], "drawing": []}
-    for name, row in ROWS.items():
+    for name, row in sorted(ROWS.items(), key=lambda item: item[0] not in _LEADING):
         place = "drawing" if name in DRAWING else "main" if row.slider or name in _IN_SIGHT else "more"
         places[place].append(_control(name, row))
     return places
@@ -54,4 +55,4 @@ def _control(name: str, row: Setting) -> Control:
     default = row.default if isinstance(row.default, str) else ""
     if isinstance(row.default, int | float) and not math.isnan(row.default):
         default = f"{row.default:g}"
-    return Control(name, label, row.meaning, default, row.kind is FLAG, choices, row.slider, row.mode or "")
+    return Control(name, label, row.meaning, default, row.kind.type, choices, row.slider, row.mode or "")
