@@ -41,8 +41,6 @@ def refusal(model: Model, request: Request) -> str | None:
         return "it gives no two-time functions for a hidden layer"
     if request.two_time and not (model.update.batch or model.inputs.isotropic):
         return "with a spectrum, it gives two-time functions only in batch mode"
-    if model.update.batch and (model.student.activation or not model.inputs.isotropic):
-        return "in batch mode it covers neither hidden units nor spectra"
     return None
 
 

@@ -4,6 +4,7 @@ The first few rows are kept in float64, and the rest in float32. A quick pass ap
 scales its operand to a size of about 1, so its rounding is relative to that operand, however small or large.
 """
 
+import math
 import threading
 
 import numpy as np
@@ -13,7 +14,9 @@ from dynrep.theory import Array, Indices, aligned, fast_kernel, subroutine
 
 Singles = NDArray[np.float32]
 
-_TILE = 2048  # examples at a time, so that the operand stays in the first cache
+_TILE = (
+    2048  # examples at a time, so that the operand stays in the first cache; with units, half and the rows
+)
 _STAGGER = 16  # extra columns: rows that lie a power of two apart would share their cache sets
 _SMALLEST = np.finfo(float).tiny
 
@@ -43,7 +46,7 @@ class Room(threading.local):
 
 
 class Basis:
-    """Overlaps are means over the examples, each weighted by its `mass`."""
+    """Overlaps are means over the examples, each weighted by its `mass`. Values are [unit, example]."""
 
     def __init__(self, doubles: Array, mass: Array, room: Room) -> None:
         self._doubles, self._mass, self._room = np.ascontiguousarray(doubles), mass, room
@@ -61,7 +64,10 @@ class Basis:
         self._append(row, 1.0, self.overlaps(row, 1.0), self.size_of(row) ** 2, _RIDGE)
 
     def append_kick(self, row: Array, size: float, overlaps: Array) -> None:
-        """Add a row that is orthogonal to the earlier kicks, scaled from its known size to 1."""
+        """Add a row that is orthogonal to the earlier kicks, scaled from its known size to 1.
+
+        Its `overlaps` may leave out the last rows, if those are kicks.
+        """
         self._append(row, size, overlaps, 1.0, 0.0)
 
     def append_orthogonal(self, row: Array) -> None:
@@ -88,27 +94,38 @@ class Basis:
         self.rank, self._ridges = rank, self._ridges[:rank]
 
     def size_of(self, values: Array) -> float:
-        return float(np.sqrt(_mean_product(values, values, self._mass)))
+        """Over all the units."""
+        if values.ndim > 1:
+            return math.hypot(*map(self.size_of, values))
+        return math.sqrt(_mean_product(values, values, self._mass))
+
+    def gram(self, values: Array) -> Array:
+        """[unit, unit]."""
+        return _products(values, values, self._mass, True)
 
     def overlaps(self, values: Array, size: float) -> Array:
         """Of `values`, whose rough size is given, with each row."""
-        sums = np.zeros(self.rank)
+        operands = values.reshape(-1, len(self._mass))
+        sums = np.zeros((len(operands), self.rank))
         if not size <= _SMALLEST:  # NaN must spread, so that the run stops
-            _overlaps(self._doubles, self._rows, self._slow_rows(), self._mass, values, size, sums)
-        return sums
+            _overlaps(self._doubles, self._rows, self._slow_rows(), self._mass, operands, size, sums)
+        return sums if values.ndim > 1 else sums[0]
 
-    def overlap_with_last(self, values: Array) -> float:
-        return _mean_product(values, self._rows[self.rank - 1], self._mass)
+    def latest_overlaps(self, values: Array, count: int) -> Array:
+        """With the last `count` rows."""
+        return _products(values, self._rows[self.rank - count : self.rank], self._mass, False)
 
     def add_to(self, values: Array, shares: Array) -> None:
         """values += Σ_i shares_i row_i"""
-        add_rows(self._doubles, self._rows, self._slow_rows(), shares, True, values)
+        values = values.reshape(-1, len(self._mass))
+        add_rows(self._doubles, self._rows, self._slow_rows(), shares.reshape(len(values), -1), True, values)
 
     def add_precisely(self, values: Array, shares: Array) -> None:
         add_rows(self._doubles, self._rows, self.rank, shares, True, values)
 
-    def add_last_to(self, values: Array, share: float) -> None:
-        _add_row(self._rows[self.rank - 1], share, values)
+    def add_latest(self, values: Array, shares: Array) -> None:
+        """As `add_precisely`, for the last few rows."""
+        _add_each(self._rows[self.rank - shares.shape[1] : self.rank], shares, values)
 
     def combine(self, shares: Array, out: Array) -> None:
         """out = Σ_i shares_i row_i"""
@@ -126,8 +143,8 @@ class Basis:
             self._whitener = np.pad(self._whitener, (0, 32 + rank // 2))
         _store(row, 1 / size, self._rows[rank])
         whitener = self._whitener[:rank, :rank]
-        along = whitener @ (overlaps / size)
-        across = np.sqrt(max(square + ridge - float(along @ along), _RIDGE**2))
+        along = whitener[:, : len(overlaps)] @ (overlaps / size)
+        across = math.sqrt(max(square + ridge - float(along @ along), _RIDGE**2))
         self._whitener[rank, :rank], self._whitener[rank, rank] = -(along @ whitener) / across, 1 / across
         self._ridges.append(ridge)
         self.rank += 1
@@ -148,23 +165,37 @@ def _mean_product(values: Array, others: Array | Singles, mass: Array) -> float:
 
 
 @fast_kernel
+def _products(values: Array, others: Array | Singles, mass: Array, same: bool) -> Array:
+    products = np.empty((len(values), len(others)))
+    for i in range(len(values)):
+        for j in range(len(others)):
+            products[i, j] = products[j, i] if same and j < i else _mean_product(values[i], others[j], mass)
+    return products
+
+
+@fast_kernel
 def _overlaps(
     doubles: Array, rows: Singles, slow: int, mass: Array, values: Array, size: float, sums: Array
 ) -> None:
     """The first `slow` rows are applied in float64."""
-    room, factor = np.empty(_TILE, np.float32), 1 / size
-    for start in range(0, len(values), _TILE):
-        tile, weights = values[start : start + _TILE], mass[start : start + _TILE]
-        scaled, share = room[: len(tile)], len(tile) / len(values)
-        for place in range(slow):
-            if place < len(doubles):
-                sums[place] += share * _mean_product(tile, doubles[place, start:], weights)
-            else:
-                sums[place] += share * _mean_product(tile, rows[place, start:], weights)
-        for i in range(len(tile)):
-            scaled[i] = weights[i] * tile[i] * factor
-        for place in range(slow, len(sums), 4):
-            _four_overlaps(rows, place, start, scaled, size / len(values), sums)
+    units, examples = values.shape
+    width, factor = _TILE // min(units, 2), 1 / size
+    room = np.empty((units, width + _STAGGER), np.float32)
+    for start in range(0, examples, width):
+        weights = mass[start : start + width]
+        count = len(weights)
+        for unit in range(units):
+            tile, scaled, share = values[unit, start : start + count], room[unit], count / examples
+            for place in range(slow):
+                if place < len(doubles):
+                    sums[unit, place] += share * _mean_product(tile, doubles[place, start:], weights)
+                else:
+                    sums[unit, place] += share * _mean_product(tile, rows[place, start:], weights)
+            for i in range(count):
+                scaled[i] = weights[i] * tile[i] * factor
+        for place in range(slow, sums.shape[1], 4):
+            for unit in range(units):
+                _four_overlaps(rows, place, start, room[unit, :count], size / examples, sums[unit])
 
 
 @subroutine
@@ -187,28 +218,42 @@ def _four_overlaps(rows: Singles, place: int, start: int, tile: Singles, factor:
 @fast_kernel
 def add_rows(doubles: Array, rows: Singles, slow: int, shares: Array, keep: bool, values: Array) -> None:
     """Add Σ_i shares_i row_i to the values, or to 0. The first `slow` rows are applied in float64."""
-    places, scaled = np.zeros(len(shares) + 3, np.intp), np.zeros(len(shares) + 3, np.float32)
+    (units, rank), examples = shares.shape, values.shape[1]
+    places, scaled = np.zeros(rank + 3, np.intp), np.zeros((units, rank + 3), np.float32)
     size, used = 0.0, 0
-    for place in range(slow, len(shares)):
-        size += abs(shares[place])
-    for place in range(slow, len(shares)):
-        if shares[place] != 0:
-            places[used], scaled[used] = place, shares[place] / size
-            used += 1
-    room = np.empty(_TILE, np.float32)
-    for start in range(0, len(values), _TILE):
-        tile = values[start : start + _TILE]
-        total = room[: len(tile)]
-        total[:] = 0
+    for place in range(slow, rank):
+        before = size
+        for unit in range(units):
+            size += abs(shares[unit, place])
+        places[used] = place
+        used += size != before
+    for unit in range(units):
+        for index in range(used):
+            scaled[unit, index] = shares[unit, places[index]] / size
+    width = _TILE // min(units, 2)
+    room = np.empty((units, width + _STAGGER), np.float32)
+    for start in range(0, examples, width):
+        count = min(width, examples - start)
+        room[:] = 0
         for first in range(0, used, 4):
-            _add_four(rows, places[first:], scaled[first:], start, total)
-        for i in range(len(tile)):
-            tile[i] = size * total[i] + (tile[i] if keep else 0.0)
-        for place in range(slow):
-            if place < len(doubles):
-                _add_row(doubles[place, start:], shares[place], tile)
-            else:
-                _add_row(rows[place, start:], shares[place], tile)
+            for unit in range(units):
+                _add_four(rows, places[first:], scaled[unit, first:], start, room[unit, :count])
+        for unit in range(units):
+            tile, total = values[unit, start : start + count], room[unit]
+            for i in range(count):
+                tile[i] = size * total[i] + (tile[i] if keep else 0.0)
+            for place in range(slow):
+                if place < len(doubles):
+                    _add_row(doubles[place, start:], shares[unit, place], tile)
+                else:
+                    _add_row(rows[place, start:], shares[unit, place], tile)
+
+
+@fast_kernel
+def _add_each(rows: Singles, shares: Array, values: Array) -> None:
+    for unit in range(len(values)):
+        for place in range(len(rows)):
+            _add_row(rows[place], shares[unit, place], values[unit])
 
 
 @fast_kernel

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from dynrep.theory import Array, UnitModel
+from dynrep.theory import Array, Model
 
 from .space import Space, Vector
 
@@ -18,29 +18,30 @@ _QUIET_ROWS = 300  # without noise the means serve less well, so they are the la
 
 
 class Memory:
-    def __init__(self, model: UnitModel, space: Space, detail: float) -> None:
+    def __init__(self, model: Model, space: Space, detail: float) -> None:
         """`detail` is the number of rates in an octave."""
         self._model, self._space, self._steps = model, space, 0
         self._rates = 2.0 ** -np.arange(0, _OCTAVES, 1 / detail)
-        self._means = np.zeros((len(self._rates), 0))  # J on the rows of weights, the kicks on those of kicks
+        self._means = np.zeros((len(self._rates), model.student.units, 0))  # of J, with the kicks as known
 
     def record(self, J: Vector, kick: Array, *others: Vector) -> None:
-        """After a step, given its kick's overlaps with the rows. J and the `others` are kept exactly."""
-        space, latest = self._space, np.where(self._space.is_weight, J.coordinates, kick)
-        means = np.zeros((len(self._rates), len(latest)))
-        means[:, : self._means.shape[1]] = self._means
-        self._means, self._steps = means + self._rates[:, None] * (latest - means), self._steps + 1
+        """After a step, given its kick's overlaps with the F_i. J and the `others` are kept exactly."""
+        space, latest = self._space, J.coordinates.copy()
+        latest[:, space.directions.known] = kick
+        means = np.zeros((len(self._rates), *latest.shape))
+        means[..., : self._means.shape[2]] = self._means
+        self._means, self._steps = means + self._rates[:, None, None] * (latest - means), self._steps + 1
         distinct = int(np.count_nonzero(self._rates * self._steps > 0.5))  # slower ones forget nothing yet
         if space.basis.rank > most_rows(self._model, distinct):
             self._means = space.compress(self._means, distinct, J, *others)
 
 
-def is_noisy(model: UnitModel) -> bool:
+def is_noisy(model: Model) -> bool:
     return bool(model.update.temperature) or model.update.batch_share < 1
 
 
-def most_rows(model: UnitModel, rates: float) -> float:
-    """Each rate keeps three: the mean of J, that of the kicks, and its image."""
+def most_rows(model: Model, rates: float) -> float:
+    """Each rate keeps three for each unit: the mean of J, that of the kicks, and its image."""
     if is_noisy(model):
-        return 2 * 3 * rates + _SPARE_ROWS
-    return math.inf if model.update.continuous else 2 * 3 * rates + _QUIET_ROWS
+        return model.teacher.fields - 1 + model.student.units * (2 * 3 * rates + _SPARE_ROWS)
+    return math.inf if model.update.continuous else model.student.units * 2 * 3 * rates + _QUIET_ROWS

@@ -24,12 +24,13 @@ _FRESH = (
 class Guide(NamedTuple):
     times: Array
     path: Array
-    """[time, principal component]: the part of J that lies along the opened directions."""
+    """[time, unit, principal component]: the part of J that lies along the opened directions."""
 
     @classmethod
     def along(cls, times: Array, path: Array) -> "Guide":
-        path = path / np.maximum(np.abs(path).max(axis=1, keepdims=True, initial=0), 1e-300)
-        return cls(times, path @ np.linalg.eigh(path.T @ path).eigenvectors[:, ::-1])
+        path = path / np.maximum(np.abs(path).max(axis=(1, 2), keepdims=True, initial=0), 1e-300)
+        rows = np.concatenate(path)
+        return cls(times, path @ np.linalg.eigh(rows.T @ rows).eigenvectors[:, ::-1])
 
 
 class Normals:
@@ -37,28 +38,28 @@ class Normals:
 
     def __init__(self, net: Net, rng: np.random.Generator, guide: Guide | None, room: Room) -> None:
         self._count, self._rng, self._guide = 1 << len(net.generators), rng, guide
-        self._chosen = np.zeros((0, guide.path.shape[1] if guide else len(net.shift)))
+        self._chosen = np.zeros((0, guide.path.shape[2] if guide else len(net.shift)))
         half, used = len(net.generators) // 2, min(self._chosen.shape[1], len(net.shift))
         self._rows = room.rows("normals", used, self._count)[:used]
         _look_up(net.points(half), net.offsets(half), normal_table(), self._rows)
 
-    def draw(self, time: float) -> Array:
-        """For a direction that opens at this time. They may overlap a little with earlier ones."""
-        direction, normals = self._direction(time), np.empty(self._count)
+    def draw(self, time: float, blend: Array) -> Array:
+        """For a direction that this blend of the units opens. They may overlap a little with earlier ones."""
+        direction, normals = self._direction(time, blend), np.empty(self._count)
         shares = direction[: len(self._rows)]
-        add_rows(np.zeros((0, 0)), self._rows, 0, shares, False, normals)
+        add_rows(np.zeros((0, 0)), self._rows, 0, shares[None], False, normals[None])
         if (rest := 1 - float(shares @ shares)) > _USED_UP:
             places = self._rng.integers(len(normal_table()), size=self._count, dtype=np.uint16)
             normals += max(rest, _FRESH) ** 0.5 * normal_table().take(places)
         return normals
 
-    def _direction(self, time: float) -> Array:
+    def _direction(self, time: float, blend: Array) -> Array:
         """A unit vector that is orthogonal to those before, or else 0."""
         chosen, guide = self._chosen, self._guide
         if guide is None:
             wanted = np.arange(chosen.shape[1]) == len(chosen)
         else:
-            wanted = guide.path[min(int(np.searchsorted(guide.times, time)), len(guide.path) - 1)]
+            wanted = blend @ guide.path[min(int(np.searchsorted(guide.times, time)), len(guide.path) - 1)]
         for _ in range(2):  # against rounding
             wanted = wanted - chosen @ wanted @ chosen
         if (size := np.linalg.norm(wanted)) < _USED_UP:

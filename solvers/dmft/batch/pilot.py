@@ -4,20 +4,19 @@ import math
 
 import numpy as np
 
-from dynrep.theory import Q_LIMIT, Array, Model, NotCovered, Request, UnitModel
+from dynrep.theory import Q_LIMIT, Array, Model, NotCovered, Request
 
 from ..control.pilot import MAX_STEPS, Density, Rates, run_pilot
 from ..control.plan import Findings
 from ..sampling.population import Population
-from ..scheme import Stop, out_of_range
-from ..sensitivity import closest, fastest_rate, leverage, sensitivity
+from ..scheme import Stop, forces_jump, levels_for, out_of_range
+from ..sensitivity import closest, fastest_rate, forces, leverage, sensitivity
 from .basis import Room
 from .epochs import Epochs
-from .flow import Flow
+from .flow.steps import Flow
 from .memory import is_noisy
 from .scheme import PILOT_SAMPLES, Descent, GradientFlow, Pilot
-from .space import Sampling, length, padded
-from .weights import variables
+from .space import Sampling, Space, length, padded
 
 MAX_DIRECTIONS = 600
 """Held at once, for two-time functions. The work grows as their square, and each needs several examples."""
@@ -57,13 +56,13 @@ _LAST_FALL = 0.1  # of the largest |J|: below it the steps of a collapse shorten
 class FlowStepper:
     """Its speeds are per unit of τ."""
 
-    def __init__(self, model: UnitModel, sampling: Sampling, opening: float, request: Request) -> None:
+    def __init__(self, model: Model, sampling: Sampling, opening: float, request: Request) -> None:
         self._model, self._mirrored = model, sampling.population.copies > 1
-        self._at_rest = _AT_REST * min(request.tol, 1e-3)
+        self._at_rest, self._whole_past = _AT_REST * min(request.tol, 1e-3), sampling.whole_past
         self.flow = Flow(model, sampling)
         self.states = [self.flow.state]
         rule, update = self.flow.state.rule(model), model.update
-        self._kinked = rule.breaks_at_zero and not rule.jumps
+        self._kinked = rule.breaks_at_zero and not forces_jump(model)
         # What an example's own kick does not hold back is taken explicitly, and noise keeps exciting it.
         explicit = update.spherical or update.temperature or update.feedback or model.rule.uses - {"t"}
         self.stable_step = 1.0 if explicit else np.inf
@@ -77,36 +76,41 @@ class FlowStepper:
 
     @property
     def size(self) -> float:
-        return math.hypot(self.flow.size, self.flow.b)
+        return math.hypot(self.flow.size, *self.flow.b)
 
     def rates(self, eta: float, longest: float) -> Rates:
         model, flow, update = self._model, self.flow, self._model.update
-        state, mass = flow.state, flow.mass / PILOT_SAMPLES
-        found = sensitivity(model, state, flow.x[None], flow.z, mass, self.size)
-        stiffness = fastest_rate(found.slope * leverage(model), found.own_slope / model.alpha) + abs(
-            flow.decay
-        )
+        state, mass = flow.state, flow.mass / len(flow.mass)
+        if flow.inertia:
+            G = forces(model, state, flow.x, flow.z)
+            force, stiffness = length(G * np.sqrt(mass)), flow.measure_curvature() * self._eigenvalue()
+        else:
+            found = sensitivity(model, state, flow.x, flow.z, mass, self.size)
+            force = found.force
+            stiffness = fastest_rate(found.slope * leverage(model), found.own_slope / model.alpha)
+        stiffness += abs(flow.decay)
         if self._kinked:
             self._stiffest = max(self._stiffest, stiffness)
             stiffness = max(stiffness, _PILE_LASTS * self._stiffest)
-        first = found.force * (1 + 1 / model.alpha) / (self.size or np.inf) + self._warming()
+        first = force * (1 + 1 / model.alpha) / (self.size or np.inf) + self._warming()
         speed = max(self._speeds[-1], self._fadings[-1]) if self._speeds else first
         # A step is stable at any length, but lags behind the force by a time that must stay short.
         limiting = max(3 * (np.sqrt(stiffness * speed) + speed), stiffness / self.stable_step)
-        eta *= update.feedback(*variables(state)) if update.feedback else 1.0
+        eta *= update.feedback(*state.variables) if update.feedback else 1.0
         return Rates(eta * stiffness, 0.0, eta * limiting)
 
     def advance(self, times: Array, lump: float) -> None:
         flow, fields = self.flow, self._model.teacher.fields
         for time in times[1:]:
-            J, b, x, size, clock = flow.J, flow.b, flow.x.copy(), self.size, flow.clock
+            J, a, b, size, clock = flow.J, flow.a, flow.b, self.size, flow.clock
+            x = flow.output().copy() if self._kinked else flow.z
             flow.advance(time)
-            if out_of_range(self.size * self.size):
+            if self._out_of_range():
                 break
         if self._model.update.temperature:
             self._steps += len(times) - 1
             _require_few_steps(_FINER * self._steps, noisy=True)
-            _require_few_directions(_FINER * len(flow.J))
+            _require_few_directions(_FINER * flow.space.dimensions, self._whole_past)
         self.slow += not flow.space.basis.quick
         self._clocks.append(flow.clock)
         self._sizes.append(self.size)
@@ -116,25 +120,36 @@ class FlowStepper:
         if self._model.update.temperature and step:
             change = flow.drift
         # Close to the teacher, a turn matters in proportion to the angle that is left.
-        across = max(length(flow.J[fields:]), length(J[fields:]), _NARROW * size)
-        along = math.hypot(length(change[:fields]), flow.b - b)
-        moved = relative = math.hypot(along / size, length(change[fields:]) / across)
+        across = max(length(flow.J[:, fields:]), length(J[:, fields:]), _NARROW * size)
+        headway = length(flow.a - a) / (max(length(flow.a), length(a)) or 1.0)
+        along = math.hypot(length(change[:, :fields]), *(flow.b - b))
+        moved = relative = math.hypot(along / size, length(change[:, fields:]) / across, headway)
         if self._mirrored:  # a small R may grow unnoticed beside J
-            moved = relative = max(moved, length(change[:fields]) / (length(flow.J[:fields]) + 1e-300))
+            moved = relative = max(moved, length(change[:, :fields]) / (length(flow.J[:, :fields]) + 1e-300))
         if self._kinked:  # fields that creep up to a kink must not overshoot it
-            changes = np.abs(flow.x - x) / (np.abs(flow.x) + np.abs(x) + _PILE_AT_REST * size)
-            relative = max(moved, float(flow.mass @ changes) / PILOT_SAMPLES)
+            output = flow.output()
+            changes = np.abs(output - x) / (np.abs(output) + np.abs(x) + _PILE_AT_REST * size)
+            relative = max(moved, float(flow.mass @ changes) / len(x))
         self._travelled.append(self._travelled[-1] + moved * (len(times) - 1))
         self._speeds.append(
             relative / step + self._warming() if step else max(self._speeds[-1:], default=0.0)
         )
         early, late = self._moves()
         fading = np.log(2 * early / late) / (0.4 * flow.clock) if 0 < late < 2 * early else 0.0
-        self._fadings.append(_FADING * fading * (not self._model.rule.jumps))
+        self._fadings.append(_FADING * fading * (not forces_jump(self._model)))
+
+    def _out_of_range(self) -> Stop | None:
+        return self.flow.stop if self.flow.stop is Stop.DIVERGED else out_of_range(self.size * self.size)
+
+    def _eigenvalue(self) -> float:
+        """That of the levels which move. The stiffer ones follow them, unless noise keeps them moving."""
+        directions = self.flow.space.directions
+        heated = directions.share @ directions.eigenvalue**2 * bool(self._model.update.temperature)
+        return max(self.flow.eigenvalue, float(heated))
 
     def _warming(self) -> float:
         """The rate at which the noise changes |J|."""
-        return self._model.update.temperature / (self.size * self.size or np.inf)
+        return self._model.student.units * self._model.update.temperature / (self.size * self.size or np.inf)
 
     def _moves(self) -> Array:
         """How far J has moved, for its length, in the second quarter and the second half of the time."""
@@ -152,7 +167,7 @@ class FlowStepper:
         return np.asarray(np.nan_to_num(speeds * np.fmin(sizes / floor, 1)[1:]))
 
     def ending(self, remaining: float) -> Stop | None:
-        if stop := out_of_range(self.size * self.size):
+        if stop := self._out_of_range():
             return stop
         if self._collapsed():
             return Stop.COLLAPSED
@@ -169,31 +184,35 @@ class FlowStepper:
 
 
 def pilot(model: Model, population: Population, request: Request, times: Array) -> Findings:
-    assert isinstance(model, UnitModel)
-    sampling = Sampling(population, PILOT_SAMPLES, (request.seed, 0), Room(), whole_past=request.two_time)
+    levels = levels_for(model, request)
+    sampling = Sampling(
+        population, levels, PILOT_SAMPLES, (request.seed, 0), Room(), whole_past=request.two_time
+    )
     with np.errstate(all="ignore"):  # a pilot that diverges says so itself
         return (_of_flow if model.update.step is None else _of_epochs)(model, sampling, request, times)
 
 
-def _of_flow(model: UnitModel, sampling: Sampling, request: Request, times: Array) -> Findings:
-    at_zero = not (model.student.q0 or model.student.b0 or model.update.temperature)
-    opening = _OPENING * min(times[1], model.alpha, 1) if at_zero and model.rule.jumps_at_zero else 0.0
+def _of_flow(model: Model, sampling: Sampling, request: Request, times: Array) -> Findings:
+    at_zero = not (model.student.Q0.any() or model.student.start.b.any() or model.update.temperature)
+    opening = _OPENING * min(times[1], model.alpha, 1) if at_zero and _jumps_at_zero(model) else 0.0
     stepper = FlowStepper(model, sampling, opening, request)
     density = run_pilot(model, stepper, times, request.progress)
-    if model.rule.jumps:
+    if forces_jump(model):
         density = density._replace(growth=_STUCK_GROWTH)
-    size = Pilot(stepper.flow.space.openings, len(density.mesh), stepper.slow / len(density.mesh))
+    size = _size(stepper.flow.space, len(density.mesh), stepper.slow)
     collapses = density.stop is Stop.COLLAPSED
     return Findings(
         density,
-        _STEP[model.rule.jumps],
+        _STEP[forces_jump(model)],
         lambda end, steps: np.union1d([0, end], model.time_breakpoints(end)),
-        lambda job: [GradientFlow(model, sampling.population, job.times, size, opening, collapses)],
+        lambda job: [
+            GradientFlow(model, sampling.population, sampling.levels, job.times, size, opening, collapses)
+        ],
         closest(stepper.states),
     )
 
 
-def _of_epochs(model: UnitModel, sampling: Sampling, request: Request, times: Array) -> Findings:
+def _of_epochs(model: Model, sampling: Sampling, request: Request, times: Array) -> Findings:
     """The epochs are the grid, so this pilot only counts their directions and finds where they end."""
     update = model.update
     assert update.step is not None
@@ -203,22 +222,31 @@ def _of_epochs(model: UnitModel, sampling: Sampling, request: Request, times: Ar
     states, stop = [epochs.state], None
     for time in mesh[1:]:
         epochs.advance(time)
-        _require_few_steps(epochs.space.openings, noisy=True)
-        _require_few_directions(len(epochs.J))
+        _require_few_steps(epochs.space.openings / model.student.units, noisy=True)
+        _require_few_directions(epochs.space.dimensions, sampling.whole_past)
         request.progress(0.0)
-        if stop := out_of_range(epochs.size * epochs.size):
+        if stop := epochs.stop:
             mesh = np.append(mesh[mesh <= time], time + update.step)
             break
         states.append(epochs.state)
-    stop_time = next((state.t for state in states if state.Q.trace() > Q_LIMIT), epochs.time)
-    counts, size = np.arange(len(mesh), dtype=float), Pilot(epochs.space.openings, len(mesh))
+    stop_time = next((state.t for state in states if state.square > Q_LIMIT), epochs.time)
+    counts, size = np.arange(len(mesh), dtype=float), _size(epochs.space, len(mesh))
     return Findings(
         Density(mesh, counts, counts, np.ones(len(mesh) - 1), stop, stop_time),
         1.0,
         lambda end, steps: np.array([0, end]),
-        lambda job: [Descent(model, sampling.population, job.times, size)],
+        lambda job: [Descent(model, sampling.population, sampling.levels, job.times, size)],
         closest(states),
     )
+
+
+def _jumps_at_zero(model: Model) -> bool:
+    activation = model.student.activation
+    return model.rule.jumps_at_zero or bool(activation and activation.derivative.jumps_at_zero)
+
+
+def _size(space: Space, steps: int, slow: int = 0) -> Pilot:
+    return Pilot(space.openings, steps, slow / steps, space.turns / max(space.openings, 1))
 
 
 def _require_few_steps(count: float, noisy: bool) -> None:
@@ -230,8 +258,8 @@ def _require_few_steps(count: float, noisy: bool) -> None:
         )
 
 
-def _require_few_directions(count: float) -> None:
-    if count > MAX_DIRECTIONS:
+def _require_few_directions(count: float, whole_past: bool) -> None:
+    if whole_past and count > MAX_DIRECTIONS:
         raise NotCovered(
             "dmft cannot do this job: two-time functions need all the directions that J has taken, and noise "
             f"opens more than the limit of {MAX_DIRECTIONS}; stop earlier"

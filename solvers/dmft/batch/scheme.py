@@ -7,23 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Progress, UnitModel
+from dynrep.theory import Array, Model, Progress
 
 from ..sampling.population import Population, resampled
-from ..scheme import CALL, RULE, Cost, Job, Path, Run, Sample, Seed, Stop, Variation, out_of_range
+from ..scheme import CALL, RULE, Cost, Job, Path, Run, Sample, Seed, State, Stop, Variation, forces_jump
 from .basis import Room
 from .epochs import Epochs
-from .flow import Flow
+from .flow.steps import Flow
 from .memory import is_noisy, most_rows
 from .normals import COORDINATES, Guide
 from .space import Sampling, length, padded
-from .weights import Weights, breakpoint_count
+from .weights import Weights, breakpoint_count, is_broken
 
 PILOT_SAMPLES = 2048
 
 _GUIDE_DETAIL = 4  # the guide must hold the directions that any run opens
 _GUIDE_RANK = 192  # it stops there, since its cost grows as the square
 _ROW = 1.5  # the work of one pass over one row of the basis
+_UNIT = 8 * RULE  # a hidden unit's work on an example in one step, besides those passes
 _SLOW = 3  # what a step in float64 adds to that, with its further passes
 
 _STUCK, _MOST_FOR_STUCK = 4, 1 << 12
@@ -44,13 +45,15 @@ class Pilot(NamedTuple):
     steps: int
     slow: float = 0.0
     """The share of its steps whose passes were in float64."""
+    turns: float = 1.0
+    """The directions of the weights that it opened for each one of the kicks."""
 
 
 class _Reading(NamedTuple):
     """At a watched time."""
 
     J: Array
-    b: float
+    state: State
     Et: float
     sample: Sample | None
 
@@ -63,8 +66,9 @@ class _Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch(ABC):
-    model: UnitModel
+    model: Model
     population: Population
+    levels: Array
     times: Array
     """The finest grid of the jobs that it will get."""
     pilot: Pilot
@@ -74,14 +78,15 @@ class Batch(ABC):
 
     def run(self, job: Job, seed: Seed, report: Progress) -> Run:
         readings, stop, stop_time = self._follow(job, seed, report, pushes=0)
-        fields = self.model.teacher.fields
-        J = padded([each.J for each in readings], fields)
-        b, Et = np.array([(each.b, each.Et) for each in readings]).reshape(-1, 2).T
-        path = Path.of_unit(J[:, :fields], np.square(J[:, fields:]).sum(axis=1), b, Et)
+        states = [self.population.start, *(each.state for each in readings)]  # the first gives the shapes
+        _, R, Delta, a, b = (np.array(part)[1:] for part in zip(*states, strict=True))
+        path = Path(R, Delta, a, b, np.array([each.Et for each in readings]))
         run = Run(path, stop, stop_time, [each.sample for each in readings if each.sample] or None)
         if job.two_time:  # J gets a small push in a spare direction at each watched time, and we follow it
+            fields = self.model.teacher.fields
+            J = padded([each.J[0] for each in readings], fields)
             pushed = self._follow(job._replace(kept=0), seed, report, len(job.watched)).readings
-            pushes = padded([each.J for each in pushed], fields)[:, fields + 1 :][:, : len(pushed)]
+            pushes = padded([each.J[0] for each in pushed], fields)[:, fields + 1 :][:, : len(pushed)]
             run = run._replace(C=np.einsum("ia,ja->ij", J, J), K=np.tril(pushes / np.diag(pushes)))
         return run
 
@@ -93,18 +98,22 @@ class Batch(ABC):
         """The guide at its start."""
 
     def _sampling(self, job: Job, seed: Seed, pushes: int) -> Sampling:
-        return Sampling(self.population, job.samples, seed, self.room, self._guide, pushes, job.two_time)
+        return Sampling(
+            self.population, self.levels, job.samples, seed, self.room, self._guide, pushes, job.two_time
+        )
 
     @cached_property
     def _guide(self) -> Guide:
-        weights = self._guiding(Sampling(self.population, PILOT_SAMPLES, (0,), Room(), whole_past=True))
-        path, first = [weights.J], self.model.teacher.fields + 1
+        weights = self._guiding(
+            Sampling(self.population, self.levels, PILOT_SAMPLES, (0,), Room(), whole_past=True)
+        )
+        path, directions = [weights.coordinates], weights.space.directions
         for time in self.times[1:]:
             weights.advance(time)
-            if len(weights.J) > _GUIDE_RANK or out_of_range(weights.size**2):
+            if weights.space.dimensions > _GUIDE_RANK or weights.stop:
                 break
-            path.append(weights.J)
-        return Guide.along(self.times, padded(path)[:, first:])
+            path.append(weights.coordinates)
+        return Guide.along(self.times, directions.opened(padded(path, directions.columns)))
 
     def _read(self, weights: Weights, job: Job, seed: Seed, index: int, pushes: int) -> _Reading:
         weights.observe()
@@ -114,30 +123,33 @@ class Batch(ABC):
         if job.kept:
             chosen = resampled(weights.mass, job.kept, np.random.default_rng(seed))
             output = self.model.teacher.output(weights.space.y[:, chosen])
-            sample = Sample(weights.fields()[chosen], output, weights.z[chosen])
-        return _Reading(weights.J, weights.b, weights.error(), sample)
+            sample = Sample(weights.output()[chosen], output, weights.z[chosen])
+        return _Reading(weights.J, weights.state, weights.error(), sample)
 
     def _cost(self, job: Job, kicks: float, passes: float, per_step: float, samples: int) -> Cost:
         """Given the directions for `kicks`, of two rows each, and the `passes` over the rows in a step."""
-        steps = len(job.times)
-        noises = steps + len(job.watched) if self.model.update.temperature else 0
-        rows, directions = 2 * kicks + noises, kicks + noises
-        mean_rows, passes = rows / 2, passes * steps + 4 * kicks + 2 * noises
+        steps, units, levels = len(job.times), self.model.student.units, len(self.levels)
+        noises = units * (steps + len(job.watched)) if self.model.update.temperature else 0
+        directions = kicks * self.pilot.turns + noises
+        rows = kicks + directions
+        mean_rows = rows / 2 + self.model.teacher.fields + units - 2
+        passes = passes * steps * units + 2 * (kicks + directions) + 2 * (units - 1) * min(kicks, steps)
         if rows > (most := most_rows(self.model, job.detail * np.log2(2 * steps))) and not job.two_time:
-            rows, mean_rows, passes = most, 0.7 * most, passes + 3 * directions
-        stuck = _STUCK * self.model.alpha * self.model.rule.jumps
+            rows, mean_rows, passes = most, 0.7 * most, passes + 3 * (kicks + noises)
+        stuck = _STUCK * self.model.alpha * forces_jump(self.model)
         samples //= 4 if self.model.metric.relative else 1  # a count of signs is the noisier
         guided = min(directions, _GUIDE_RANK) * min(rows, COORDINATES)
         return Cost(
-            CALL * (60 * steps + 150 * directions) + 4 * directions * rows**2,
-            steps * per_step
+            CALL * (60 * steps + 150 * directions)
+            + 4 * (directions + steps * units * (levels - 1)) * rows**2,
+            steps * (per_step + _UNIT * units * (self.model.student.activation is not None))
             + _ROW * (passes * (1 + _SLOW * self.pilot.slow) * mean_rows + guided)
             + RULE * (100 + 5 * directions),
-            8 * (len(job.watched) * rows + 2 * rows**2),
-            10 * rows + 4 * COORDINATES + 200,
+            8 * levels * (len(job.watched) * units * rows + 3 * rows**2),
+            10 * rows + 4 * COORDINATES + 200 * units + 30 * self.model.teacher.fields,
             samples,
             fewest=int(max(1 << 10, 2 * rows, min(stuck, _MOST_FOR_STUCK))),
-            shares_noise=not (self.model.rule.jumps or self.model.update.temperature),
+            shares_noise=not (forces_jump(self.model) or self.model.update.temperature),
         )
 
 
@@ -150,7 +162,7 @@ class Descent(Batch):
 
     def cost(self, job: Job) -> Cost:
         kicks, sampled = (
-            min(self.pilot.openings * job.detail**0.5, len(job.times)),
+            min(self.pilot.openings * job.detail**0.5, self.model.student.units * len(job.times)),
             self.model.update.batch_share < 1,
         )
         return self._cost(job, kicks, 3 + 2 * sampled, RULE * (8 + 12 * sampled), 1 << 15)
@@ -164,7 +176,7 @@ class Descent(Batch):
         for k, time in enumerate(job.times[: job.watched[-1] + 1]):
             if k:
                 epochs.advance(time)
-            if stop := out_of_range(epochs.size**2):
+            if stop := epochs.stop:
                 return _Record(readings, stop, time)
             if k == job.watched[len(readings)]:
                 readings.append(self._read(epochs, job, seed, len(readings), pushes))
@@ -188,11 +200,13 @@ class GradientFlow(Batch):
     def cost(self, job: Job) -> Cost:
         """The rougher the paths, the faster the directions multiply as the steps shrink."""
         rule, steps, breaks = self.model.rule, len(job.times), breakpoint_count(self.model.rule)
-        growth = 0.7 if rule.jumps or is_noisy(self.model) else 0.4
-        kicks = min(self.pilot.openings * (steps / self.pilot.steps) ** growth, steps)
+        growth = 0.7 if forces_jump(self.model) or is_noisy(self.model) else 0.4
+        kicks = min(
+            self.pilot.openings * (steps / self.pilot.steps) ** growth, self.model.student.units * steps
+        )
         per_step = RULE * (8 + 3 * breaks * rule.jumps + 60 * breaks * (rule.stateful and not rule.sign_only))
         return self._cost(
-            job, kicks, 2, per_step, 1 << (15 if breaks else 14)
+            job, kicks, 2, per_step, 1 << (15 if is_broken(self.model) else 14)
         )  # piles of fields make Et noisy
 
     def _guiding(self, sampling: Sampling) -> Weights:
@@ -209,7 +223,7 @@ class GradientFlow(Batch):
         watched, stop, errors = set(job.watched.tolist()), None, _StepErrors(self.model, flow)
         readings: list[_Reading] = []
         for k in range(len(job.times)):
-            if stop := out_of_range(flow.size**2) or watch(job.times, flow):
+            if stop := flow.stop or watch(job.times, flow):
                 break
             if k in watched:
                 readings.append(self._read(flow, job, seed, len(readings), pushes))
@@ -233,7 +247,7 @@ class _StepErrors:
     Only the forces tell reliably on which side those are, so Et is taken over steps and interpolated in τ.
     """
 
-    def __init__(self, model: UnitModel, flow: Flow) -> None:
+    def __init__(self, model: Model, flow: Flow) -> None:
         self.needed, self._flow, self._model = bool(breakpoint_count(model.rule)), flow, model
         self._errors = {0.0: flow.error()}  # by the τ of a step's middle
         self._watched: list[tuple[float, float]] = []  # t and τ
@@ -279,7 +293,7 @@ class _Collapse:
     def __call__(self, times: Array, flow: Flow) -> Stop | None:
         if not self._scheme.collapses:
             return None
-        J = np.r_[flow.b, flow.J]
+        J = np.c_[flow.b, flow.J]
         self._sizes.append(length(J))
         if len(self._last):
             self._moves.append(length(np.diff(padded([self._last, J]), axis=0)[0]))

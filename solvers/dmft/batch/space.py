@@ -1,11 +1,12 @@
 """The directions in which the weights have moved, and the examples' components along them.
 
-Let F_i be an orthonormal basis of the kicks so far. Each F_i opens one direction of the weights, along which
-the examples have a fresh normal component e_i. With L the coordinates of J, and a kick f that spans no more:
+Let F_i be an orthonormal basis of the kicks so far, which all the units share. The image of each has a new
+random part d_i/√α. Along each orthonormal direction W_a of w = √λ J, the examples have a fresh normal e_a. So
 
-    x = Ry + b + Σ_i L_i (e_i + F_i/√α)        Aᵀf/(αN) has the coordinates E[f e_i] + E[f F_i]/√α
+    x = b + Σ_a (W_a·w) e_a + Σ_i (d_i·w) F_i/√α        Aᵀf/(αN) = Σ_a E[f e_a] W_a + Σ_i E[f F_i] d_i/√α
 
-The rest of a kick waits until it is worth a direction. Meanwhile it moves only its own example's field.
+The rest of a kick waits until it is worth a direction. Meanwhile it moves only its own example's field. With
+isotropic inputs the W_a are the d_i. A spectrum turns w out of their span, and that part waits likewise.
 """
 
 import math
@@ -14,21 +15,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Indices, UnitModel, random_net, uniforms
+from dynrep.theory import Array, Indices, Model, OrderParameters, fast_kernel, random_net, uniforms
 
 from ..sampling.population import Population
 from ..scheme import Seed, streams
 from .basis import Basis, Room
+from .directions import BIAS, HEAD, SCALE, Directions, span
 from .normals import COORDINATES, Guide, Normals
 
 _ROUNDING = 1e-6  # of a pass in float32, relative to its operand
 _CANCELLED = 1e-4  # if rounding is over this share of the waiting kicks, they are measured again
+_RESOLVED = 1e-3  # of the largest principal component; a smaller one waits, since its rounding is as large
+_ONE, _NONE = np.ones((1, 1)), (np.zeros(0), np.zeros((0, 0)))
 
 
 class Sampling(NamedTuple):
     """How one run draws and stores its examples."""
 
     population: Population
+    levels: Array
     samples: int
     seed: Seed
     room: Room
@@ -41,12 +46,12 @@ class Sampling(NamedTuple):
 
 @dataclass
 class Vector:
-    """A vector of the weights, with a threshold."""
+    """A vector of the weights for each unit, with a and b."""
 
     coordinates: Array
-    """One for each row of the basis. The constant's is the threshold, and an F_i's is E[kicks F_i]."""
+    """[unit, column], as in `Directions`."""
     kicks: Array
-    """[example]: the kicks that it has had lately. Their part outside the F_i is waiting."""
+    """[unit, example]: the kicks that it has had lately. Their part outside the F_i is waiting."""
 
 
 class Space:
@@ -55,164 +60,262 @@ class Space:
     With spare directions, examples come in pairs that differ only in the sign of their components there.
     """
 
-    def __init__(self, model: UnitModel, sampling: Sampling) -> None:
-        population, samples, seed, room, guide, spare, _ = sampling
+    def __init__(self, model: Model, sampling: Sampling) -> None:
+        population, levels, samples, seed, room, guide, spare, _ = sampling
         shifting, probing, filling = streams(seed, 3)
         pairs = 2 if spare else 1
         self._alpha, self.copies = model.alpha, pairs * population.copies
-        net = random_net(samples // self.copies, population.dimensions + COORDINATES, shifting)
+        net = random_net(
+            population.originals(samples // pairs), population.dimensions + COORDINATES, shifting
+        )
         self._fresh = Normals(net.part(slice(population.dimensions, None)), filling, guide, room)
         examples = population.draw(uniforms(net.part(slice(population.dimensions)).points()))
         self.y, self.z, start, self.mass = (np.tile(values, pairs) for values in examples)
         self.basis = Basis(np.tile(population.signal(examples), pairs), self.mass, room)
-        self.constant = self.basis.rank
-        self.basis.append(np.ones(samples))
-        self.basis.append_orthogonal(start[0])
-        self.spare = slice(self.basis.rank, self.basis.rank + spare)
+        self.directions = directions = Directions(levels, len(self.y), model.alpha, population.bias_eta)
+        self.isotropic = np.sqrt(directions.share)
+        """J in each level, for a random vector of unit length."""
+        self.basis.append(np.ones(len(self.z)))
+        directions.add_constant()
+        for row in start:
+            self.basis.append_orthogonal(row)
+            self._add_random()
+        self.spare = []
         for _ in range(spare):
-            signs = probing.choice([-1.0, 1.0], samples // 2)
+            signs = probing.choice([-1.0, 1.0], len(self.z) // 2)
             self.basis.append(np.concatenate([signs, -signs]))
-        self.openings = 0
-        """Of directions for kicks, so far."""
-        self._kicks = np.zeros(0, np.intp)  # the rows of the F_i
-        self._paired = self._normals = self._kicks  # of those that have an e_i, and of the e_i
-        self.is_weight = np.arange(self.basis.rank) != self.constant
+            self.spare.append(self._add_random())
+        directions.close_given()
+        self.openings = self.turns = 0
+        """Of directions for kicks so far, and of those for the weights that the kicks have moved."""
+        self._units, self.latest = len(start), np.zeros((len(start), 0))
+        """[unit, F_i]: the kicks that had waited for the directions of the last `open`."""
+        self._each, self._waiting = np.eye(self._units), np.zeros((2, 1 + len(levels)))
+        self._waiting[1, 0] = 1  # a vector that keeps its kicks also knows their part along a new F_i
+        self.weigh_waiting(np.ones(len(levels)))
 
-    def vector(self, *coordinates: float) -> Vector:
-        """The one that starts with these coordinates."""
-        return Vector(
-            np.pad(np.array(coordinates, float), (0, self.basis.rank - len(coordinates))),
-            np.zeros(len(self.z)),
-        )
+    @property
+    def dimensions(self) -> int:
+        """The number of W_a."""
+        return int(np.count_nonzero(self.directions.is_direction))
 
-    def weights(self, coordinates: Array) -> Array:
-        """Along orthonormal directions: the teacher's, the start's, the spare ones and the rest."""
-        return coordinates.compress(self.is_weight)
+    def vector(self) -> Vector:
+        return Vector(np.zeros((self._units, self.directions.columns)), np.zeros((self._units, len(self.z))))
+
+    def start(self, start: OrderParameters) -> Vector:
+        (R, Delta, a, b), vector, directions = start, self.vector(), self.directions
+        variances, axes = np.linalg.eigh(Delta)
+        root = axes * np.sqrt(np.maximum(variances, 0)) @ axes.T
+        teacher = np.sqrt(directions.teacher_share / directions.eigenvalue)
+        weights = np.hstack([(R[..., None] * teacher).reshape(len(R), -1), np.kron(root, self.isotropic)])
+        vector.coordinates[:, SCALE + 1 :][:, : weights.shape[1]] = weights
+        vector.coordinates[:, HEAD], vector.coordinates[:, BIAS], vector.coordinates[:, SCALE] = a, b, 1
+        return vector
 
     def image(self, kick: Array, size: float) -> Array:
-        """The coordinates of Aᵀf/(αN), with E[f] for the threshold. `size` is roughly that of f."""
-        coordinates = self.basis.overlaps(kick, size)
-        coordinates[self._normals] += coordinates[self._paired] / self._alpha**0.5
-        return coordinates
-
-    def shares(self, coordinates: Array) -> Array:
-        """Of each row in a vector's fields, which also have its kicks/α."""
-        shares = coordinates.copy()
-        shares[self._kicks] /= -self._alpha
-        shares[self._paired] += coordinates[self._normals] / self._alpha**0.5
-        return shares
+        """The coordinates of √λ Aᵀf/(αN), with b's rate times E[f]. `size` is roughly that of f."""
+        return self.directions.image(self.basis.overlaps(kick, size))
 
     def fields(self, vector: Vector) -> Array:
         x = vector.kicks / self._alpha
-        self.basis.add_precisely(x, self.shares(vector.coordinates))
+        self.basis.add_precisely(x, self.directions.shares(vector.coordinates))
         return x
 
-    def open_for_kicks(
-        self, vector: Vector, size: float, least: float, time: float, *others: Vector
-    ) -> float:
-        """Give the waiting kicks a direction if they would move the vector by over `least` along it.
+    def weigh_waiting(self, gains: Array) -> None:
+        """Set how strongly the waiting kicks have moved each level, up to a common factor."""
+        share, eigenvalue = self.directions.share, self.directions.eigenvalue
+        self._waiting[:, 1:] = (
+            np.sqrt(share * eigenvalue / self._alpha) * gains / (share @ (eigenvalue * gains))
+        )
+        self._reach = math.sqrt(eigenvalue @ self._waiting[0, 1:] ** 2)
 
-        `size` is that of `vector.kicks`. Returns the new coordinate, or 0. The `others` get theirs too.
+    def open(self, vector: Vector, least: float, time: float, *others: Vector) -> Array:
+        """Give directions to what waits, wherever it would move the vector by over `least`.
+
+        The `others` get their coordinates too. Returns the vector's along the new W_a, the last rows.
         """
-        root, known = math.sqrt(self._alpha), vector.coordinates[self._kicks]
-        least = root * least + _ROUNDING * size * self.basis.quick
-        if self.basis.quick and not (1 + _ROUNDING) * size**2 - known @ known > least**2:
-            return 0.0
-        overlaps, size = self._reduce(vector, size)
-        if (missed := length(overlaps[self._kicks])) > _CANCELLED * size:
-            overlaps, size = self._reduce(vector, size)
-            missed = 0.0
-        if not size > least:
-            return 0.0
-        if missed > _ROUNDING * size:  # or else the F_i would drift ever further from orthogonal
-            self._subtract_known(vector)
-            overlaps[self._kicks] = 0
-        row, self.openings = self.basis.rank, self.openings + 1
-        self.basis.append_kick(vector.kicks, size, overlaps)
-        self.is_weight = np.append(self.is_weight, False)
-        vector.coordinates[self._kicks], vector.kicks[:] = 0, 0
-        vector.coordinates = np.append(vector.coordinates, [0.0, size / root])
-        for other in others:
-            share = self.basis.overlap_with_last(other.kicks)
-            other.coordinates = np.append(other.coordinates, [share, share / root])
-        self._kicks, self._paired = np.append(self._kicks, row), np.append(self._paired, row)
-        self._normals = np.append(self._normals, row + 1)
-        self.open_for_noise(time)
-        return size / root
+        rank, self.latest = self.basis.rank, self.latest[:, :0]
+        self._open_for_kicks(vector, least / self._reach, time, others)
+        if not self.directions.isotropic:
+            rest = self.directions.outside(self.directions.scaled(vector.coordinates))
+            for blend in _principal(rest @ rest.T, least)[1]:
+                direction = self.directions.outside(blend @ rest)  # again, against rounding
+                self._open_direction(slice(None), direction / length(direction), time, blend)
+        if not (count := self.basis.rank - rank - self.latest.shape[1]):
+            return self.latest[:, :0]
+        return self.directions.latest_shares(vector.coordinates, count)
 
-    def open_for_noise(self, time: float, *placed: tuple[Vector, float]) -> None:
-        """Add a direction that is unrelated to the examples, and give each vector its coordinate there."""
-        for vector, coordinate in placed:
-            vector.coordinates = np.append(vector.coordinates, coordinate)
-        normal = self._fresh.draw(time)
-        # It is independent of all that came before. Making it so in the sample removes most noise.
-        self.basis.append_orthogonal(np.tile(normal, self.copies) if self.copies > 1 else normal)
-        self.is_weight = np.append(self.is_weight, True)
+    def open_for_noise(self, time: float, *placed: tuple[Vector, Array]) -> None:
+        """Give each unit a direction that is unrelated to the examples, and each vector its [unit] there."""
+        for vector, sizes in placed:
+            vector.coordinates = _extended(vector.coordinates, sizes * self._each, self.isotropic)
+        for blend in self._each:
+            self._draw(time, blend)
+            self._add_random()
 
     def compress(self, means: Array, count: int, *vectors: Vector) -> Array:
         """Keep of the opened directions only what the `vectors` and the first `count` of the `means` need.
 
-        A mean holds a vector of the weights and a kick, each on its own rows. The kicks' images are kept too,
-        so that A stays Gaussian given what is kept. Returns the means on the new rows.
+        A mean holds weights and a kick, each on its own columns. The kicks' images are kept too, so that A
+        stays Gaussian given what is kept. Returns the means on the new columns.
         """
-        basis, first = self.basis, self.spare.stop
+        basis, directions = self.basis, self.directions
         for vector in vectors:
             if size := basis.size_of(vector.kicks):
                 self._reduce(vector, size)
-        opened = first + np.flatnonzero(self.is_weight[first:])
-        kicks = _span(means[:count], self._kicks)
-        kick_rows = [self._combined(kick) for kick in kicks]
-        kept = [*(vector.coordinates for vector in vectors), *(self.image(row, 1.0) for row in kick_rows)]
-        directions = _span(np.vstack([kept, means[:count]]), opened)
-        field_rows = [self._combined(self.shares(direction)) for direction in directions]
+        recent = means[:count].reshape(-1, directions.columns)
+        kicks = span(
+            _moved(recent, directions.known, directions.kick_rows, basis.rank, 1.0), directions.kick_rows
+        )
+        kick_rows = self._combined(kicks)
+        exact = np.vstack([vector.coordinates for vector in vectors])
+        needed = np.vstack([exact, recent])
+        fields, change = directions.compress(kicks, basis.overlaps(kick_rows, 1.0), needed, exact)
+        field_rows = self._combined(fields)
 
-        basis.truncate(first)
+        basis.truncate(directions.given_rows)
         for row in kick_rows:
             basis.append_kick(row, 1.0, basis.overlaps(row, 1.0))
         for row in field_rows:
             basis.append(row)
-        self._kicks, self._paired = first + np.arange(len(kicks)), np.zeros(0, np.intp)
-        self._normals = self._paired
-        self.is_weight = np.r_[self.is_weight[:first], np.arange(basis.rank - first) >= len(kicks)]
-        change = np.vstack([np.eye(first, means.shape[1]), kicks, directions]).T
         for vector in vectors:
             vector.coordinates = vector.coordinates @ change
         return np.asarray(means @ change)
 
+    def _open_for_kicks(self, vector: Vector, least: float, time: float, others: tuple[Vector, ...]) -> None:
+        """Along the principal components of the units' waiting kicks, where those are larger than `least`."""
+        basis, directions = self.basis, self.directions
+        gram = basis.gram(vector.kicks)
+        size, waiting = _waiting(gram, vector.coordinates, directions.known)
+        least += _ROUNDING * size * basis.quick
+        if basis.quick and not len(_principal(waiting, least)[0]):
+            return
+        overlaps, missed = self._reduce(vector, size)
+        gram = basis.gram(vector.kicks)
+        if missed > _CANCELLED * (size := math.sqrt(sum(gram.diagonal().tolist()))):
+            overlaps, missed = self._reduce(vector, size)[0], 0.0
+            gram = basis.gram(vector.kicks)
+        sizes, blends = _principal(gram, least)
+        if not len(sizes):
+            return
+        if missed > _ROUNDING * sizes[-1]:  # or else the F_i would drift ever further from orthogonal
+            self._subtract_known(vector)
+            overlaps[:, directions.kick_rows] = 0
+
+        rows = vector.kicks if blends is _ONE else blends @ vector.kicks
+        for row, size, overlap in zip(rows, sizes.tolist(), blends @ overlaps, strict=True):
+            basis.append_kick(row, size, overlap)
+        if len(sizes) < self._units:
+            vector.kicks -= blends.T @ rows
+            vector.coordinates[:, directions.known] -= (
+                blends.T @ blends @ vector.coordinates[:, directions.known]
+            )
+        else:
+            vector.kicks[:] = vector.coordinates[:, directions.known] = 0
+        generators = [directions.add_kick() for _ in sizes]
+        self.latest = np.multiply(blends.T, sizes, order="C")
+        vector.coordinates = _extended(vector.coordinates, self.latest, self._waiting[0])
+        for other in others:
+            amounts = basis.latest_overlaps(other.kicks, len(sizes))
+            other.coordinates = _extended(other.coordinates, amounts, self._waiting[1])
+        self.openings += len(sizes)
+        for columns, blend in zip(generators, blends, strict=True) if directions.isotropic else ():
+            self._open_direction(columns, self.isotropic, time, blend)
+
+    def _open_direction(self, columns: slice, direction: Array, time: float, blend: Array) -> None:
+        self._draw(time, blend)
+        self.directions.add_direction(columns, direction)
+        self.turns += 1
+
+    def _draw(self, time: float, blend: Array) -> None:
+        normal = self._fresh.draw(time, blend)
+        # It is independent of all that came before. Making it so in the sample removes most noise.
+        self.basis.append_orthogonal(np.tile(normal, self.copies) if self.copies > 1 else normal)
+
+    def _add_random(self) -> slice:
+        """The generator and the direction of an isotropic J, for the row that the basis has just gained."""
+        columns = self.directions.add_generator()
+        self.directions.add_direction(columns, self.isotropic * np.sqrt(self.directions.eigenvalue))
+        return columns
+
     def _combined(self, shares: Array) -> Array:
-        row = np.empty(len(self.z))
-        self.basis.combine(shares, row)
-        return row
+        rows = np.empty((len(shares), len(self.z)))
+        self.basis.combine(shares, rows)
+        return rows
 
     def _subtract_known(self, vector: Vector) -> None:
-        shares = np.zeros(self.basis.rank)
-        shares[self._kicks] = -vector.coordinates[self._kicks]
+        directions = self.directions
+        shares = _moved(vector.coordinates, directions.known, directions.kick_rows, self.basis.rank, -1.0)
         self.basis.add_to(vector.kicks, shares)
+        vector.coordinates[:, directions.known] = 0
 
     def _reduce(self, vector: Vector, size: float) -> tuple[Array, float]:
-        """Leave only the waiting part in the kicks. Returns its overlaps and its size."""
+        """Leave only the waiting part in the kicks. Returns its overlaps, and their size on the F_i."""
         self._subtract_known(vector)
-        overlaps = self.basis.overlaps(vector.kicks, size)
-        vector.coordinates[self._kicks] = overlaps[self._kicks]  # what rounding missed
-        vector.coordinates[self._normals] += overlaps[self._paired] / self._alpha**0.5
-        return overlaps, self.basis.size_of(vector.kicks)
+        overlaps, rows = self.basis.overlaps(vector.kicks, size), self.directions.kick_rows
+        missed = _moved(overlaps, rows, rows, self.basis.rank, 1.0)  # by rounding
+        vector.coordinates += self.directions.image(missed)
+        return overlaps, length(missed)
 
 
-def _span(vectors: Array, places: Indices) -> Array:
-    """Orthonormal vectors that span the given ones at these places, and are 0 elsewhere."""
-    orthonormal = np.linalg.qr(vectors[:, places].T).Q.T
-    spanning = np.zeros((len(orthonormal), vectors.shape[1]))
-    spanning[:, places] = orthonormal
-    return spanning
+@fast_kernel
+def _waiting(gram: Array, coordinates: Array, known: Indices) -> tuple[float, Array]:
+    """The size of the kicks, and a bound on the overlaps of their waiting parts."""
+    square, waiting = 0.0, np.empty(gram.shape)
+    for i in range(len(gram)):
+        square += gram[i, i]
+        for j in range(len(gram)):
+            waiting[i, j] = (1 + _ROUNDING) * gram[i, j]
+            for column in known:
+                waiting[i, j] -= coordinates[i, column] * coordinates[j, column]
+    return math.sqrt(square), waiting
+
+
+@fast_kernel
+def _moved(values: Array, places: Indices, new_places: Indices, width: int, factor: float) -> Array:
+    """Some columns in new places, among zeros."""
+    moved = np.zeros((len(values), width))
+    for unit in range(len(values)):
+        for index in range(len(places)):
+            moved[unit, new_places[index]] = factor * values[unit, places[index]]
+    return moved
+
+
+@fast_kernel
+def _extended(coordinates: Array, amounts: Array, profile: Array) -> Array:
+    """With further columns: the `profile`, times each of a unit's `amounts`."""
+    units, first = coordinates.shape
+    longer = np.empty((units, first + amounts.shape[1] * len(profile)))
+    for unit in range(units):
+        for column in range(first):
+            longer[unit, column] = coordinates[unit, column]
+        for column in range(longer.shape[1] - first):
+            longer[unit, first + column] = (
+                amounts[unit, column // len(profile)] * profile[column % len(profile)]
+            )
+    return longer
+
+
+def _principal(gram: Array, least: float) -> tuple[Array, Array]:
+    """The sizes over `least` of the units' principal components, falling, and their blends of the units."""
+    if not least * least < sum(gram.diagonal().tolist()) < math.inf:
+        return _NONE
+    if len(gram) == 1:
+        return np.sqrt(gram[0]), _ONE
+    squares, blends = np.linalg.eigh(gram)
+    chosen = np.flatnonzero(squares > max(least * least, _RESOLVED**2 * squares[-1]))[::-1]
+    return np.sqrt(squares[chosen]), blends.T[chosen]
 
 
 def length(vector: Array) -> float:
-    return math.sqrt(vector.dot(vector))
+    """Over all its axes."""
+    return math.sqrt(np.vdot(vector, vector))
 
 
 def padded(vectors: list[Array], least: int = 0) -> Array:
-    """Coordinates from different times as rows, with zeros for the directions that opened later."""
-    rows = np.zeros((len(vectors), max([least, *map(len, vectors)])))
-    for row, vector in zip(rows, vectors, strict=True):
-        row[: len(vector)] = vector
-    return rows
+    """Coordinates from different times, stacked, with zeros for the directions that opened later."""
+    width = max([least, *(vector.shape[-1] for vector in vectors)])
+    table = np.zeros((len(vectors), *(vectors[0].shape[:-1] if vectors else ()), width))
+    for row, vector in zip(table, vectors, strict=True):
+        row[..., : vector.shape[-1]] = vector
+    return table

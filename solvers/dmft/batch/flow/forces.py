@@ -10,16 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Rule, UnitModel, fast_kernel, kernel, rule_over, subroutine
+from dynrep.theory import Array, Model, Rule, fast_kernel, kernel, rule_over, subroutine
 
-from ..scheme import State
-from .jumps import LANDING, Gains, Jumps, Regulator, cross
-from .weights import breakpoint_count, mean_of, variables
+from ...scheme import State
+from ..weights import breakpoint_count, mean_of
+from .jumps import LANDING, Gains, Jumps, Reach, Regulator, cross
 
-# The steps are stable if an example's own kick is weighted by more than ½ of the largest eigenvalue of the
-# overlaps, which for αN examples is (1 + √α)².
-_OWN_WEIGHT = 0.55
-_TILE = 256  # examples at a time, so that all their arrays stay in the first cache
+TILE = 256  # examples at a time, so that all their arrays stay in the first cache
 _BESIDE, _BESIDE_ZERO = 1e-12, 1e-200  # how far from a breakpoint its two sides are: relative, and absolute
 
 
@@ -37,17 +34,17 @@ class Pieces(NamedTuple):
 
 
 class Forces:
-    """`g` is the mean force over the latest step."""
-
-    def __init__(self, model: UnitModel, state: State, x: Array, z: Array, mass: Array) -> None:
+    def __init__(self, model: Model, state: State, x: Array, z: Array, mass: Array) -> None:
         self._model, self._mass, self._regulator = model, mass, Regulator(model.alpha)
         self._pieces = pieces = _pieces(model.rule, state, z)
-        shares, stuck_for = (x < pieces.points).astype(float), np.zeros(pieces.points.shape, np.float32)
-        self._jumps = Jumps(pieces.points, pieces.drops, np.zeros((0, len(z))), shares, stuck_for)
-        self._continuous, self._middle = np.empty(len(z)), x.copy()
-        self.g = np.empty(len(z)) if pieces.jumps else self._continuous
+        self._jumps = Jumps.at(pieces.points, pieces.drops, x[0])
+        self._continuous, self._middle = np.empty(len(z)), x[0].copy()
+        self._G = np.empty(len(z)) if pieces.jumps else self._continuous
+        self.g, self.head = self._G[None], np.zeros(1)
+        """Over the latest step, the mean force on each [unit, example], and on each a."""
+        self._leverage = np.zeros(0)  # of each example on its own output, unless that is 1
         self._error_drops: Array | None = None
-        _start(pieces, x, self._continuous)
+        _start(pieces, x[0], self._continuous)
 
     def follow(self, state: State, stretch: float) -> None:
         """Take the rule at a new state. In the step its jumps move `stretch` times as far as to get there."""
@@ -57,24 +54,29 @@ class Forces:
             slides = stretch * np.nan_to_num(points - last.points, posinf=0, neginf=0)
             self._jumps = self._jumps._replace(points=points, drops=self._pieces.drops, slides=slides)
 
-    def update(
-        self, x: Array, move: Array, stretch: float, step: float, bias_step: float, directions: int
-    ) -> float:
-        """Find `g`, given that the last forces would move the fields by `stretch` × `move`. Returns ⟨|g|⟩."""
-        alpha, common = self._model.alpha, step * self._model.teacher.mean**2 + bias_step
-        stiffness = _OWN_WEIGHT * (step * (1 + alpha**-0.5) ** 2 + common)
-        gains, found = (
-            self._regulator.gains(step / alpha, common, directions / len(x)),
-            (self._middle, self._continuous, self.g),
-        )
+    def update(self, x: Array, move: Array, stretch: float, reach: Reach, J: Array, drift: Array) -> float:
+        """Find `g`, given that the last forces would move x by `stretch` × `move`. Returns ⟨|g|⟩.
+
+        `J` and its last `drift` are coordinates, from which a network takes a.
+        """
+        gains, found = self._regulator.gains(reach), (self._middle, self._continuous, self._G)
         size, counts = _update(
-            self._pieces, self._jumps, gains, stiffness, x, move, stretch, self._mass, found
+            self._pieces,
+            self._jumps,
+            gains,
+            reach.implicit,
+            self._leverage,
+            x[0],
+            move[0],
+            stretch,
+            self._mass,
+            found,
         )
         self._regulator.count(*counts.tolist())
         return size
 
     def pinned(self, x: Array) -> Array:
-        """The fields, with those that are stuck exactly on their breakpoints."""
+        """The outputs, with those that are stuck exactly on their breakpoints."""
         return _pinned(self._jumps, x, 0.0, 0.0)
 
     def error(self) -> float:
@@ -99,7 +101,7 @@ class Forces:
 
 
 def _pieces(rule: Rule, state: State, z: Array) -> Pieces:
-    plain = rule.at(*variables(state))
+    plain = rule.at(*state.variables)
     if not breakpoint_count(plain):
         tables = [np.zeros((0, len(z)))] * 3
     else:
@@ -111,7 +113,7 @@ def _pieces(rule: Rule, state: State, z: Array) -> Pieces:
     flat = rule.degree == 0 and not rule.stateful
     return Pieces(
         rule.vector_address,
-        np.array(variables(state)),
+        np.array(state.variables),
         rule.jumps,
         flat,
         z,
@@ -132,7 +134,7 @@ def _error_of_shares(jumps: Jumps, error_drops: Array, x: Array) -> float:
 
 @kernel
 def _pinned(jumps: Jumps, fields: Array, beside: float, beside_zero: float) -> Array:
-    """The fields, with those that are stuck or on a jump put a little above it."""
+    """The outputs, with those that are stuck or on a jump put a little above it."""
     x = fields.copy()
     for place in range(len(jumps.points)):
         points, shares, ages = jumps.points[place], jumps.shares[place], jumps.stuck_for[place]
@@ -156,7 +158,8 @@ def _update(
     pieces: Pieces,
     jumps: Jumps,
     gains: Gains,
-    stiffness: float,
+    implicit: float,
+    leverage: Array,
     x: Array,
     last_move: Array,
     stretch: float,
@@ -167,13 +170,18 @@ def _update(
 
     Returns ⟨|g|⟩, and the means of what `cross` adds up.
     """
-    room, size, counts = np.empty((6, _TILE)), 0.0, np.zeros(4)
-    for first in range(0, len(x), _TILE):
-        tile = slice(first, first + _TILE)
+    room, size, counts = np.empty((6, TILE)), 0.0, np.zeros(4)
+    weights, stiffness = np.ones(TILE), np.full(TILE, implicit)
+    for first in range(0, len(x), TILE):
+        tile = slice(first, first + TILE)
         middle, continuous, g = found[0][tile], found[1][tile], found[2][tile]
         count = len(g)
         secant = room[0, :count], room[1, :count], room[2, :count], room[3, :count]
         move = room[4, :count]
+        if len(leverage):
+            weights = leverage[tile]
+            for i in range(count):
+                stiffness[i] = implicit * weights[i]
         _extrapolate(x[tile], last_move[tile], stretch, move, middle)
         if not pieces.flat:
             _bracket(pieces, first, continuous, middle, stiffness, secant)
@@ -181,7 +189,7 @@ def _update(
         if pieces.jumps:
             for i in range(count):
                 g[i] = continuous[i]
-            cross(jumps, gains, first, x[tile], pieces.z[tile], move, g, room, counts)
+            cross(jumps, gains, first, x[tile], pieces.z[tile], weights, move, g, room, counts)
         size += _weighted_size(g, mass[tile])
     for place in range(len(counts)):
         counts[place] /= len(x)
@@ -215,13 +223,13 @@ def _continuous_part(pieces: Pieces, first: int, x: Array, out: Array) -> None:
 
 
 @subroutine
-def _bracket(pieces: Pieces, first: int, g: Array, middle: Array, stiffness: float, secant: Secant) -> None:
+def _bracket(pieces: Pieces, first: int, g: Array, middle: Array, stiffness: Array, secant: Secant) -> None:
     """Enclose the solution for the continuous part within one smooth piece."""
     start, G_start, end, G_end = secant
     _continuous_part(pieces, first, middle, G_start)
     for i in range(len(g)):
         start[i] = middle[i]
-        end[i] = middle[i] + stiffness * (G_start[i] - g[i])
+        end[i] = middle[i] + stiffness[i] * (G_start[i] - g[i])
     _continuous_part(pieces, first, end, G_end)
     for place in range(len(pieces.points)):
         points, values = pieces.points[place, first:], pieces.values[place, first:]
@@ -231,7 +239,7 @@ def _bracket(pieces: Pieces, first: int, g: Array, middle: Array, stiffness: flo
         for i in range(len(g) if crossed else 0):
             point = points[i]
             if (point - start[i]) * (end[i] - point) > 0:
-                image = middle[i] + stiffness * (values[i] - g[i])
+                image = middle[i] + stiffness[i] * (values[i] - g[i])
                 if (image > point) == (end[i] > start[i]):
                     start[i], G_start[i] = point, values[i]
                 else:
@@ -239,12 +247,12 @@ def _bracket(pieces: Pieces, first: int, g: Array, middle: Array, stiffness: flo
 
 
 @subroutine
-def _relax(secant: Secant, g: Array, middle: Array, stiffness: float, along: Array) -> None:
+def _relax(secant: Secant, g: Array, middle: Array, stiffness: Array, along: Array) -> None:
     """One secant step for `g` and `middle`. Where G rises, nothing holds the field back."""
     start, G_start, end, G_end = secant
     for i in range(len(g)):
-        shortfall = (middle[i] - start[i]) + stiffness * (G_start[i] - g[i])
-        share = shortfall / ((end[i] - start[i]) + stiffness * (G_start[i] - G_end[i]))
+        shortfall = (middle[i] - start[i]) + stiffness[i] * (G_start[i] - g[i])
+        share = shortfall / ((end[i] - start[i]) + stiffness[i] * (G_start[i] - G_end[i]))
         along[i] = min(share, 1.0) if share > 0 else 0.0
     for i in range(len(g)):
         g[i] = G_start[i] + along[i] * (G_end[i] - G_start[i])

@@ -23,6 +23,8 @@ _CENTRING, _MOST_OFFSET = 0.2, 0.25
 """Stuck fields trail their jump while their shares drift, which acts like a small margin. So they aim at an
 offset, which each step corrects by this share of their mean distance. Both are measured in pushes."""
 
+_FAR = 3.0  # pushes: a field further from its jump was not held, but has lost its push
+
 _FULL = 0.5, 0.75
 """As the stuck fields per weight approach 1, their slowest motion loses its damping, and that correction
 would excite it. It fades out between these."""
@@ -36,6 +38,29 @@ class Jumps(NamedTuple):
     slides: Array  # how far the points move in the step; it has no rows if they stay
     shares: Array  # of the step that is spent below the point
     stuck_for: NDArray[np.float32]  # in steps
+
+    @classmethod
+    def at(cls, points: Array, drops: Array, x: Array) -> "Jumps":
+        """For fields that have not moved yet."""
+        shares, stuck_for = (x < points).astype(float), np.zeros(points.shape, np.float32)
+        return cls(points, drops, np.zeros((0, len(x))), shares, stuck_for)
+
+
+class Reach(NamedTuple):
+    """How far a unit force moves the fields in a step."""
+
+    own: float
+    """On one example, its own field."""
+    common: float
+    """On all examples, all fields: through a threshold or the clusters."""
+    head: float
+    """Likewise through a, for units whose g is 1."""
+    implicit: float
+    """What the continuous part of G takes its own effect to be."""
+    peak: float
+    """The largest eigenvalue's part in the pushes between examples, relative to isotropic inputs."""
+    directions: float
+    """Per example. In a finite sample a field also moves itself by chance, in proportion to them."""
 
 
 class Gains(NamedTuple):
@@ -54,15 +79,12 @@ class Regulator:
     def __init__(self, alpha: float) -> None:
         self._alpha, self._offset, self._moving, self._landing = alpha, 0.0, 0.0, 0.0
 
-    def gains(self, own: float, common: float, directions: float) -> Gains:
-        """A unit force on all examples moves all fields by `common`, through a threshold or the clusters.
-
-        In a finite sample a field also moves itself by chance, in proportion to the `directions` per example.
-        """
-        alone = 1 + self._alpha * directions
-        largest = (alone**0.5 + (self._alpha * self._moving) ** 0.5) ** 2 + self._moving * common / own
+    def gains(self, reach: Reach) -> Gains:
+        own, common, crowd = reach.own, reach.common, self._alpha * reach.peak
+        alone = 1 + self._alpha * reach.directions
+        largest = (alone**0.5 + (crowd * self._moving) ** 0.5) ** 2 + self._moving * common / own
         inertia = max(_STUCK_WEIGHT * largest, alone)
-        crowded = min(self._landing * (self._alpha + common / own) / _CROWD, 1.0) ** 2
+        crowded = min(self._landing * (crowd + common / own) / _CROWD, 1.0) ** 2
         return Gains(own, 1 / inertia, 1 / (alone + crowded * (inertia - alone)), self._offset)
 
     def count(self, moving: float, landing: float, stuck: float, distance: float) -> None:
@@ -83,6 +105,7 @@ def cross(
     first: int,
     x: Array,
     z: Array,
+    leverage: Array,
     move: Array,
     g: Array,
     room: Array,
@@ -90,7 +113,8 @@ def cross(
 ) -> None:
     """Update the shares of the examples from `first` on, and add their jumps to `g`.
 
-    Adds up the fields that changed a share, those that landed, those that are stuck, and their distances.
+    `leverage` scales each example's effect on its own field. Adds up the fields that changed a share, those
+    that landed, those that are stuck, and their distances.
     """
     found, ages, gaps, moves = room[0], room[1], room[2], room[3]
     for place in range(len(jumps.points)):
@@ -104,7 +128,7 @@ def cross(
         for i in range(len(x)):
             side = 1.0 if z[i] > 0 else -1.0
             found[i], ages[i], gaps[i] = _share(
-                gaps[i], moves[i], drops[i], shares[i], stuck_for[i], side, gains
+                gaps[i], moves[i], drops[i] * leverage[i], shares[i], stuck_for[i], side, gains
             )
         moving = landing = stuck = 0
         for i in range(len(x)):
@@ -136,11 +160,12 @@ def _share(
     holding, trapped = (gap - above) * inverse + side * gains.offset, (below > 0) & (above < 0)
     reach = gap / (below if gap > 0 else above)
     rising, falling = reach if below > gap else 1.0, 1 - reach if above < gap else 0.0
-    crossing, stuck = rising if gap > 0 else falling, age >= LANDING
+    crossing, stuck = rising if gap > 0 else falling, (age >= LANDING) & (push > 0)
     relaxed = last + (holding - last) * (gains.stuck if stuck else gains.landing)
     share = relaxed if stuck | trapped else crossing
     # A field stays in this regime until it is a whole push away, or those at the edge would rattle.
     staying, caught = (holding > -1) & (holding < 2), (share > 0) & (share < 1) & trapped
-    held = (staying & (age > 0)) | (caught & (age == 0))
+    held = (staying & (age > 0) & (push > 0)) | (caught & (age == 0))
     share = min(max(share, 0.0), 1.0) if push != 0 else 1.0 if gap > 0 else 0.0
-    return share, age + 1 if held else 0.0, side * gap * inverse
+    distance = min(max(gap * inverse, -_FAR), _FAR) if push > 0 else 0.0
+    return share, age + 1 if held else 0.0, side * distance

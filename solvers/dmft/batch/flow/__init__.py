@@ -1,0 +1,1 @@
+"""Gradient flow: its steps, and the forces over one of them."""
