@@ -61,7 +61,7 @@ class Stage(NamedTuple):
 
     def run(self) -> Estimate:
         model, request = self.job.model, self.job.request
-        if isinstance(model, UnitModel) and model.teacher.has_nodes and resting.applies(model, request):
+        if resting.applies(model, request):
             return self.job.restore(resting.run(model, request))
         return self.job.restore(self.method.engine.run(model, request))
 

@@ -53,7 +53,7 @@ from .numerics.lanes import (
     zero_rows,
 )
 from .numerics.lines import Panels
-from .numerics.quadrature import GOLDEN, INSET, gaussian_moments, hermite, normal_density, panels
+from .numerics.quadrature import GOLDEN, INSET, gaussian_moments, hermite, normal_density, panels, scattered
 from .numerics.simd import Buffer, Simd, Value, aligned, routine
 from .numerics.sobol import BITS, Bits, Net, random_net, uniforms
 from .results.columns import (
@@ -215,6 +215,7 @@ __all__ = [
     "rule_over",
     "run_engine",
     "scale_of_minimum",
+    "scattered",
     "scenario_columns",
     "store",
     "subroutine",
