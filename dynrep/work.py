@@ -5,9 +5,19 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from dynrep.theory import LET_PREFIX, SCENARIO_SETTINGS, InputError, Request, Scenario
+from dynrep.theory import (
+    DATA_SETTINGS,
+    LET_PREFIX,
+    SCENARIO_SETTINGS,
+    InputError,
+    Request,
+    Scenario,
+    flat_settings,
+    heading,
+)
 
 from .lists import constant_lists, split
 from .settings import (
@@ -34,6 +44,16 @@ class Work:
     request: Request
     notes: list[str]
     """How options were read, where another reading is likely."""
+
+    def prefix(self, scenario: Scenario) -> str:
+        """What sets a scenario apart from the others, to start a line about it."""
+        own = flat_settings(scenario.as_dict())
+        return f"{heading({name: own[name] for name in self._varying})}: " if self._varying else ""
+
+    @cached_property
+    def _varying(self) -> list[str]:
+        settings = [flat_settings(scenario.as_dict()) for scenario in self.scenarios]
+        return [name for name in settings[0] if len({each[name] for each in settings}) > 1]
 
 
 def read_work(
@@ -98,7 +118,7 @@ def _as_typed(name: str, text: str) -> tuple[str, str]:
 
 
 def _has_comma_in_number(name: str, text: object) -> bool:
-    if not isinstance(text, str) or name in ("data", "target", "positive"):
+    if not isinstance(text, str) or name in DATA_SETTINGS:
         return False
     pairs = itertools.pairwise(split(text))
     return any(re.search(r"(?<![\d.])\d+$", a) and re.match(r"\d+(?![\d.])", b) for a, b in pairs)

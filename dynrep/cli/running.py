@@ -1,6 +1,7 @@
 """Running every method on every scenario, under one progress bar."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import TypeVar
 import click
 
 from dynrep.solvers import AUTO, standard_name
-from dynrep.theory import ComputationError, Curve, NotCovered, Progress, Scenario, flat_settings, heading
+from dynrep.theory import ComputationError, Curve, NotCovered, Progress, Scenario
 
 from .. import engines
 from ..work import Work
@@ -24,16 +25,9 @@ def share(progress: Progress, index: int, count: int) -> Progress:
     return lambda fraction: progress((index + fraction) / count)
 
 
-def prefix(scenario: Scenario, among: Sequence[Scenario]) -> str:
-    """What sets a scenario apart from the others, to start a line about it."""
-    own, others = flat_settings(scenario.as_dict()), [flat_settings(other.as_dict()) for other in among]
-    apart = {name: value for name, value in own.items() if any(other.get(name) != value for other in others)}
-    return f"{heading(apart)}: " if apart else ""
-
-
 def label(work: Work, scenario: Scenario, method: str) -> str:
-    """The same, for one of the work's jobs."""
-    return prefix(scenario, work.scenarios) + (f"{method}: " if len(work.methods) > 1 else "")
+    """What sets one of the work's jobs apart from the others, to start a line about it."""
+    return work.prefix(scenario) + (f"{method}: " if len(work.methods) > 1 else "")
 
 
 @contextmanager
@@ -73,9 +67,17 @@ def computed(work: Work) -> Iterator[list[Curve]]:
         _check(work, method)
     with attempted(work, run, "computing") as curves:
         yield curves
-        for curve in curves:
-            for note in curve.notes:
-                tell(f"Note: {prefix(curve.scenario, work.scenarios)}{note}")
+        for line in note_lines([(work.prefix(curve.scenario), curve) for curve in curves]):
+            tell(line)
+
+
+def note_lines(curves: Sequence[tuple[str, Curve]]) -> list[str]:
+    """The notes of these curves, each once and after its curve's prefix, unless all the curves have it."""
+    counts = Counter(note for _, curve in curves for note in curve.notes)
+    lines = [
+        f"Note: {who * (counts[note] < len(curves))}{note}" for who, curve in curves for note in curve.notes
+    ]
+    return list(dict.fromkeys(lines))
 
 
 def _check(work: Work, method: str) -> None:

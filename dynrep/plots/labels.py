@@ -12,6 +12,7 @@ from dynrep.theory import (
     REQUEST_SETTINGS,
     SCENARIO_SETTINGS,
     Curve,
+    Dataset,
     Metric,
     flat_settings,
     without_defaults,
@@ -60,6 +61,8 @@ def text(value: Any, digits: int = 6) -> str:
     """A value as Matplotlib should show it. Typed text is never read as mathematics."""
     if isinstance(value, float):
         return "∞" if value == math.inf else f"{value:.{digits}g}"
+    if isinstance(value, Dataset):
+        value = f"{value.name} ({value.shape[0]} × {value.shape[1]})"
     words = " ".join(str(value).split())
     if len(words) > _LONGEST:  # expressions that are compared mostly differ at one end
         words = f"{words[: _LONGEST // 2]}…{words[1 - _LONGEST // 2 :]}"

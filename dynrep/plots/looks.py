@@ -5,6 +5,7 @@ if there is only one, for the quantity; and if there is only one of those too, f
 """
 
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -82,7 +83,9 @@ class Looks:
         self.cases, self.shared, self.joined = list(dict.fromkeys(cases)), tuple(shared), joined
         self._by_theory = len(self.cases) == 1 and not shared and has_rival_theories(curves)
         self.sources = Sources(curves, apart=self._by_theory or not joined)
-        self.title, self._labels = title_and_labels([dict(case) for case in self.cases])
+        self.title, labels = title_and_labels([dict(case) for case in self.cases])
+        counts = Counter(labels)  # rounding or shortening may hide a difference
+        self._labels = [f"{name} ({k + 1})" if counts[name] > 1 else name for k, name in enumerate(labels)]
 
     def of(self, case: Case, curve: Curve, quantity: str) -> dict[str, Any]:
         return self._look(self.cases.index(case), self.sources.name(curve), quantity)

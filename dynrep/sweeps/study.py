@@ -123,7 +123,7 @@ class Grid:
 
     @property
     def has_data(self) -> bool:
-        return self.points[0].scenario.as_dict().get("data") is not None
+        return self.points[0].scenario.data is not None
 
 
 class Study(Grid):
@@ -206,7 +206,8 @@ def _named(settings: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in parts.items():
             if (name := standard_key(key)) in named:
                 raise InputError(f"a key is given twice, in two spellings of {name}")
-            named[name] = value if name == "data" else _listed(name, _plain(value))
+            is_table = name == "data" or (name == "target" and hasattr(value, "__array__"))
+            named[name] = value if is_table else _listed(name, _plain(value))
     return with_one_rule_axis(named)
 
 

@@ -34,6 +34,12 @@ def test_the_default_start_is_reported(cli):
     assert all(f"{overlap:.3g}" in told for overlap in loaded.R[0].diagonal())
 
 
+def test_a_note_that_holds_for_every_curve_is_told_once(cli):
+    assert cli(f"{LINE} --times 0 --eta 0.5,1").stderr.startswith("Note: r0 was not given")
+    told = cli(f"{LINE} --times 0 --eta 0.5,1 --hidden 2,3").stderr.splitlines()
+    assert len(told) == 4 and "eta = 1, hidden = 3: r0" in told[-1]
+
+
 @pytest.mark.parametrize("name", ["a.csv", "a.json"])
 def test_a_file_keeps_every_entry(curve, name, tmp_path):
     dynrep.save(curve, tmp_path / name)

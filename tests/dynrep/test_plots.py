@@ -125,7 +125,7 @@ def test_a_wrong_view_is_refused(cli, refusal):
 @pytest.mark.parametrize(
     "line",
     [
-        "curve --alpha 1,10",
+        "curve --alpha 1,1.0000001",
         "curve --alpha inf --rule hebbian,perceptron --loss '(sign(z) - x)^2/2'",
         "curve --alpha 1 --method hebbian,gaussian",
         "curve --alpha inf --gamma 0,0.5 --method hebbian,infinite,gaussian",

@@ -17,7 +17,7 @@ from ...work import Work
 from ..options import read_options, settings
 from ..output import Output, result_options, view_options
 from ..process import progress_bar, tell
-from ..running import computed, prefix, share
+from ..running import computed, share
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -93,7 +93,7 @@ def compare(**typed: Any) -> None:
     output = Output.read(typed)
     for scenario in work.scenarios:
         if scenario.batch_size > max(1, _SMALL_BATCH * work.request.n):
-            tell(f"Note: {prefix(scenario, work.scenarios)}{_large_batch_note(scenario, work.request.n)}")
+            tell(f"Note: {work.prefix(scenario)}{_large_batch_note(scenario, work.request.n)}")
     _deliver(replace(work, methods=[*theories, SIMULATION]), output, gap_table)
 
 

@@ -16,7 +16,7 @@ from ...extras import import_extra
 from ..options import settings, tuning_options
 from ..output import PLOT_SUFFIXES, Destination, read_view, view_options
 from ..process import progress_bar, tell
-from ..running import telling
+from ..running import note_lines, telling
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -94,11 +94,8 @@ def sweep(
 
 
 def _tell_about(result: "Sweep", folder: Path) -> None:
-    notes = [
-        f"Note: {heading(point.place)}: {note}"
-        for point, curve in zip(result.study.points, result.curves, strict=True)
-        for note in (curve.notes if curve else ())
-    ]
+    pairs = zip(result.study.points, result.curves, strict=True)
+    notes = note_lines([(f"{heading(point.place)}: ", curve) for point, curve in pairs if curve])
     for line in notes[:_MOST_LINES]:
         tell(line)
     if len(notes) > _MOST_LINES:
