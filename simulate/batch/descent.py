@@ -8,7 +8,8 @@ from dynrep.theory import Array
 
 from ..data import Task
 from ..learner import Tick
-from .learner import BatchLearner, decay_of, scaled, whole_epochs
+from .learner import BatchLearner, whole_epochs
+from .points import decay_of, scaled
 
 
 def draw_batch(task: Task) -> Array:

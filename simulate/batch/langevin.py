@@ -13,7 +13,7 @@ from dynrep.theory import Array
 from ..data import Task
 from ..learner import OutOfRange, StudentState
 from .flow import Flow
-from .learner import decay_of
+from .points import decay_of
 
 NOISE_TOLERANCE, TOLERANCE = 0.03, 1e-4
 """A step may differ from Euler's by these shares of its noise and of |J| together. The first keeps the error

@@ -6,11 +6,9 @@ import numpy as np
 
 from dynrep.theory import Q_LIMIT, Array
 
-from ..data import Task, inner, squares
+from ..data import Task, squares
 from ..learner import DEEPEST, SHRINKAGE, OutOfRange, StudentState, hide_underflow, lift
-
-BIAS, HEAD = -2, -1
-"""Columns of a point."""
+from .points import BIAS, HEAD, point_product, scaled
 
 Forces = tuple[Array, Array]
 """G_i and G·g(x_i), each [K, example]."""
@@ -22,7 +20,7 @@ def whole_epochs(t: float, epoch: float) -> int:
 
 
 class BatchLearner:
-    """Holds the `point`, in float64. A unit's row is J_i, then J_i·ξ for each example, b_i, and a_i − a_i(0).
+    """Holds the `point`, in float64. Its layout is in `points`.
 
     The fields follow the changes of J, so their rounding errors shrink with those changes. That keeps the
     signs of fields that approach 0.
@@ -72,19 +70,15 @@ class BatchLearner:
 
     def mean_force(self, forces: Forces) -> Array:
         """The `pull`, as a change of the point."""
-        return self.with_fields(*self.pull(forces))
+        pull = self.pull(forces)
+        return self.with_fields(*pull) if self.largest_G or pull[1].any() else np.zeros_like(self.point)
 
     def white_noise(self) -> Array:
         """Random vectors with a variance of 1/N in each weight, as a change of the point."""
         return self.with_fields(self.task.noise_rng.standard_normal(self.task.start.shape) / self.n**0.5, 0.0)
 
-    def inner(self, point: Array, other: Array) -> float:
-        """Of J, b and a together. It includes λ, since the fields do."""
-        weighted = self.task.covariance_times(self.weights(point))
-        return inner(weighted, self.weights(other)) + inner(point[:, BIAS:], other[:, BIAS:])
-
     def norm(self, point: Array) -> float:
-        return math.sqrt(self.inner(point, point))
+        return math.sqrt(point_product(point, point, self.task.eigenvalues))
 
     def constrained(self, point: Array) -> Array:
         """The point with each J_i scaled back to its sphere, if it has one."""
@@ -116,19 +110,5 @@ class BatchLearner:
     def with_fields(self, vectors: Array, outer: Array | float) -> Array:
         point = np.empty((len(vectors), self.n + len(self.task.examples) + 2))
         point[:, : self.n], point[:, BIAS:] = vectors, outer
-        point[:, self.n : BIAS] = self.task.examples.fields(vectors) if vectors.any() else 0.0
+        point[:, self.n : BIAS] = self.task.examples.fields(vectors)
         return point
-
-
-def scaled(point: Array, factor: Array | float) -> Array:
-    """The point with J multiplied by `factor`, which may be a column, and b and a as they were."""
-    result = factor * point
-    result[:, BIAS:] = point[:, BIAS:]
-    return result
-
-
-def decay_of(point: Array, gamma: Array | float) -> Array:
-    """γJ as a change of the point. Decay acts on neither b nor a."""
-    decay = gamma * point
-    decay[:, BIAS:] = 0
-    return decay

@@ -19,7 +19,8 @@ from ..data import Task, inner, length, uses_state
 from ..learner import OutOfRange, Stuck, StudentState
 from .flow import Flow
 from .jumps import Drops, Kinks
-from .learner import BIAS, Forces, decay_of
+from .learner import Forces
+from .points import decay_of, drift, point_product
 
 TOLERANCE = 1e-4
 """On the distance between a step and its prediction from the step before, relative to |J|."""
@@ -135,10 +136,8 @@ class SlidingFlow(Flow):
 
     def _moved(self, point: Array, span: float) -> Array:
         """The point after `span` under the latest force, with the decay exact."""
-        force, decay = self._drive.force, self._drive.gamma * span
-        kept = np.divide(-np.expm1(-decay), decay, out=np.ones_like(decay), where=decay != 0)
-        moved = np.exp(-decay) * point + kept * span * force
-        moved[:, BIAS:] = point[:, BIAS:] + span * force[:, BIAS:]
+        moved = np.empty_like(point)
+        drift(point, self._drive.force, self._drive.gamma, span, moved)
         return self.constrained(moved)
 
     def _corrected_forces(self, middle: Array, step: float) -> tuple[Forces, Array, Array, Array]:
@@ -201,7 +200,7 @@ class SlidingFlow(Flow):
     def _watch_shrinkage(self) -> None:
         """Approach J = 0 with care. Beyond its capacity the Perceptron gets there in a finite time."""
         point, (force, gamma, speed) = self.point, self._drive
-        size, shrinkage = self.norm(point), -self.inner(point, force)
+        size, shrinkage = self.norm(point), -point_product(point, force, self.task.eigenvalues)
         self._largest = max(self._largest, size)
         lifetime = size * size / shrinkage if shrinkage > 0 else math.inf
         self._next_step = min(self._next_step, _MAX_SHRINKAGE * lifetime)

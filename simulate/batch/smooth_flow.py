@@ -8,7 +8,8 @@ from dynrep.theory import Array
 from ..data import Task, length
 from ..learner import OutOfRange, StudentState
 from .flow import Flow
-from .learner import Forces, decay_of
+from .learner import Forces
+from .points import decay_of
 
 TOLERANCE = 1e-3
 """On the second-order result of a step, relative to the distance moved. The third-order one is kept.

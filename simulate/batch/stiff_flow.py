@@ -11,7 +11,7 @@ import numpy as np
 from dynrep.theory import Array
 
 from ..learner import StudentState
-from .learner import BIAS
+from .points import BIAS
 from .smooth_flow import SmoothFlow
 from .stiffness import phi_functions
 

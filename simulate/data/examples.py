@@ -12,7 +12,7 @@ from dynrep.theory import Array, fast_kernel, subroutine
 
 from ..packed.bits import Bits, pad, unpack, unpack_row
 from ..packed.products import fields_of, weighted_sums
-from ..packed.screening import rough_fields
+from ..packed.screening import GROUP, rough_fields
 from .vectors import add_multiple, dot, overlaps, squares
 
 _NO_BITS, _NO_ROWS, _NO_NUMBERS = np.empty((0, 0), np.uint32), np.empty((0, 0)), np.empty(0)
@@ -88,10 +88,10 @@ class PackedExamples(Examples):
 
     def fields(self, vectors: NDArray[Any], signs_only: bool = False) -> Array:
         scaled = vectors if self.roots is None else vectors * self.roots
-        if self.centre is None:
-            return sign_products(self.bits, scaled, signs_only)[:, : len(self)]
-        along = overlaps(vectors, self.centre[None])
-        return sign_products(self.bits, scaled)[:, : len(self)] + self.shifts * along
+        # Screening rounds all weights in one unit, which is too coarse for most of a spectrum.
+        rough = signs_only and self.centre is None and self.roots is None
+        fields = sign_products(self.bits, scaled, rough)[:, : len(self)]
+        return fields if self.centre is None else fields + self.shifts * overlaps(vectors, self.centre[None])
 
     def mean_inputs(self, factors: Array) -> Array:
         totals = weighted_sums(self.bits, np.ascontiguousarray(factors))[:, : self.n]
@@ -120,7 +120,9 @@ def sign_products(bits: Bits, vectors: NDArray[Any], signs_only: bool = False) -
     """[vector, row]: v·s, for vectors of any size."""
     # A power of two brings each vector into float32's range without rounding.
     units = np.ldexp(0.5, np.frexp(np.abs(vectors).max(axis=1, keepdims=True))[1])
-    products = (rough_fields if signs_only else fields_of)(bits, pad(vectors / units))
+    products = (rough_fields if signs_only and len(vectors) <= GROUP else fields_of)(
+        bits, pad(vectors, units)
+    )
     products *= units
     return products
 

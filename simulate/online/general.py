@@ -43,8 +43,9 @@ class Dynamics(NamedTuple):
     spheres: Array
     """Each J_i·J_i that the unit is scaled back to. Empty without the sphere."""
     eigenvalues: Array
+    """If Q is used and is not J·J. Otherwise empty."""
     teacher: Array
-    """λB, if Q or R is used. Otherwise empty."""
+    """λB, if R is used. Otherwise empty."""
     batch_size: int
 
 
@@ -62,6 +63,8 @@ class Weights(NamedTuple):
     velocity: Array
     outer: Array
     outer_velocity: Array
+    squares: Array
+    """Each J_i·J_i."""
 
 
 class GeneralOnline:
@@ -69,7 +72,7 @@ class GeneralOnline:
         update, student = task.model.update, task.model.student
         self.gain = 1.0
         self.events: dict[str, float] = {}
-        uses_overlaps = update.feedback is not None or student.rule.uses - {"t"}
+        uses = student.rule.uses.union(update.feedback.uses if update.feedback else ())
         self._dynamics = Dynamics(
             schedule=update.schedule.native,
             feedback=update.feedback_address,
@@ -78,13 +81,14 @@ class GeneralOnline:
             momentum=float(update.momentum),
             temperature=float(update.temperature),
             spheres=squares(task.start) if update.spherical else np.empty(0),
-            eigenvalues=task.eigenvalues,
-            teacher=task.covariance_times(task.teacher[0]) if uses_overlaps else np.empty(0),
+            eigenvalues=task.eigenvalues if "Q" in uses and not task.isotropic else np.empty(0),
+            teacher=task.covariance_times(task.teacher[0]) if "R" in uses else np.empty(0),
             batch_size=update.batch_size,
         )
         J, velocity = (aligned(task.start.shape, np.float64) for _ in range(2))
         J[:], velocity[:], outer = task.start, 0.0, outer_weights(student)
-        self._weights, self._layer = Weights(J, velocity, outer, np.zeros_like(outer)), Layer.of(student)
+        self._weights = Weights(J, velocity, outer, np.zeros_like(outer), squares(J))
+        self._layer = Layer.of(student)
         self._scalars = np.array([*task.state(0.0, task.start), 0.0, 0.0])
         self._task, self._stream, self._update = task, stream, 0
         self._noise, self._room = np.empty((0, 0), np.uint32), aligned((2, padded(task.n)), np.float64)
@@ -101,7 +105,7 @@ class GeneralOnline:
             if not self._scalars[_SQUARES] <= Q_LIMIT:
                 raise OutOfRange(self._update / n)
             if done * dynamics.batch_size < len(rows):
-                self._task.model.update.rate(*self._scalars[:_SQUARES])  # raises, and says what is wrong
+                self._task.feedback(self._scalars[_T], self._weights.J)  # raises, and says what is wrong
                 raise ComputationError(f"the rate is negative by rounding at t = {self._scalars[_T]:.4g}")
             tick(self._update / n)
 
@@ -135,12 +139,14 @@ def _learn(
 def _updates(
     dynamics: Dynamics, layer: Layer, data: Data, rows: Indices, weights: Weights, scalars: Array, first: int
 ) -> int:
-    J, velocity, outer, outer_velocity = weights
+    J, velocity, outer, outer_velocity, lengths = weights
     (units, n), size, example = J.shape, dynamics.batch_size, data.room[0]
     for update in range(len(rows) // size):
         scalars[_T] = (first + update) / n
-        if len(dynamics.teacher):
-            scalars[_Q], scalars[_R] = _overlaps(J[0], dynamics.eigenvalues, dynamics.teacher)
+        scalars[_Q] = (
+            _weighted_square(J[0], dynamics.eigenvalues) if len(dynamics.eigenvalues) else lengths[0]
+        )
+        scalars[_R] = dot(dynamics.teacher, J[0])
         feedback = feedback_at(dynamics.feedback, scalars)
         if not 0 <= feedback < math.inf:
             return update
@@ -161,11 +167,13 @@ def _updates(
                 # Random signs serve as white noise, since N updates pass in a unit of time.
                 unpack_row(data.noise[update * units + unit], data.room[1])
                 add_multiple(velocity[unit], math.sqrt(2 * dynamics.temperature / eta), data.room[1])
-            own = _move(J[unit], velocity[unit], layer.forces[unit, 0], example, eta / n, dynamics)
-            if len(dynamics.spheres) and 0 < own <= Q_LIMIT:
-                _multiply(J[unit], math.sqrt(dynamics.spheres[unit] / own))
-                own = dynamics.spheres[unit]
-            total += own
+            force = layer.forces[unit, 0]
+            if force or dynamics.gamma or _has_velocity(dynamics):
+                lengths[unit] = _move(J[unit], velocity[unit], force, example, eta / n, dynamics)
+                if len(dynamics.spheres) and 0 < lengths[unit] <= Q_LIMIT:
+                    _multiply(J[unit], math.sqrt(dynamics.spheres[unit] / lengths[unit]))
+                    lengths[unit] = dynamics.spheres[unit]
+            total += lengths[unit]
         scalars[_SQUARES] = total + move_outer(layer, outer, outer_velocity, eta / n, dynamics.momentum)
         if not scalars[_SQUARES] <= Q_LIMIT:
             return update + 1
@@ -177,6 +185,7 @@ def _updates(
             for unit in range(units):
                 _multiply(J[unit], factor)
                 _multiply(velocity[unit], factor)
+                lengths[unit] = dot(J[unit], J[unit])
             _multiply(outer[BIASES], factor)
             _multiply(outer_velocity[BIASES], factor)
     return len(rows) // size
@@ -186,13 +195,13 @@ def _updates(
 def _move(J: Array, velocity: Array, force: float, example: Array, rate: float, dynamics: Dynamics) -> float:
     """Complete the velocity, take the step, and leave in `velocity` what carries over. Returns J·J."""
     gamma, momentum, total = dynamics.gamma, dynamics.momentum, 0.0
-    if momentum or dynamics.temperature or dynamics.batch_size > 1:
+    if _has_velocity(dynamics):
         for index in range(len(J)):
             speed = velocity[index] + force * example[index] - gamma * J[index]
             weight = J[index] + rate * speed
             J[index], velocity[index] = weight, momentum * speed
             total += weight * weight
-    else:  # the velocity is 0, and reading it would take a third of the time
+    else:
         for index in range(len(J)):
             J[index] += rate * (force * example[index] - gamma * J[index])
             total += J[index] * J[index]
@@ -200,12 +209,17 @@ def _move(J: Array, velocity: Array, force: float, example: Array, rate: float, 
 
 
 @subroutine
-def _overlaps(J: Array, eigenvalues: Array, teacher: Array) -> tuple[float, float]:
-    Q = R = 0.0
+def _has_velocity(dynamics: Dynamics) -> bool:
+    """Otherwise it is 0 throughout, and need not be read."""
+    return dynamics.momentum != 0 or dynamics.temperature != 0 or dynamics.batch_size > 1
+
+
+@subroutine
+def _weighted_square(J: Array, eigenvalues: Array) -> float:
+    total = 0.0
     for index in range(len(J)):
-        Q += eigenvalues[index] * J[index] * J[index]
-        R += teacher[index] * J[index]
-    return Q, R
+        total += eigenvalues[index] * J[index] * J[index]
+    return total
 
 
 @subroutine

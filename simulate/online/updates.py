@@ -94,6 +94,20 @@ def learn(
 
     It returns early, with an infinite scale, if they leave the range; and after an epoch of faded steps.
     """
+    return _blocks(dynamics, layer, data, rows, weights, outer, scratch, state)
+
+
+@subroutine
+def _blocks(
+    dynamics: Dynamics,
+    layer: Layer,
+    data: Data,
+    rows: Indices,
+    weights: Singles,
+    outer: Array,
+    scratch: Scratch,
+    state: State,
+) -> tuple[int, float, int, float, float, int, float]:
     update, scale, hidden, share, squares, left_in_epoch, largest_step = state
     fields, kicks, steps, kicked_rows, kicked_places, overlaps, outer_forces = scratch
     bits, z, anchor_fields = data
@@ -176,7 +190,7 @@ def _largest(kicks: Array, count: int) -> float:
     return largest
 
 
-@kernel
+@subroutine
 def _dithered(step: float, update: int) -> float:
     """A small step, moved by up to half a spacing. Equal steps would otherwise all round the same way."""
     if not 0 < abs(step) < _SMALL_STEP:

@@ -28,11 +28,12 @@ def padded(n: int) -> int:
     return -(-n // BLOCK) * BLOCK
 
 
-def pad(vectors: NDArray[Any]) -> Singles:
-    """Vectors as the kernels take them: float32, aligned, and padded with zeros along the last axis."""
+def pad(vectors: NDArray[Any], units: Array | float = 1.0) -> Singles:
+    """vectors/units as the kernels take them: float32, aligned, and padded with zeros along the last axis."""
     *leading, n = vectors.shape
     singles: Singles = aligned((*leading, padded(n)), np.float32)
-    singles[..., :n], singles[..., n:] = vectors, 0
+    np.divide(vectors, units, out=singles[..., :n])
+    singles[..., n:] = 0
     return singles
 
 

@@ -7,19 +7,18 @@ last one is repeated.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, NamedTuple
 
 from numba import types
 
 from dynrep.theory import Array, Buffer, Indices, Simd, Value, inlined, routine
 
-from .bits import BITS_TYPE, BLOCK_WORDS, WORD_BITS, Bits, Singles, pad
+from .bits import BITS_TYPE, BLOCK, BLOCK_WORDS, WORD_BITS, Bits, Singles, pad
 
 TOGETHER = 4
 
 _SHARING = 3  # units; their sums and tables fill 16 registers
-_UNROLLED = 4  # bits of a word in one turn of a loop
 _ROWS, _SINGLES, _DOUBLES = types.int64[::1], types.float32[:, ::1], types.float64[:, ::1]
 
 
@@ -60,16 +59,17 @@ def _dot_routine(units: int) -> Callable[..., Any]:
 
         def add_block(block: Value, member: Value) -> None:
             starts = _row_starts(simd, bits, rows, simd.offset(first, member), at_once)
+            running = simd.accumulators(at_once * units)
             with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
                 words = [simd.load(simd.at(start, block, lane)) for start in starts]
-                for shifted, bit, position in _each_bit(simd, words, block, lane):
+                for shifted, bit, position in _each_bit(simd, words, block, lane, vectors, simd.quick_bits):
                     loaded = [simd.load(simd.at(vector, position)) for vector in vectors]
                     for index, word in enumerate(shifted):
                         signs = simd.signed(one, word, bit)
                         for each, vector in enumerate(loaded):
-                            simd.accumulate(
-                                simd.at(sums, (member, units), index * units + each), vector, signs
-                            )
+                            simd.accumulate(running[index * units + each], vector, signs)
+            for index, part in enumerate(running):
+                simd.accumulate(simd.at(sums, (member, units), index), simd.ir.load(part))
 
         with simd.loop(bits.shape[1], BLOCK_WORDS) as block:
             for start in upcoming:
@@ -109,22 +109,24 @@ def _addition_routine(count: int, units: int) -> Callable[..., Any]:
             own = simd.at(factors.data, (each, factors.shape[1]), first)
             vectors.append(simd.at(weights.data, (each, weights.shape[1])))
             tables.append([simd.signed_sums([simd.at(own, member) for member in group]) for group in groups])
-        squares = simd.accumulators(max(units, _UNROLLED // units))
+        squares = simd.accumulators(max(units, 2))
 
         def add_block(block: Value, flat: bool) -> None:
             with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
                 words = [simd.load(simd.at(start, block, lane)) for start in starts]
-                nibbles = [
-                    simd.interleave([words[member] for member in group], phase)
-                    for phase in range(_UNROLLED)
+                read = vectors if flat else [*vectors, eigenvalues.data]
+                indices = [
+                    simd.interleave([words[member] for member in group], phase, size)
+                    for phase in range(size)
                     for group in groups
                 ]
-                for shifted, bit, position in _each_bit(simd, nibbles, block, lane):
-                    indices = shifted[bit * len(groups) : (bit + 1) * len(groups)]
+                for shifted, bit, position in _each_bit(simd, indices, block, lane, read, size):
+                    current = shifted[bit * len(groups) : (bit + 1) * len(groups)]
                     eigenvalue = None if flat else simd.load(simd.at(eigenvalues.data, position))
-                    for each, (vector, own) in enumerate(zip(vectors, tables, strict=True)):
-                        change = reduce(simd.add, map(simd.look_up, own, indices, [size] * len(groups)))
-                        old = simd.load(simd.at(vector, position))
+                    # All loads come first: one would wait for a store that is a multiple of 4096 bytes away.
+                    loaded = [simd.load(simd.at(vector, position)) for vector in vectors]
+                    for each, (vector, old, own) in enumerate(zip(vectors, loaded, tables, strict=True)):
+                        change = reduce(simd.add, map(simd.look_up, own, current, [size] * len(groups)))
                         new = simd.add(old, change) if flat else simd.multiply_add(change, eigenvalue, old)
                         simd.store(new, simd.at(vector, position))
                         simd.accumulate(squares[(bit * units + each) % len(squares)], new, new)
@@ -198,7 +200,9 @@ def weighted_overlaps(
     with simd.loop(bits.shape[1], BLOCK_WORDS) as block, simd.loop(BLOCK_WORDS, simd.lanes) as lane:
         base = simd.load(simd.at(earliest, block, lane))
         words = [simd.ir.xor(base, simd.load(simd.at(start, block, lane))) for start in later]
-        for shifted, bit, position in _each_bit(simd, words, block, lane):
+        for shifted, bit, position in _each_bit(
+            simd, words, block, lane, [eigenvalues.data], simd.quick_bits
+        ):
             terms, signs = [simd.load(simd.at(eigenvalues.data, position))], [one]
             for word in shifted:
                 signs.append(simd.signed(one, word, bit))
@@ -213,21 +217,25 @@ def weighted_overlaps(
 
 
 def _each_bit(
-    simd: Simd, words: Sequence[Value], block: Value, lane: Value
+    simd: Simd, words: Sequence[Value], block: Value, lane: Value, vectors: Sequence[Value], step: int
 ) -> Iterator[tuple[list[Value], int, Value]]:
-    """Emit a loop over the bits of some vectors of words, which are shifted as it goes.
+    """Emit a loop over the bits of some vectors of words, which are shifted by `step` bits in each turn.
 
     Gives the words, the place in them that the bit has reached, and the position of the bit's weights.
+    The next block of `vectors` is prefetched evenly, since the first lanes alone would touch all its lines.
     """
     held = simd.accumulators(len(words), words=True)
     for place, vector in zip(held, words, strict=True):
         simd.ir.store(vector, place)
-    with simd.loop(WORD_BITS, _UNROLLED) as low:
+    with simd.loop(WORD_BITS, step) as low:
         shifted = [simd.ir.load(place) for place in held]
-        for bit in range(_UNROLLED):
+        ahead = simd.offset((block, WORD_BITS), BLOCK, (lane, WORD_BITS), (low, simd.lanes))
+        for vector, line in product(vectors, range(0, step * simd.lanes, BLOCK_WORDS)):
+            simd.prefetch(simd.at(vector, ahead, line), first_level=True)
+        for bit in range(step):
             yield shifted, bit, simd.offset((block, WORD_BITS), (simd.offset(low, bit), BLOCK_WORDS), lane)
         for place, vector in zip(held, shifted, strict=True):
-            simd.ir.store(simd.shift(vector, _UNROLLED), place)
+            simd.ir.store(simd.shift(vector, step), place)
 
 
 def _row_starts(simd: Simd, bits: Buffer, rows: Buffer, first: Value, count: int) -> Sequence[Value]:

@@ -26,11 +26,7 @@ _DOUBT = 7.0  # standard deviations of the rounding error; by Hoeffding, exceede
 
 
 def rough_fields(bits: Bits, weights: Singles) -> Array:
-    """As `fields_of`, but right only to about 1% of each vector's length, and near zero in full."""
-    return np.concatenate([_screen(bits, weights[at : at + GROUP]) for at in range(0, len(weights), GROUP)])
-
-
-def _screen(bits: Bits, weights: Singles) -> Array:
+    """As `fields_of` for up to GROUP vectors, but right only to about 1% of |v|, and near zero in full."""
     pairs: Words = aligned((GROUP // 2, weights.shape[1]), np.int32)
     pairs[:] = 0
     roundings = [

@@ -135,10 +135,10 @@ class Simd:
         wide = self.ir.fpext(vector, ir.VectorType(_DOUBLE, self.lanes))
         self.store(self.ir.fadd(self.load(pointer), wide), pointer)
 
-    def prefetch(self, pointer: Value) -> None:
+    def prefetch(self, pointer: Value, first_level: bool = False) -> None:
         """Start to bring a line into the cache. Any address is safe."""
         address = self.ir.bitcast(pointer, cgutils.voidptr_t)
-        self._call("llvm.prefetch.p0", ir.VoidType(), address, _WORD(0), _WORD(2), _WORD(1))
+        self._call("llvm.prefetch.p0", ir.VoidType(), address, _WORD(0), _WORD(2 + first_level), _WORD(1))
 
     def scratch(self, vectors: int, words: bool = False) -> Value:
         """Room on the stack."""
@@ -204,10 +204,11 @@ class Simd:
     def count_bits(self, words: Value) -> Value:
         return self._call(f"llvm.ctpop.v{self.lanes}i32", self._words, words)
 
-    def interleave(self, members: Sequence[Value], phase: int) -> Value:
-        """Words whose k-th nibble collects bit 4k + phase of each of up to four vectors of words."""
+    def interleave(self, members: Sequence[Value], phase: int, width: int = 4) -> Value:
+        """Words whose k-th field of `width` bits collects bit k·width + phase of each vector of words."""
+        lowest = sum(1 << bit for bit in range(0, _WORD.width, width))
         moved = (self.shift(words, phase - place) for place, words in enumerate(members))
-        kept = (self.ir.and_(words, self.words(0x11111111 << place)) for place, words in enumerate(moved))
+        kept = (self.ir.and_(words, self.words(lowest << place)) for place, words in enumerate(moved))
         return reduce(self.ir.or_, kept)
 
     def signed_sums(self, pointers: Sequence[Value]) -> Value:
