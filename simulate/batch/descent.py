@@ -43,9 +43,10 @@ class Descent(BatchLearner):
         if update.batch_share < 1:
             members = draw_batch(self.task)
             forces = members * forces[0], members * forces[1]
-        force = self.mean_force(forces)
+        force = self.pull(forces)
         if update.temperature and rate > 0:
             force += math.sqrt(2 * update.temperature / rate) * self.white_noise()
+        force = self.with_fields(force)
         if update.momentum:
             force += self._carried
             self._carried = update.momentum * (force - decay_of(point, update.gamma))

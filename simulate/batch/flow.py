@@ -11,10 +11,13 @@ from dynrep.theory import Array, ComputationError
 from ..data import Task, length, squares
 from ..learner import StudentState, Tick
 from .learner import BatchLearner, Forces
+from .points import point_product
 from .stiffness import Stiffness
 
 MAX_FLOW_STEPS = 10**7
 _STEPS_PER_CHECK = 10**4
+_STEPS_PER_STIFFNESS = 10
+_ROUGH_WIDTH = 0.1  # of the fields' size; many of them then cross a jump
 _OVERSHOOT = 0.01  # of the largest speed so far; ten times the error that a step may have
 
 
@@ -22,6 +25,7 @@ class Drive(NamedTuple):
     """The point moves at force − γJ. Both include `speed`, the factor on the rate that depends on Q and R."""
 
     force: Array
+    """Bare, as `drive` gives it."""
     gamma: Array
     """[K, 1]"""
     speed: float
@@ -41,6 +45,8 @@ class Flow(BatchLearner, ABC):
         self._boost = 1 / (1 - task.model.update.momentum)
         self.temperature = self._boost * task.model.update.temperature
         self._steps, self._wanted_t, self._top_speed = 0, 0.0, 0.0
+        self._lasting = np.minimum(task.eigenvalues, 1.0)
+        self._rough: Stiffness | None = None
 
     @abstractmethod
     def step(self) -> None:
@@ -94,7 +100,7 @@ class Flow(BatchLearner, ABC):
         return float(schedule.time_at(integral, self._wanted_t))
 
     def drive(self, point: Array, t: float, forces: Forces) -> Drive:
-        J, force = self.weights(point), self.mean_force(forces)
+        J, force = self.weights(point), self.pull(forces)
         gamma = np.full((len(J), 1), self.task.model.update.gamma, float)
         if self.task.model.update.spherical:  # the decay that keeps each J_i·J_i constant
             gamma[:, 0] = (np.einsum("in,in->i", J, self.weights(force)) + self.temperature) / squares(J)
@@ -106,6 +112,16 @@ class Flow(BatchLearner, ABC):
         J, x, a = self.weights(point), self.fields(point), self.heads(point)
         width *= length(x) / math.sqrt(x.size) or 1.0
         return Stiffness(lambda x: self.task.forces(t, J, x, a)[0], x, width, self.task.eigenvalues)
+
+    def rough_stiffness(self) -> Stiffness | None:
+        """For methods with many short steps, and for forces that may jump. Isotropic inputs have none."""
+        if not self.task.isotropic and (self._rough is None or self._steps % _STEPS_PER_STIFFNESS == 0):
+            self._rough = self.stiffness(self.point, self.t, _ROUGH_WIDTH)
+        return self._rough
+
+    def lasting_norm(self, error: Array) -> float:
+        """An error counts λ times in the fields, but for λ > 1 it also dies away λ times sooner."""
+        return math.sqrt(point_product(error, error, self._lasting))
 
     def speed(self, t: float, J: Array) -> float:
         """The rate's feedback. A step may go a little past its zero, which the true flow never reaches."""

@@ -30,7 +30,7 @@ class BatchLearner:
         self.gain = 1.0
         self.events: dict[str, float] = {}
         self.task, self.n, start = task, task.n, task.model.student.start
-        self.point = self.with_fields(task.start, np.column_stack([start.b, np.zeros_like(start.a)]))
+        self.point = self.with_fields(np.column_stack([task.start, start.b, np.zeros_like(start.a)]))
         self.hidden = 0
         self._peak = self.largest_G = 0.0
         self._radii = np.sqrt(squares(task.start)) if task.model.update.spherical else None
@@ -59,23 +59,23 @@ class BatchLearner:
     def forces_on(self, point: Array, t: float) -> Forces:
         return self.task.forces(t, self.weights(point), self.fields(point), self.heads(point))
 
-    def pull(self, forces: Forces) -> tuple[Array, Array]:
-        """The means of ξG_i, and [K, 2] of the forces on b and a, each times its rate."""
-        student, G = self.task.model.student, forces[0]
-        self.largest_G, outer = float(np.abs(G).max()), np.zeros((len(G), 2))
-        for column, (eta, force) in enumerate(zip((student.bias_eta, student.head_eta), forces, strict=True)):
-            if eta:
-                outer[:, column] = eta * force.mean(axis=1)
-        return self.task.examples.mean_inputs(G) if self.largest_G else np.zeros((len(G), self.n)), outer
-
-    def mean_force(self, forces: Forces) -> Array:
-        """The `pull`, as a change of the point."""
-        pull = self.pull(forces)
-        return self.with_fields(*pull) if self.largest_G or pull[1].any() else np.zeros_like(self.point)
+    def pull(self, forces: Forces) -> Array:
+        """The means of ξG_i, and of the forces on b and a times their rates, as a bare change."""
+        student, (G, on_heads) = self.task.model.student, forces
+        self.largest_G, pull = float(np.abs(G).max()), np.zeros((len(G), self.n + 2))
+        if self.largest_G:
+            pull[:, :BIAS] = self.task.examples.mean_inputs(G)
+        if student.bias_eta:
+            pull[:, BIAS] = student.bias_eta * G.mean(axis=1)
+        if student.head_eta:
+            pull[:, HEAD] = student.head_eta * on_heads.mean(axis=1)
+        return pull
 
     def white_noise(self) -> Array:
-        """Random vectors with a variance of 1/N in each weight, as a change of the point."""
-        return self.with_fields(self.task.noise_rng.standard_normal(self.task.start.shape) / self.n**0.5, 0.0)
+        """Random vectors with a variance of 1/N in each weight, as a bare change."""
+        noise = np.zeros((len(self.point), self.n + 2))
+        noise[:, :BIAS] = self.task.noise_rng.standard_normal(self.task.start.shape) / math.sqrt(self.n)
+        return noise
 
     def norm(self, point: Array) -> float:
         return math.sqrt(point_product(point, point, self.task.eigenvalues))
@@ -105,10 +105,12 @@ class BatchLearner:
 
     def refreshed(self, point: Array, factor: float) -> Array:
         """factor × point, with its fields computed afresh."""
-        return self.with_fields(factor * self.weights(point), factor * point[:, BIAS:])
+        return self.with_fields(factor * self.bare(point))
 
-    def with_fields(self, vectors: Array, outer: Array | float) -> Array:
-        point = np.empty((len(vectors), self.n + len(self.task.examples) + 2))
-        point[:, : self.n], point[:, BIAS:] = vectors, outer
-        point[:, self.n : BIAS] = self.task.examples.fields(vectors)
-        return point
+    def bare(self, point: Array) -> Array:
+        return np.concatenate([self.weights(point), point[:, BIAS:]], axis=1)
+
+    def with_fields(self, bare: Array) -> Array:
+        J = self.weights(bare)
+        fields = self.task.examples.fields(J) if J.any() else np.zeros((len(J), len(self.task.examples)))
+        return np.concatenate([J, fields, bare[:, BIAS:]], axis=1)

@@ -1,7 +1,8 @@
 """The arithmetic of the point that batch learning moves.
 
-A unit's row holds J_i, then J_i·ξ for each example, then b_i, and last a_i − a_i(0). A change of the point has
-the same layout. The kernels here replace several NumPy calls each, which at a small N are most of a step.
+A unit's row holds J_i, then J_i·ξ for each example, then b_i, and last a_i − a_i(0). A change of the point
+has the same layout, or is *bare*: without the fields. The kernels here replace several NumPy calls each,
+which at a small N are most of a step.
 """
 
 import math
@@ -28,7 +29,7 @@ def decay_of(point: Array, gamma: Array | float) -> Array:
 
 @fast_kernel
 def point_product(point: Array, other: Array, eigenvalues: Array) -> float:
-    """Of J, b and a together. It includes λ, since the fields do."""
+    """Of J, b and a together. Each component of J counts with its eigenvalue."""
     total = 0.0
     for unit in range(len(point)):
         for index in range(len(eigenvalues)):

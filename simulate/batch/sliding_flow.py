@@ -43,6 +43,7 @@ class SlidingFlow(Flow):
         with np.errstate(all="ignore"):  # a force that is not finite stops the first step
             self._drops = Drops(task.rule_at(0.0, task.start), task.examples.z)
             self._drive = self.drive(self.point, 0.0, self.forces_on(self.point, 0.0))
+            self._force = self.with_fields(self._drive.force)
             self._multipliers = self._drops.values(self._output(self.point))
         activation = task.model.student.activation
         self._kinks = None if activation is None else Kinks(activation)
@@ -76,6 +77,7 @@ class SlidingFlow(Flow):
 
     def resume(self, factor: float) -> None:
         self._drive = self._drive._replace(force=factor * self._drive.force)
+        self._force = factor * self._force
         self._largest *= factor
         self._multipliers = np.where(self._drops.holding(self._multipliers), factor, 1.0) * self._multipliers
 
@@ -104,13 +106,19 @@ class SlidingFlow(Flow):
         forces, multipliers, shares, share_change = self._corrected_forces(middle, step)
         drive = self.drive(middle, t, forces)
         change = drive.force - self._drive.force
+        if stiffness := self.rough_stiffness():  # a linearly implicit step
+            change = stiffness.times(1 / (1 + step * drive.speed * stiffness.rates), change)
+            drive = drive._replace(force=self._drive.force + change)
         if (drive.gamma != self._drive.gamma).any():
-            change -= decay_of(middle, drive.gamma - self._drive.gamma)
-        error = step * max(self.norm(change), unseen) / (TOLERANCE * self.norm(self.point) or math.inf)
+            change -= decay_of(self.bare(middle), drive.gamma - self._drive.gamma)
+        error = (
+            step * max(self.lasting_norm(change), unseen) / (TOLERANCE * self.norm(self.point) or math.inf)
+        )
         if not (error <= _REFUSAL and math.isfinite(unseen)):
             return False
         self._note_changes(multipliers - self._multipliers, share_change)
         self._multipliers, self._shares, self._drive = multipliers, shares, drive
+        self._force = self.with_fields(drive.force)
         self._choose_next_step(error)
         return True
 
@@ -137,7 +145,7 @@ class SlidingFlow(Flow):
     def _moved(self, point: Array, span: float) -> Array:
         """The point after `span` under the latest force, with the decay exact."""
         moved = np.empty_like(point)
-        drift(point, self._drive.force, self._drive.gamma, span, moved)
+        drift(point, self._force, self._drive.gamma, span, moved)
         return self.constrained(moved)
 
     def _corrected_forces(self, middle: Array, step: float) -> tuple[Forces, Array, Array, Array]:

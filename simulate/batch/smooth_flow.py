@@ -71,7 +71,7 @@ class SmoothFlow(Flow):
         return replace(student, scale=0.5**rest, hidden=self.hidden - int(halvings))
 
     def _velocity_of(self, point: Array) -> Array:
-        return self.mean_force(self._forces_and_rounding(point)) - decay_of(point, self._gamma)
+        return self.with_fields(self.pull(self._forces_and_rounding(point))) - decay_of(point, self._gamma)
 
     def _forces_and_rounding(self, point: Array) -> Forces:
         G, _ = forces = self.forces_on(point, self.t)

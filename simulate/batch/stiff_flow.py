@@ -1,7 +1,7 @@
 """The smooth batch flow for inputs with a spectrum, by an exponential form of the Bogacki–Shampine pair.
 
 The velocity is split into the linear relaxation of `Stiffness`, which is integrated exactly, and a remainder.
-Without stiffness the steps are those of `SmoothFlow`.
+The weights are those of `SmoothFlow`, with φ-functions of that relaxation in place of constants.
 """
 
 from dataclasses import replace
@@ -11,7 +11,7 @@ import numpy as np
 from dynrep.theory import Array
 
 from ..learner import StudentState
-from .points import BIAS
+from .points import BIAS, decay_of
 from .smooth_flow import SmoothFlow
 from .stiffness import phi_functions
 
@@ -19,28 +19,33 @@ _WIDTH = 1e-4  # of the differences for the curvature, relative to the fields
 
 
 class StiffFlow(SmoothFlow):
-    """A velocity is a row of J_i, b_i and a_i for each unit. It has no fields: each move finds its own."""
+    """Velocities are bare, and each move finds its own fields."""
+
+    _trend: Array | float = 0.0
+    """The remainder's rate of change in the last trial. Without it, the stiff components would lag in the
+    stages, which would limit the step."""
 
     def _trial(self, step: float) -> tuple[Array, Array, float, float]:
         start, first = self.point, self._velocity
         self._stiffness = self.stiffness(start, self.t, _WIDTH)
-        self._rates = np.pad(self._stiffness.rates + self._gamma, ((0, 0), (0, 2)))
-        times = self._stiffness.times
+        self._rates = self._stiffness.rates + decay_of(np.ones_like(first), self._gamma)
+        times, trend = self._stiffness.times, step * self._trend + np.zeros_like(first)
         half, most, whole = (phi_functions(share * step * self._rates) for share in (1 / 2, 3 / 4, 1))
 
         def stage(slope: Array) -> tuple[Array, Array, Array]:
             """The point at the end of a move, its velocity, and how much the remainder has changed."""
-            point = start + self.with_fields(step * self.weights(slope), step * slope[:, BIAS:])
+            point = start + self.with_fields(step * slope)
             velocity = self._velocity_of(point)
             return point, velocity, velocity - first + times(step * self._rates, slope)
 
-        *_, second = stage(times(half[0] / 2, first))
-        *_, third = stage(times(3 / 4 * most[0], first) + times(9 / 8 * most[1] + 3 / 8 * half[1], second))
+        *_, second = stage(times(half[0] / 2, first) + times(half[1] / 4, trend))
+        bend = times(9 / 8 * most[1], second) + times(3 / 8 * half[1], second - trend / 2)
+        *_, third = stage(times(3 / 4 * most[0], first) + bend)
         change = 2 / 3 * second + 8 / 9 * third
         slope = times(whole[0], first) + times(whole[1], change)
         end, last, final = stage(slope)
-        self._changes = change, final
-        return end, last, self.norm(times(whole[1] / 4, change - final)), self.norm(slope)
+        self._changes, self._trend = (change, final), final / step if np.isfinite(final).all() else 0.0
+        return end, last, self.lasting_norm(times(whole[1] / 4, change - final)), self.lasting_norm(slope)
 
     def interpolate(self, tau: float) -> StudentState:
         """As a step to τ, with the remainder's change so far taken from the whole step."""
@@ -55,5 +60,4 @@ class StiffFlow(SmoothFlow):
         return self._decayed(replace(self.student_at(point), recent=self.weights(move)), tau)
 
     def _velocity_of(self, point: Array) -> Array:
-        pull, outer = self.pull(self._forces_and_rounding(point))
-        return np.hstack([pull - self._gamma * self.weights(point), outer])
+        return self.pull(self._forces_and_rounding(point)) - decay_of(self.bare(point), self._gamma)

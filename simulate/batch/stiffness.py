@@ -18,7 +18,7 @@ _SERIES = 1e-4  # below it, the closed form of φ₂ loses more by rounding than
 
 
 class Stiffness:
-    """The linear map curvature ⊗ λ on changes of J. It is diagonal once the units are mixed by `modes`."""
+    """The linear map curvature ⊗ λ on bare changes. It is diagonal once the units are mixed by `modes`."""
 
     def __init__(self, forces: Callable[[Array], Array], x: Array, width: float, eigenvalues: Array) -> None:
         """`forces` gives G_i for the fields x. They are differenced over ± `width`."""
@@ -27,8 +27,8 @@ class Stiffness:
         curvature = np.nan_to_num((slopes + slopes.T) / (4 * width), posinf=0.0, neginf=0.0)
         values, vectors = np.linalg.eigh(curvature)
         self._modes = np.ascontiguousarray(vectors.T)
-        self.rates: Array = np.outer(values.clip(0), eigenvalues)
-        """[mode, N]"""
+        self.rates: Array = np.outer(values.clip(0), np.append(eigenvalues, [0, 0]))
+        """[mode, N + 2], which is 0 for b and a."""
 
     def times(self, factors: Array, vectors: Array) -> Array:
         """Apply a function of the map, given its values at the `rates`."""
