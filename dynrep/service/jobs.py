@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import dynrep
 from dynrep.solvers import standard_name
 from dynrep.theory import (
+    DATA_SETTINGS,
     FLAG,
     SCENARIO_SETTINGS,
     SIMULATION,
@@ -27,8 +28,7 @@ from ..formats.documents import Document, curves_document, derivation_document, 
 from ..settings import ACCURACY, TIME_SETTINGS, request_from, scenario_from
 from .limits import Limits, at_most
 
-FILE_SETTINGS = ("data", "target", "positive", "standardize")
-SCENARIO_KEYS = tuple(name for name in SCENARIO_SETTINGS if name not in FILE_SETTINGS)
+SCENARIO_KEYS = tuple(name for name in SCENARIO_SETTINGS if name not in DATA_SETTINGS)
 _SHARED_KEYS = ("scenario", *TIME_SETTINGS, *ACCURACY)
 KEYS = {
     "curve": (*_SHARED_KEYS, "method"),
@@ -83,10 +83,10 @@ class Job:
 
 def without_files(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Building a scenario with `data` reads that file, so this comes first. Empty values may stay."""
-    for name in FILE_SETTINGS:
+    for name in DATA_SETTINGS:
         if settings.get(name) not in (None, False):
             raise InputError(f"{name}: this service reads no data; use the command line or Python for that")
-    return {name: value for name, value in settings.items() if name not in FILE_SETTINGS}
+    return {name: value for name, value in settings.items() if name not in DATA_SETTINGS}
 
 
 def read_job(kind: str, body: Any, limits: Limits) -> Job:

@@ -16,7 +16,7 @@ EXAMPLES = {
         "times": "inf",
         "show": "Eg",
     },
-    "A plateau": {"rule": "square", "hidden": "2", "alpha": "inf", "t_max": "200", "n": "2000"},
+    "A plateau": {"rule": "square", "hidden": "2", "alpha": "inf", "t_max": "120", "n": "2000"},
     "Batch against on-line": _NOISY_BATCH | {"alpha": "2", "mode": "online,batch", "n": "4000"},
     "Regression": {
         "rule": "square",
@@ -27,10 +27,11 @@ EXAMPLES = {
     },
     "A power law": {
         "rule": "square",
-        "spectrum": "(k + 0.001)^-1.5",
+        "spectrum": "(k + 0.0001)^-1.5",
         "alpha": "inf",
         "eta": "0.3",
-        "times": "0.1:1000:21:log",
+        "times": "0.1:100:19:log",
+        "log": "xy",
         "n": "4000",
     },
 }

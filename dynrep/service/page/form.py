@@ -4,11 +4,10 @@ import math
 import unicodedata
 from typing import NamedTuple
 
-from dynrep.theory import FLAG, Kind, Setting, Slider
+from dynrep.theory import DATA_SETTINGS, FLAG, Kind, Setting, Slider
 
 from ...plots import QUANTITIES
 from ...settings import SETTINGS
-from ..jobs import FILE_SETTINGS
 
 DRAWING = {
     "show": Setting(None, Kind("string", choices=(*QUANTITIES, "Eg,Et")), "What to draw."),
@@ -16,7 +15,7 @@ DRAWING = {
     "simulate": Setting(False, FLAG, "Overlay a simulation."),
 }
 """The controls that are no settings of a job."""
-ROWS = {name: row for name, row in SETTINGS.items() if name not in (*FILE_SETTINGS, "threads")} | DRAWING
+ROWS = {name: row for name, row in SETTINGS.items() if name not in (*DATA_SETTINGS, "threads")} | DRAWING
 _LEADING = ("rule", "alpha", "eta", "mode", "t_max")
 _IN_SIGHT = (*_LEADING, "teacher", "hidden", "activation", "spectrum")
 """These and the settings with sliders are always shown. The others are folded away."""

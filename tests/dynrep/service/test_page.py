@@ -84,8 +84,10 @@ def change(page, selector, text):
 
 
 def drawn(page, chart="errors", mode="lines"):
+    """The traces by name, without bands, histograms and the legend's keys."""
     traces = page.eval_on_selector(f"#{chart}", "chart => chart.data")
-    return {trace["name"]: trace for trace in traces if trace["mode"] == mode and "fill" not in trace}
+    own = [one for one in traces if one["mode"] == mode and "fill" not in one and one["x"] != [None]]
+    return {trace.get("meta", trace["name"]): trace for trace in own}
 
 
 def in_view(page, selector):
@@ -183,7 +185,8 @@ def test_a_plateau_ends_as_the_units_specialise(page, show):
     show(**EXAMPLES["A plateau"])
     assert page.eval_on_selector("#errors", "chart => chart.layout.yaxis.type") == "log"
     errors, overlaps = drawn(page)[EG]["y"], drawn(page, "beside")
-    assert errors[-1] < errors[10] / 100 and errors[15] > errors[10] / 1.2
+    early, late, last = np.interp([15, 35, 120], drawn(page)[EG]["x"], errors)
+    assert late > early / 2 and last < late / 100
     assert sorted(round(trace["y"][-1], 1) for trace in overlaps.values()) == [0, 0, 1, 1]
 
 
@@ -194,6 +197,7 @@ def test_a_list_gives_a_colour_to_each_scenario(page, show):
         lines[f"batch: {EG}"]["color"] == lines[f"batch: {ET}"]["color"] != lines[f"on-line: {EG}"]["color"]
     )
     assert len({json.dumps(line) for line in lines.values()}) == 6
+    assert page.locator("#errors .legendtext").count() == 2 + 3
     online = drawn(page, "beside")
     page.select_option("#case", label="batch")
     assert drawn(page, "beside") != online

@@ -10,10 +10,11 @@ import pytest
 
 import dynrep
 from dynrep import engines
-from dynrep.service.jobs import FILE_SETTINGS, read_job
+from dynrep.service.jobs import read_job
 from dynrep.service.limits import Limits
 from dynrep.service.page.examples import EXAMPLES, START
 from dynrep.settings import SETTINGS
+from dynrep.theory import DATA_SETTINGS
 
 
 def planned(client, **view):
@@ -22,7 +23,7 @@ def planned(client, **view):
 
 def test_every_setting_has_a_control_but_those_of_files(client):
     names = set(re.findall(r'name="(\w+)" form="controls"', client.get("/").text))
-    assert names & SETTINGS.keys() == SETTINGS.keys() - {*FILE_SETTINGS, "threads"}
+    assert names & SETTINGS.keys() == SETTINGS.keys() - {*DATA_SETTINGS, "threads"}
 
 
 def test_the_charts_come_from_the_installed_package(client):

@@ -12,7 +12,10 @@ const sum = (values) => values.reduce((a, b) => a + b, 0);
 export function drawFields(chart, results, t) {
   const shown = results.filter((result) => result?.fields?.curve.t.includes(t));
   const sides = shown.every(({ curve }) => curve.metric === "sign")
-    ? [["P<sup>+</sup>, true labels", ["plus"]], ["P<sup>−</sup>, wrong labels", ["minus"]]]
+    ? [
+        ["P<sup>+</sup>, true labels", ["plus"]],
+        ["P<sup>−</sup>, wrong labels", ["minus"]],
+      ]
     : [["P, all examples", ["plus", "minus"]]];
   const Q = shown[0]?.curve.Q[shown[0].curve.t.indexOf(t)];
   const unit = Q > LARGE_Q ? Math.sqrt(Q) : 1;
@@ -21,14 +24,24 @@ export function drawFields(chart, results, t) {
     const laws = sides.map(([, parts]) => lawOf(result.fields, t, parts));
     for (const [side, law] of laws.entries()) {
       if (sum(law.masses) < UNSEEN_MASS) continue;
-      traces.push({ ...traceOf(result, law, side, unit), name: sides[side][0], legendgroup: side, showlegend: result === shown[0] });
+      traces.push({
+        ...traceOf(result, law, side, unit),
+        name: sides[side][0],
+        legendgroup: side,
+        showlegend: result === shown[0],
+      });
       ends.push(...occupied(law).map((x) => x / unit));
     }
-    atoms.push(...atomsOf(laws).map(([x, mass]) => ({ x: x / unit, mass, simulated: isSimulated(result.curve) })));
+    atoms.push(
+      ...atomsOf(laws).map(([x, mass]) => ({ x: x / unit, mass, simulated: isSimulated(result.curve) })),
+    );
   }
   const places = [...ends, ...atoms.map(({ x }) => x)];
   const layout = {
-    xaxis: axis(`${unit > 1 ? "x/√Q" : "x"}, the student's field`, ends.length ? { range: [Math.min(...places), Math.max(...places)] } : {}),
+    xaxis: axis(
+      `${unit > 1 ? "x/√Q" : "x"}, the student's field`,
+      ends.length ? { range: [Math.min(...places), Math.max(...places)] } : {},
+    ),
     yaxis: axis("density", { range: [0, 1.2 * Math.max(1e-9, ...traces.flatMap(({ y }) => y))] }),
     annotations: atoms.flatMap(atomMarks),
   };
@@ -45,25 +58,42 @@ function lawOf(fields, t, parts) {
   const width = given[1] - given[0];
   const widths = given.slice(1).map((edge, bin) => edge - given[bin]);
   const density = widths.map((_, bin) => sum(parts.map((part) => fields[part][k][bin])));
-  const atoms = new Map(fields.atoms.filter((atom) => atom.t === t).map((atom) => [atom.x, sum(parts.map((part) => atom[part]))]));
+  const atoms = new Map(
+    fields.atoms.filter((atom) => atom.t === t).map((atom) => [atom.x, sum(parts.map((part) => atom[part]))]),
+  );
   const zero = given.indexOf(0);
-  for (const [bin, outer] of widths[zero] < width / 2 ? [[zero, zero + 1], [zero - 1, zero - 2]] : []) {
+  for (const [bin, outer] of widths[zero] < width / 2
+    ? [
+        [zero, zero + 1],
+        [zero - 1, zero - 2],
+      ]
+    : []) {
     if (density[bin] < 2 * density[outer]) continue;
     atoms.set(0, (atoms.get(0) ?? 0) + (density[bin] - density[outer]) * widths[bin]);
     density[bin] = density[outer];
   }
   const masses = Array(Math.round((given.at(-1) - given[0]) / width)).fill(0);
-  widths.forEach((own, bin) => (masses[Math.floor((given[bin] + own / 2 - given[0]) / width)] += density[bin] * own));
+  widths.forEach(
+    (own, bin) => (masses[Math.floor((given[bin] + own / 2 - given[0]) / width)] += density[bin] * own),
+  );
   return { x: masses.map((_, bin) => given[0] + (bin + 0.5) * width), width, masses, atoms };
 }
 
 function traceOf(result, { x, width, masses }, side, unit) {
   const { samples, replicas } = result.curve.details;
-  const heights = (samples ? smoothed(masses, samples * replicas) : masses).map((mass) => (mass * unit) / width);
+  const heights = (samples ? smoothed(masses, samples * replicas) : masses).map(
+    (mass) => (mass * unit) / width,
+  );
   const points = { x: x.map((value) => value / unit), y: heights, mode: "lines" };
   if (isSimulated(result.curve)) {
     const hovertemplate = "%{y:.3~g}<extra>simulated</extra>";
-    return { ...points, hovertemplate, fill: "tozeroy", fillcolor: colour(side, 0.25), line: { shape: "hvh", width: 0 } };
+    return {
+      ...points,
+      hovertemplate,
+      fill: "tozeroy",
+      fillcolor: colour(side, 0.25),
+      line: { shape: "hvh", width: 0 },
+    };
   }
   const line = { color: colour(side), dash: dash(result), width: 2, shape: "spline", smoothing: 0.8 };
   return { ...points, line };
@@ -72,7 +102,9 @@ function traceOf(result, { x, width, masses }, side, unit) {
 // A theory that samples has a little noise in each bin. No bin moves by more than three standard errors, so peaks stay.
 function smoothed(masses, samples) {
   return masses.map((mass, bin) => {
-    const fitted = sum(PARABOLA.map((weight, k) => weight * (masses[bin + k - (PARABOLA.length - 1) / 2] ?? 0)));
+    const fitted = sum(
+      PARABOLA.map((weight, k) => weight * (masses[bin + k - (PARABOLA.length - 1) / 2] ?? 0)),
+    );
     return Math.abs(fitted - mass) < 3 * Math.sqrt(mass / samples) ? Math.max(fitted, 0) : mass;
   });
 }
@@ -81,7 +113,9 @@ function smoothed(masses, samples) {
 function occupied({ x, width, masses }) {
   let below = 0;
   const total = sum(masses);
-  const inside = x.filter((_, bin) => (below += masses[bin]) > UNSEEN_MASS / 2 && below - masses[bin] < total - UNSEEN_MASS / 2);
+  const inside = x.filter(
+    (_, bin) => (below += masses[bin]) > UNSEEN_MASS / 2 && below - masses[bin] < total - UNSEEN_MASS / 2,
+  );
   return [inside[0] - width, inside.at(-1) + width];
 }
 
@@ -95,7 +129,29 @@ function atomsOf(laws) {
 function atomMarks({ x, mass, simulated }, row) {
   const text = `${simulated ? "simulated" : "atom"}: ${short(100 * mass, 2)}% at x = ${short(x)}`;
   return [
-    { x, ax: x, axref: "x", y: 1, yref: "y domain", ay: 0, ayref: "y domain", text: "", arrowcolor: ink(), arrowwidth: 1.5, arrowhead: 2 },
-    { x: 0, xref: "paper", xanchor: "left", y: 1, yref: "paper", yanchor: "top", yshift: -17 * row, text, showarrow: false },
+    {
+      x,
+      ax: x,
+      axref: "x",
+      y: 1,
+      yref: "y domain",
+      ay: 0,
+      ayref: "y domain",
+      text: "",
+      arrowcolor: ink(),
+      arrowwidth: 1.5,
+      arrowhead: 2,
+    },
+    {
+      x: 0,
+      xref: "paper",
+      xanchor: "left",
+      y: 1,
+      yref: "paper",
+      yanchor: "top",
+      yshift: -17 * row,
+      text,
+      showarrow: false,
+    },
   ];
 }

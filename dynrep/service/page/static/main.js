@@ -54,11 +54,11 @@ function show() {
   if (planning) return;
   document.body.dataset.working = theory.working || simulation.working;
   showMessages();
-  const ready = theory.current.length + simulation.current.length > 0;
+  const ready = results().length > 0;
   document.body.toggleAttribute("data-stale", !ready); // the last charts stay, pale, until there are new ones
   element("command").textContent = refusal ? "" : plan.command;
   element("copy").textContent = "Copy";
-  element("downloads").disabled = !results().length;
+  element("downloads").disabled = !ready;
   if (ready) showCharts();
 }
 
@@ -89,16 +89,23 @@ function showCharts() {
   if (plan.kind === "fields") {
     const t = plan.times[element("moment").value];
     element("time").value = short(t);
-    drawFields(element("beside"), runs.map((run) => run[element("case").value]), t);
+    drawFields(
+      element("beside"),
+      runs.map((run) => run[element("case").value]),
+      t,
+    );
   }
 }
 
 function results() {
-  const all = [theory, simulation].flatMap((run) => run.current.map((result, index) => ({ ...result, ...plan.cases[index] })));
+  const all = [theory, simulation].flatMap((run) =>
+    run.current.map((result, index) => ({ ...result, ...plan.cases[index] })),
+  );
   return all.filter(({ curve }) => curve);
 }
 
-const isCutOff = () => Boolean(refusal?.unreachable) || [theory, simulation].some(({ state }) => state === "unreachable");
+const isCutOff = () =>
+  Boolean(refusal?.unreachable) || [theory, simulation].some(({ state }) => state === "unreachable");
 
 function open(address) {
   const view = viewOf(new URL(address).search ? address : element("start").href);
@@ -126,7 +133,10 @@ element("shorten").addEventListener("click", ({ target }) => {
   element("t_max").value = target.value;
   element("t_max").dispatchEvent(new Event("input", { bubbles: true }));
 });
-element("copy").addEventListener("click", async ({ target }) => (target.textContent = await copy(element("command"))));
+element("copy").addEventListener(
+  "click",
+  async ({ target }) => (target.textContent = await copy(element("command"))),
+);
 for (const button of element("downloads").querySelectorAll("button")) {
   button.addEventListener("click", () => {
     if (["csv", "json"].includes(button.value)) saveNumbers(results(), button.value);

@@ -10,7 +10,12 @@ export const ink = () => css("ink");
 
 export function colour(index, opacity = 1) {
   const colours = css("colours").split(/\s+/);
-  return colours[index % colours.length] + Math.round(255 * opacity).toString(16).padStart(2, "0");
+  return (
+    colours[index % colours.length] +
+    Math.round(255 * opacity)
+      .toString(16)
+      .padStart(2, "0")
+  );
 }
 
 // plotly.js reads tags in its labels, and what a user typed must stay text.
@@ -20,8 +25,20 @@ export const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&l
 export const dash = ({ curve, rough }) => (rough || !curve.exact ? "dash" : "solid");
 
 export function axis(title, more) {
-  const lines = { gridcolor: css("rule"), linecolor: css("rule"), zerolinecolor: css("rule"), showline: true };
-  return { title: { text: title, standoff: 6 }, automargin: true, exponentformat: "power", hoverformat: ".4~g", ...lines, ...more };
+  const lines = {
+    gridcolor: css("rule"),
+    linecolor: css("rule"),
+    zerolinecolor: css("rule"),
+    showline: true,
+  };
+  return {
+    title: { text: title, standoff: 6 },
+    automargin: true,
+    exponentformat: "power",
+    hoverformat: ".4~g",
+    ...lines,
+    ...more,
+  };
 }
 
 // The user's zoom lasts while `revision` stays the same.
@@ -41,7 +58,12 @@ export function draw(chart, traces, layout, revision) {
   };
   const config = { displaylogo: false, showTips: false, modeBarButtons: [["toImage", "resetScale2d"]] };
   if (!chart.data) new ResizeObserver(() => chart.hidden || Plotly.Plots.resize(chart)).observe(chart);
-  return Plotly.react(chart, traces, { ...look, ...layout }, TOUCH.matches ? { ...config, displayModeBar: false } : config);
+  return Plotly.react(
+    chart,
+    traces,
+    { ...look, ...layout },
+    TOUCH.matches ? { ...config, displayModeBar: false } : config,
+  );
 }
 
 // The picture gets a title, since it leaves the form behind.
@@ -49,5 +71,8 @@ export function savePicture(chart, title, format) {
   const heading = { text: plain(title), font: { size: 14 }, y: 0.98, yanchor: "top" };
   const layout = { ...chart.layout, title: heading, margin: { ...chart.layout.margin, t: 70 } };
   const scale = format === "png" ? 2 : 1;
-  return Plotly.downloadImage({ data: chart.data, layout }, { format, filename: "curves", scale, ...EXPORTED });
+  return Plotly.downloadImage(
+    { data: chart.data, layout },
+    { format, filename: "curves", scale, ...EXPORTED },
+  );
 }

@@ -16,13 +16,18 @@ export function short(value, digits = 3) {
 // One list through time for each entry of a quantity, with its indices from 1. A number has no indices.
 export function entries(lists, indices = []) {
   if (!Array.isArray(lists[0])) return [{ indices, values: lists.map(number) }];
-  return lists[0].flatMap((_, i) => entries(lists.map((list) => list[i]), [...indices, i + 1]));
+  return lists[0].flatMap((_, i) =>
+    entries(
+      lists.map((list) => list[i]),
+      [...indices, i + 1],
+    ),
+  );
 }
 
-// Ev repeats Eg without noise, and Et when every example is fresh.
+// Ev repeats Eg without noise, and Et when every example is fresh. With both, all three are the same.
 export function distinctErrors({ scenario }) {
   const noisy = scenario.output_noise || scenario.weight_noise || scenario.label_noise;
-  return noisy && scenario.alpha !== "inf" ? ERRORS : ["Eg", "Et"];
+  return ERRORS.slice(0, 1 + Boolean(noisy) + (scenario.alpha !== "inf"));
 }
 
 // Q at each time. For a network it is the largest of the units'.

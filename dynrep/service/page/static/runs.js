@@ -5,12 +5,14 @@ import { number } from "./quantities.js";
 
 const ROUGH_TOL = 0.1; // the most that a solver takes
 const BINS = 80;
+const SLOW_MS = 5000;
 
 export class Run {
   plan = null; // the one that `results` belong to
   results = []; // for each case so far: {curve, fields, document, error, divergedAt, rough}
   state = "idle"; // or waiting, working, done, unreachable
-  busy = false;
+  busy = false; // the service's queue is full
+  slow = false;
   #key = null;
   #abort = new AbortController();
 
@@ -21,7 +23,7 @@ export class Run {
   // Abandoning a request also frees its worker.
   stop() {
     this.#abort.abort();
-    Object.assign(this, { state: "idle", busy: false });
+    Object.assign(this, { state: "idle", busy: false, slow: false });
     this.#key = null;
   }
 
@@ -50,6 +52,9 @@ export class Run {
     const { signal } = (this.#abort = new AbortController());
     this.#key = key;
     this.#report({ state: "waiting" });
+    setTimeout(() => {
+      if (!signal.aborted && this.working) this.#report({ slow: true, busy: this.busy });
+    }, SLOW_MS);
     const results = [];
     try {
       for (const job of passes) {
@@ -59,7 +64,9 @@ export class Run {
           const found = await this.#ask(plan.kind, { scenario, ...job }, signal);
           // A preview stays if the finer job is stopped.
           const stays = before && !found.curve && found.divergedAt === undefined;
-          results[index] = stays ? { ...before, error: found.error } : { ...found, rough: job !== passes.at(-1) };
+          results[index] = stays
+            ? { ...before, error: found.error }
+            : { ...found, rough: job !== passes.at(-1) };
           this.#report({ plan, results, state: "working" });
         }
       }
@@ -78,7 +85,13 @@ export class Run {
     const document = answer.partial ?? answer;
     const fields = document.fields?.[0];
     const curve = fields?.curve ?? document.curves?.[0];
-    return { curve, fields, document, error: answer.detail, divergedAt: answer.diverged_at && number(answer.diverged_at) };
+    return {
+      curve,
+      fields,
+      document,
+      error: answer.detail,
+      divergedAt: answer.diverged_at && number(answer.diverged_at),
+    };
   }
 
   #report(changes) {

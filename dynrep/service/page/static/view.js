@@ -41,7 +41,8 @@ export function settle(changed) {
   if (edited === "t_max" || edited === "points") element("times").value = "";
   if (edited === "times") element("t_max").value = element("points").value = "";
   const modes = (element("mode").value || element("mode").options[0].text).split(",");
-  for (const control of controls) control.disabled = Boolean(control.dataset.mode) && !modes.includes(control.dataset.mode);
+  for (const control of controls)
+    control.disabled = Boolean(control.dataset.mode) && !modes.includes(control.dataset.mode);
 }
 
 export function remember(view) {

@@ -3,29 +3,33 @@
 import { ERRORS, number, runaway, short } from "./quantities.js";
 
 const BUSY = "The service is busy with other requests. The page keeps trying…";
+const SLOW = "Computing… The first job of its kind also compiles the solver, which can take a minute.";
 const MISSED_TOL = /out of reach/; // the solver's own note, which `accuracy` puts plainly
 
-const sentence = (text) => text[0].toUpperCase() + text.slice(1) + ".";
 const distinct = (lines) => [...new Set(lines.filter(Boolean))];
-const drawable = (run) => run.current.filter(({ curve }) => curve && (curve.t.length > 1 || run.plan.against));
+const drawable = (run) =>
+  run.current.filter(({ curve }) => curve && (curve.t.length > 1 || run.plan.against));
 
 export function theoryStatus(run) {
   if (run.busy) return BUSY;
   const results = drawable(run);
   const { working } = run;
-  if (!results.length) return working ? "Computing…" : "";
+  if (!results.length) return !working ? "" : run.slow ? SLOW : "Computing…";
   const curves = results.map(({ curve }) => curve);
   const methods = distinct(curves.map(({ method }) => method)).join(", ");
   const notes = distinct(curves.flatMap(({ notes }) => notes)).filter((note) => !MISSED_TOL.test(note));
-  const said = [...run.plan.notes, ...notes].map(sentence);
+  const said = [...run.plan.notes, ...notes].map((note) => `Note: ${note}.`);
   if (results.some(({ rough }) => rough)) {
-    return [`Approximate preview (${methods}).`, offBy(curves), working ? "Refining…" : "", ...said].join(" ");
+    return [`Approximate preview (${methods}).`, offBy(curves), working ? "Refining…" : "", ...said].join(
+      " ",
+    );
   }
   return [accuracy(curves, methods), working ? "Computing…" : "", ...said].join(" ");
 }
 
 function accuracy(curves, methods) {
-  if (!curves.every(({ exact }) => exact)) return `Approximate theory (${methods}). A simulation shows how far off it is.`;
+  if (!curves.every(({ exact }) => exact))
+    return `Approximate theory (${methods}). A simulation shows how far off it is.`;
   if (!curves.some(({ notes }) => notes.some((note) => MISSED_TOL.test(note)))) {
     return `Exact theory (${methods}), with a numerical error of at most ${short(Math.max(worst(curves).size, 1e-9), 2)}.`;
   }
@@ -34,14 +38,18 @@ function accuracy(curves, methods) {
 
 function worst(curves) {
   const all = curves.flatMap((curve) =>
-    ERRORS.flatMap((name) => curve.t.map((t, k) => ({ name, t, size: number(curve[`${name}_err`][k]) || 0 }))),
+    ERRORS.flatMap((name) =>
+      curve.t.map((t, k) => ({ name, t, size: number(curve[`${name}_err`][k]) || 0 })),
+    ),
   );
   return all.reduce((a, b) => (b.size > a.size ? b : a));
 }
 
 function offBy(curves) {
   const { name, t, size } = worst(curves);
-  return size ? `The curves may be off by up to ${short(size, 2)} (${name} at t = ${t === "inf" ? "∞" : short(t)}).` : "";
+  return size
+    ? `The curves may be off by up to ${short(size, 2)} (${name} at t = ${t === "inf" ? "∞" : short(t)}).`
+    : "";
 }
 
 export function simulationStatus(run) {
@@ -65,7 +73,8 @@ export function problems(run) {
 function problem({ curve, error, divergedAt, rough }) {
   const advice = "Lower η, or check the rule.";
   if (divergedAt !== undefined) {
-    const drawn = curve?.t.length > 1 ? "The curves end there" : "That is too early for any curve to be drawn";
+    const drawn =
+      curve?.t.length > 1 ? "The curves end there" : "That is too early for any curve to be drawn";
     return `The weights grow without bound, and overflow ${rough ? "at roughly" : "near"} t = ${short(divergedAt, 2)}. ${drawn}. ${advice}`;
   }
   const growth = curve && runaway(curve);
