@@ -99,3 +99,18 @@ def test_bad_input_exits_2_and_writes_nothing(arguments, words, tmp_path, monkey
     result = CliRunner().invoke(main, ["figure", *arguments.split()])
     assert (result.exit_code, result.stderr.count("\n"), list(tmp_path.iterdir())) == (2, 1, [])
     assert words in result.stderr
+
+
+def test_the_plateau_grows_with_the_logarithm_of_the_start():
+    rows = dynrep.figure("plateau").rows
+    ends = [column(rows, "t", r0=r0)[np.argmax(column(rows, "Eg", r0=r0) < 0.01)] for r0 in (0.1, 1e-3, 1e-5)]
+    assert ends[2] - ends[1] == pytest.approx(ends[1] - ends[0], rel=0.05) and ends[2] > 2 * ends[0]
+
+
+def test_more_noise_finds_the_teacher_more_often_from_the_same_starts():
+    rows = dynrep.figure("escape", threads=1).rows
+    learners = [{"mode": "batch", "eta": 1}, {"mode": "online", "eta": 0.1}, {"mode": "online", "eta": 1}]
+    starts = [column(rows, "Et", t=0, **learner) for learner in learners]
+    np.testing.assert_allclose(starts, [starts[0]] * 3, rtol=1e-5)
+    found = [(column(rows, "Eg", t=1000 / one["eta"], **one) < 1e-4).sum() for one in learners]
+    assert found[0] <= found[1] < found[2] > found[0] + 3

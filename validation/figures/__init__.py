@@ -1,9 +1,10 @@
 """The table of figures. A figure's module, and Matplotlib with it, is imported only to draw it."""
 
 import importlib
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dynrep.theory import Progress, Request, check_names
+from dynrep.theory import Curve, Progress, Request, check_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,8 +29,15 @@ FIGURES = {
     "example-gradients": Entry("descent", "single-example gradients around the true one"),
     "jitter": Entry("descent", "on-line learning jitters about the minimum"),
     "limit-cycle": Entry("descent", "cyclic order ends in a limit cycle"),
+    "plateau": Entry("networks", "Saad and Solla's plateau, before hidden units specialise"),
+    "plateau-alpha": Entry("networks", "how a finite training set changes that plateau"),
+    "escape": Entry("networks", "on-line noise leaves minima that hold batch descent"),
     "error-map": Entry("error_map", "the approximations' error over alpha, rule and mode"),
 }
+
+
+def curve_rows(curves: Sequence[Curve]) -> list[dict[str, Any]]:
+    return [{"kind": "curve"} | row for curve in curves for row in curve.rows()]
 
 
 def figure(

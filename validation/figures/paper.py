@@ -11,7 +11,7 @@ from dynrep.plots import caption, colour, dashes, draw_fields, key, panels, quan
 from dynrep.theory import SIMULATION, Curve, Fields, Request, Scenario, scenario_columns
 
 from ..cases import FIGURE_1, FIGURE_2
-from . import Drawing
+from . import Drawing, curve_rows
 
 _END = 10.0
 _SMOOTH = smooth_times(np.array([0.0, _END]), 61)
@@ -31,7 +31,7 @@ def figure1(request: Request) -> Drawing:
             _draw_errors(panel, curves)
             panel.set_title(f"γ = {gamma:g}")
             panel.label_outer()
-            rows += _curve_rows(curves)
+            rows += curve_rows(curves)
         keys = _keys(scenarios, "exact", "conditionally Gaussian")
         caption(figure, "On-line Hebbian learning, η = 1, λ = 0.2", keys)
     return Drawing(figure, rows)
@@ -49,7 +49,7 @@ def figure2(request: Request) -> Drawing:
             right.legend(handles=field_keys[:2], loc="upper left")
             left.set_title(_NAMES[rule])
             right.set_title(f"{_NAMES[rule]}, α = {scenarios[-1].alpha:g}, t = {_END:g}")
-            rows += _curve_rows(curves) + [record for one in fields for record in _field_rows(one)]
+            rows += curve_rows(curves) + [record for one in fields for record in _field_rows(one)]
             request.progress((row + 1) / len(FIGURE_2))
         keys = _keys(scenarios, "exact (dmft)", "large-α approximation")
         keys += [
@@ -87,10 +87,6 @@ def _draw_errors(axes: Axes, curves: Sequence[Curve]) -> None:
 def _keys(scenarios: Sequence[Scenario], exact: str, approximate: str) -> list[Any]:
     keys = [key(f"α = {scenario.alpha:g}", color=colour(index)) for index, scenario in enumerate(scenarios)]
     return [*keys, key(exact), key(approximate, linestyle=dashes(1))]
-
-
-def _curve_rows(curves: Sequence[Curve]) -> list[dict[str, Any]]:
-    return [{"kind": "curve"} | row for curve in curves for row in curve.rows()]
 
 
 def _field_rows(fields: Fields) -> list[dict[str, Any]]:

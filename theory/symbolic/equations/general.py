@@ -109,6 +109,8 @@ def average_arguments(G: Expr, task: Task, form: Form) -> list[Expr]:
 def example(arguments: list[Expr], form: Form) -> str:
     """The end of the Python module, which evaluates the on-line laws at one state."""
     chosen = {"Q": 1.0, "lam": 0.2, "Sigma": 0.0, "eta": 1.0, "gamma": 0.0}
+    if form.fields > 3:  # so that R·R < Q
+        chosen |= {one.name: 0.1 for one in form.per_field(R)}
 
     def keywords(symbols: list[Expr]) -> str:
         return ", ".join(f"{name}={chosen.get(name, 0.5)}" for name in map(python_name, symbols))

@@ -67,11 +67,14 @@ def derivation(scenario: Scenario) -> Derivation:
     else:
         sections += [general.laws_section(batch, form) for batch in (False, True)]
         sections += [general.step_section(form)] if update.step is not None else []
-    task = task_of(scenario, form)
-    if isinstance(model, NetworkModel):
+    if model.data is not None:  # its labels have no formula
+        example = ""
+    elif isinstance(model, NetworkModel):
+        task = task_of(scenario, form)
         sections += network.infinite_sections(model, G, task, form)
         example = network.example(model, G, task, form)
     else:
+        task = task_of(scenario, form)
         sections += _of_one_unit(model, G, task, form)
         example = general.example(general.average_arguments(G, task, form), form)
     points = [[text(point) for point in breakpoints(with_label(G, label))] for label in LABELS]

@@ -19,7 +19,7 @@ from .updates import b
 
 label_noise = sp.Symbol("sigma_z", nonnegative=True)
 distance = sp.Symbol("m", nonnegative=True)
-_MAX_DEGREE = 12
+_MAX_DEGREE, _MAX_FIELDS = 12, 3
 """Of a polynomial whose mean is written out."""
 
 
@@ -58,6 +58,8 @@ class Task(NamedTuple):
 
     def closed_mean(self, expression: Expr) -> Expr | None:
         """By Wick's theorem, if the integrand is a polynomial in the normals."""
+        if len(self.fields) > _MAX_FIELDS:
+            return None
         integrand = self.integrand(expression)
         if max(degree_bound(integrand, normal) for normal in self.normals) <= _MAX_DEGREE:
             with suppress(OverBudget), work_budget():
