@@ -109,10 +109,15 @@ class Model(ABC):
         mirror &= not student.has_threshold
         return teacher.even or (teacher.odd and student.has_symmetry(1, -1)) or mirror
 
-    @property
+    @cached_property
     def symmetry(self) -> Symmetry:
         """What the start and the dynamics keep for ever."""
-        return symmetry_of(self.teacher, self.student, self.update.temperature)
+        # Other noises leave the symmetries alone, so a sweep over them searches only once.
+        noise_matters = self.scenario.output_noise == 0.5 or (
+            self.scenario.label_noise and self.rule.sign_only
+        )
+        teacher = self.teacher if noise_matters else self.teacher.clean
+        return symmetry_of(teacher, self.student, self.update.temperature > 0)
 
     @cached_property
     def projector(self) -> Array:

@@ -49,7 +49,7 @@ class Orbits(NamedTuple):
 class Symmetry:
     student: Student
     generators: list[Indices]
-    temperature: float = 0.0
+    thermal: bool
 
     @cached_property
     def pairs(self) -> Orbits:
@@ -91,7 +91,7 @@ class Symmetry:
     @cached_property
     def twins(self) -> Indices:
         """[K]: the first unit that stays identical to each. Thermal noise parts them."""
-        if self.temperature:
+        if self.thermal:
             return np.arange(self.student.units)
         _, _, a, b = self.student.start
         rows = _rounded(np.column_stack([self.student.Q0, a, b]))  # equal rows of Q mean equal J
@@ -115,7 +115,7 @@ class Symmetry:
 
 
 @lru_cache(16)
-def symmetry_of(teacher: Teacher, student: Student, temperature: float) -> Symmetry:
+def symmetry_of(teacher: Teacher, student: Student, thermal: bool) -> Symmetry:
     fields = teacher.fields
 
     def allowed(permutation: Indices) -> bool:
@@ -139,7 +139,7 @@ def symmetry_of(teacher: Teacher, student: Student, temperature: float) -> Symme
             changed = graph.colours([2 * _OUTPUT + (x_sign < 0), 2 * _LABEL + (z_sign < 0)])
             if (found := graph.mapping(unchanged, changed)) is not None:
                 generators.append(found)
-    return Symmetry(student, generators, temperature)
+    return Symmetry(student, generators, thermal)
 
 
 def _edges(teacher: Teacher, student: Student) -> Array:

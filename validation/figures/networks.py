@@ -10,7 +10,7 @@ from dynrep.theory import SIMULATION, Request, Scenario
 
 from . import Drawing, curve_rows
 
-_COMMITTEE = Scenario(rule="square", hidden=3, alpha=np.inf, eta=0.5, q0=np.diag([0.1, 0.2, 0.3]))
+_COMMITTEE = Scenario(rule="square", hidden=3, alpha=np.inf, eta=0.5, q0="[[0.1,0,0],[0,0.2,0],[0,0,0.3]]")
 _STARTS = 1e-1, 1e-3, 1e-5
 _SMALL_N, _SEEDS = 50, 12
 _SOLVED = 1e-6
@@ -33,12 +33,12 @@ def plateau(request: Request) -> Drawing:
 
 def plateau_alpha(request: Request) -> Drawing:
     student, end, curves = Scenario(rule="square", hidden=2, alpha=np.inf), 150, []
-    theory = replace(request.at(np.linspace(0, end, 76)), tol=0.03)
-    simulation = replace(request.at(np.linspace(0, end, 11)), n=2048)
+    theory = Request(np.linspace(0, end, 76), tol=0.03, seed=request.seed, threads=request.threads)
+    simulation = replace(theory, times=np.linspace(0, end, 11), n=2048)
     alphas = 5, 10, np.inf
     for done, alpha in enumerate(alphas):
         for method, how in ("auto", theory), (SIMULATION, simulation):
-            curves.append(engines.run(student.replace(alpha=alpha), method, replace(how, progress=None)))
+            curves.append(engines.run(student.replace(alpha=alpha), method, how))
         request.progress((done + 1) / len(alphas))
     figure = plot(curves)
     figure.suptitle("Reused examples prolong the plateau: two erf units, η = 1")
