@@ -72,12 +72,10 @@ def computed(work: Work) -> Iterator[list[Curve]]:
 
 
 def note_lines(curves: Sequence[tuple[str, Curve]]) -> list[str]:
-    """The notes of these curves, each once and after its curve's prefix, unless all the curves have it."""
-    counts = Counter(note for _, curve in curves for note in curve.notes)
-    lines = [
-        f"Note: {who * (counts[note] < len(curves))}{note}" for who, curve in curves for note in curve.notes
-    ]
-    return list(dict.fromkeys(lines))
+    """The notes of these curves, each once. Only one that holds for every prefix goes without it."""
+    pairs = dict.fromkeys((who, note) for who, curve in curves for note in curve.notes)
+    counts, everyone = Counter(note for _, note in pairs), len({who for who, _ in curves})
+    return list(dict.fromkeys(f"Note: {who * (counts[note] < everyone)}{note}" for who, note in pairs))
 
 
 def _check(work: Work, method: str) -> None:

@@ -18,6 +18,7 @@ from dynrep.theory import (
     InputError,
     is_value,
     metric_of,
+    quote,
 )
 
 from ..settings import scenario_from
@@ -36,6 +37,9 @@ def from_csv(content: bytes) -> list[Any]:
         rows = list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))
         if not rows or "alpha" not in rows[0]:
             raise ValueError("it has no rows with a column alpha")
+        for line, row in enumerate(rows, start=2):
+            if None in row or None in row.values():
+                raise ValueError(f"row {line} does not have one cell for each column")
         return read_document(_document(rows))
     except InputError:
         raise
@@ -71,6 +75,13 @@ def _is_origin(column: str) -> bool:
     return column in _ORIGIN or column.startswith(LET_PREFIX)
 
 
+def _flag(cell: str) -> bool:
+    """In any case, since a spreadsheet saves it as TRUE."""
+    if cell.lower() not in ("true", "false"):
+        raise ValueError(f"expected true or false, got {quote(cell)}")
+    return cell.lower() == "true"
+
+
 def _numbers(rows: Sequence[Cells], column: str) -> Array:
     return np.array([float(row.get(column) or math.nan) for row in rows])
 
@@ -78,7 +89,7 @@ def _numbers(rows: Sequence[Cells], column: str) -> Array:
 def _scenario(row: Cells) -> Document:
     given = {name: from_cell(cell) for name, cell in row.items() if cell and _is_origin(name)}
     flags = {
-        n: given[n] == "true" for n, s in SCENARIO_SETTINGS.items() if s.kind.type == "boolean" and n in given
+        n: _flag(given[n]) for n, s in SCENARIO_SETTINGS.items() if s.kind.type == "boolean" and n in given
     }
     scenario = scenario_from(given | flags)
     unnamed = scenario.replace(metric=None)  # a table names the metric also where it was left to its default
@@ -93,7 +104,7 @@ def _curve(rows: Sequence[Cells], t: Array | None = None) -> Document:
     return {
         "scenario": _scenario(first),
         "method": first["method"],
-        "exact": first["exact"] == "true",
+        "exact": _flag(first["exact"]),
         "settings": {
             name: (float if name == "tol" else int)(first[name]) for name in used if first.get(name)
         },
@@ -157,11 +168,11 @@ def _trajectory(rows: Sequence[Cells]) -> Document:
     return {
         "scenario": _scenario(first),
         **{name: kind(first[name]) if first[name] else None for name, kind in TRAJECTORY_SUMMARY.items()},
-        "limit_cycle": first["limit_cycle"] == "true",
+        "limit_cycle": _flag(first["limit_cycle"]),
         "t": _numbers(rows, "t"),
         "path": np.column_stack([_numbers(rows, "u"), _numbers(rows, "v")]),
         "training_loss": _numbers(rows, "training_loss"),
-        "epoch_starts": [k for k, row in enumerate(rows) if row["epoch_start"] == "true"],
+        "epoch_starts": [k for k, row in enumerate(rows) if _flag(row["epoch_start"])],
         "explained": math.nan,
         "landscape": dict.fromkeys(("u", "v", "loss"), ()),
     }

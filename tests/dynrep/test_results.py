@@ -69,6 +69,17 @@ def test_what_is_no_result_is_refused(tmp_path):
             dynrep.load(tmp_path / "a.csv")
 
 
+def test_a_table_survives_a_spreadsheet_but_not_a_cut(tmp_path):
+    file, curve = tmp_path / "a.csv", dynrep.solve(HEBB, [1, 2])
+    dynrep.save(curve, file)
+    text = file.read_text()
+    file.write_text(text.replace("true", "TRUE").replace("false", "FALSE"), "utf-8-sig", newline="\r\n")
+    assert dynrep.load(file)[0].rows() == curve.rows()
+    file.write_text(text[:-30])
+    with pytest.raises(dynrep.InputError, match="row 3"):
+        dynrep.load(file)
+
+
 def test_typed_text_stays_text_in_a_notebook():
     curve = dynrep.solve(HEBB.replace(alpha="inf", rule="sign(z)*(x*sign(z)<1)"), [1])
     assert "&lt;1" in curve._repr_html_() and "<1" not in curve._repr_html_()

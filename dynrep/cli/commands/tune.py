@@ -14,7 +14,7 @@ from ...settings import tuning_request
 from ..options import read_options, settings, tuning_options
 from ..output import Output, result_options, view_options
 from ..process import tell
-from ..running import attempted, label
+from ..running import attempted, label, note_lines
 
 
 @click.command()
@@ -47,6 +47,8 @@ def tune(over: str, bounds: Sequence[str], **typed: Any) -> None:
         tunings = [tuning for _, tuning in found]
         output.write_results(tunings, curve_table)
         for who, tuning in found:
-            for line in tuning.remarks:
+            for line in tuning.findings():
                 tell(who + line)
+        for line in note_lines(found):
+            tell(line)
         output.draw(lambda: dynrep.plot(tunings, **output.view))
