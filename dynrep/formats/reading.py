@@ -21,7 +21,7 @@ from dynrep.theory import (
     quote,
 )
 
-from ..settings import scenario_from
+from ..settings import SETTINGS, scenario_from
 from .documents import MALFORMED, Document, read_document
 from .rows import FIRST_ACCURACY, TRAJECTORY_SUMMARY, from_cell
 
@@ -96,36 +96,31 @@ def _scenario(row: Cells) -> Document:
     return (unnamed if metric_of(unnamed).name == scenario.metric else scenario).as_dict()
 
 
-def _curve(rows: Sequence[Cells], t: Array | None = None) -> Document:
-    """With times `t`, the rows give only the origin."""
-    first, arrays = rows[0], _arrays(rows) if t is None else {}
-    t = _numbers(rows, "t") if t is None else t
-    used = ("n", "runs", "seed") if first["method"] == SIMULATION else ("tol", "seed")
+def _curve(rows: Sequence[Cells]) -> Document:
+    rates = {"eta": _numbers(rows, "rate")} if rows[0].get("rate") else {}
+    return _entry(rows[0], _numbers(rows, "t"), _arrays(rows)) | {"series": rates}
+
+
+def _entry(origin: Cells, t: Array, arrays: dict[str, Array]) -> Document:
+    """A curve's entry, with NaN for the values and errors that `arrays` lacks."""
+    arrays = dict.fromkeys(OBSERVABLES, t + np.nan) | arrays
+    errors = {f"{name}_err": arrays[name] + np.nan for name in arrays if name != "q" and "_" not in name}
+    used = ("n", "runs", "seed") if origin["method"] == SIMULATION else ("tol", "seed")
+    settings = {name: SETTINGS[name].kind.read(name, origin[name]) for name in used if origin.get(name)}
     return {
-        "scenario": _scenario(first),
-        "method": first["method"],
-        "exact": _flag(first["exact"]),
-        "settings": {
-            name: (float if name == "tol" else int)(first[name]) for name in used if first.get(name)
-        },
+        "scenario": _scenario(origin),
+        "method": origin["method"],
+        "exact": _flag(origin["exact"]),
+        "settings": settings,
         "t": t,
-        **dict.fromkeys(OBSERVABLES, t + np.nan),
-        **{
-            f"{name}_err": arrays.get(name, t) + np.nan
-            for name in (*OBSERVABLES, *arrays)
-            if _has_error(name)
-        },
         "q": None,
+        **errors,
         **arrays,
-        "series": {"eta": _numbers(rows, "rate")} if first.get("rate") else {},
+        "series": {},
         "details": {},
         "notes": [],
         "two_time": None,
     }
-
-
-def _has_error(name: str) -> bool:
-    return name != "q" and not name.endswith("_err")
 
 
 def _arrays(rows: Sequence[Cells]) -> dict[str, Array]:
@@ -160,7 +155,7 @@ def _fields(rows: Sequence[Cells]) -> Document:
         if not row["P_plus"]
     ]
     edges = np.column_stack([x - width / 2, (x + width / 2)[:, -1]])
-    return {"curve": _curve(rows, times), "edges": edges, "plus": plus, "minus": minus, "atoms": atoms}
+    return {"curve": _entry(rows[0], times, {}), "edges": edges, "plus": plus, "minus": minus, "atoms": atoms}
 
 
 def _trajectory(rows: Sequence[Cells]) -> Document:

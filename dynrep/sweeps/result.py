@@ -69,9 +69,7 @@ class Sweep:
         rows = []
         for point, outcome in self._pairs():
             reached = curve_rows(outcome.curve) if outcome.curve else []
-            used = point.accuracy | dict(
-                outcome.curve.settings if outcome.curve else {}
-            )  # data sets its own n
+            used = {**point.accuracy, **(outcome.curve.settings if outcome.curve else {})}  # data sets n
             rows += [row | used | {"error": None} for row in reached]
             for t in point.request.times[len(reached) :].tolist():
                 blank = {"t": t} | dict.fromkeys((*VALUES, "Ev", "Ev_err"))
@@ -106,10 +104,9 @@ class Sweep:
             if outcome.curve and ("t" in names or not outcome.error):
                 settings = flat_settings(point.scenario.as_dict()) | {"method": point.method} | point.place
                 settings = {name: value for name, value in settings.items() if name not in tuned}
+                timed = "t_max" not in names and "t" not in tuned
                 instants = [
-                    plots.Mark(
-                        settings | ({} if "t_max" in names or "t" in tuned else {"t": t}), outcome.curve, k
-                    )
+                    plots.Mark(settings | ({"t": t} if timed else {}), outcome.curve, k)
                     for k, t in enumerate(outcome.curve.t.tolist())
                 ]
                 marks += instants if "t" in names else instants[-1:]
