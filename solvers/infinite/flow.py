@@ -12,29 +12,37 @@ from .guards import Guards
 from .laws import Laws
 from .one_unit import most_signal, step_tol
 from .results import aim_of, estimate_at
-from .stepper import LawsStepper
+from .stepping.stepper import LawsStepper, Tolerances
 
-_SAMPLED_TOL, _SAMPLED_GAIN = 1e-4, 0.3
-"""The error of a step at the first level, and its factor for each further one, as the points allow."""
-_LEAST_TOL = 1e-12
+_EXACT = Tolerances(1e-6, 1e-11, 1e-6), 0.03
+"""At the first level, and the factor on a step's errors at each further one."""
+_SMOOTH = Tolerances(1e-5, 1e-9, 1e-6), 0.2
+"""Where random points or a network's levels set the accuracy. Neither gains more than this factor."""
+_JUMPING_NOISE = Tolerances(2e-4, 2e-6, 1e-5, jitters=True), 0.4
+"""Where only ⟨G_i G_j⟩ is sampled. Steps must not follow the jitter, which falls about this fast."""
+_JUMPING = Tolerances(3e-4, 1e-5, 1e-2, jitters=True), 0.4
+"""A Jacobian's differences must reach across the jumps of many points."""
+_JUMPING_LEVELS = Tolerances(2e-3, 2e-4, 1e-2, jitters=True), 0.4
+"""With a spectrum, the fast levels follow the jitter where slower ones would average it out."""
+_LEAST_TOL, _LEAST_VARIANCE = 1e-12, 1e-14
+"""Rounding allows no less, since the forces are differences."""
 _TOLERANCES_PER_WIDTH = 30
 """The least width of a smoothed jump, in errors of a step. The stepper would chatter on a narrower one."""
 _LEVELS_TOL, _LEVELS_GAIN = 0.3, 0.15
 """Likewise for the spectrum's levels, as a share of the aim."""
 _HORIZON, _HORIZON_GAIN = 1e3, 100
 """Likewise for the loss's curvature, up to which the levels follow the smallest eigenvalues."""
-_INCREMENTS = {False: 1e-6, True: 1e-2}
-"""Of a Jacobian's differences, by whether they must reach across the jumps at many random points."""
 
 
 def at_level(model: Model, request: Request, budget: Budget, level: int) -> Estimate:
-    end, sampled = float(request.times[-1]), is_sampled(model)
-    tol = max(_SAMPLED_TOL * _SAMPLED_GAIN**level if sampled else step_tol(model, level), _LEAST_TOL)
+    end, tolerances = float(request.times[-1]), _tolerances(model, level)
     levels = model.inputs.levels(
         max(aim_of(model, request) * _LEVELS_TOL * _LEVELS_GAIN**level, _LEAST_TOL),
         float(model.update.schedule.integral(end)) * _HORIZON * _HORIZON_GAIN**level,
     )
-    laws = Laws(model, averages_of(model, budget, level, request.seed), levels, _blur(model, tol))
+    laws = Laws(
+        model, averages_of(model, budget, level, request.seed), levels, _blur(model, tolerances.step), budget
+    )
     guards = Guards(model)
 
     def check(t: float, state: Array) -> None:
@@ -51,8 +59,7 @@ def at_level(model: Model, request: Request, budget: Budget, level: int) -> Esti
         laws,
         rates if model.rule.stateful else laws.rates,
         request.times,
-        tol,
-        _INCREMENTS[sampled and _jumps(model) and not square_gain(model)],
+        tolerances,
         budget,
         check if model.update.feedback else None,
     )
@@ -74,6 +81,17 @@ def at_level(model: Model, request: Request, budget: Budget, level: int) -> Esti
         "diverged_at": stop.diverged_at,
     }
     return estimate_at(model, request, found, sizes, level, **summary)
+
+
+def _tolerances(model: Model, level: int) -> Tolerances:
+    isotropic, sampled = model.inputs.isotropic, is_sampled(model)
+    kind = _EXACT if by_quadrature(model) or (isotropic and not sampled) else _SMOOTH
+    if sampled and _jumps(model):
+        kind = _JUMPING_NOISE if square_gain(model) else _JUMPING if isotropic else _JUMPING_LEVELS
+    (step, variance, increment, jitters), factor = kind
+    gain = factor**level
+    step = step_tol(model, level) if isinstance(model, UnitModel) and by_quadrature(model) else step * gain
+    return Tolerances(max(step, _LEAST_TOL), max(variance * gain, _LEAST_VARIANCE), increment, jitters)
 
 
 def _jumps(model: Model) -> bool:

@@ -16,16 +16,19 @@ import numpy as np
 
 from dynrep.theory import Array, Indices, Model, OrderParameters, UnitModel, fast_kernel
 
+from ..shared.budget import Budget
 from ..shared.lsoda import START_LENGTH, start_length
 from .averages.base import Averages, rule_state
 from .ties import Ties
 
 _LOG_SIZES = -230.0, 300.0
 """A rule that lets J shrink further is linear in it by then. Only a trial step makes it larger."""
+_CALL, _PRODUCT = 300, 0.04
+"""The work of finding the rates from the forces: at the least, and for each product."""
 
 
 class Laws:
-    def __init__(self, model: Model, averages: Averages, levels: Array, blur: float) -> None:
+    def __init__(self, model: Model, averages: Averages, levels: Array, blur: float, budget: Budget) -> None:
         """`blur` is added to Δ for the averages, relative to Q."""
         self.model, self.averages, self._blur = model, averages, blur
         student, update = model.student, model.update
@@ -45,6 +48,7 @@ class Laws:
             part[: -2 * units].reshape(-1, units, fields + units)
             for part in (self._entries, self._entry_rates)
         )
+        self._budget, self._work = budget, _CALL + _PRODUCT * units * len(self._index)
         self.totals = np.empty(units * (fields + units + 2))
         """The `order_parameters` that `observe` last found, in one array."""
         self.order_parameters = self.split(self.totals)
@@ -74,16 +78,12 @@ class Laws:
         )  # fmt: skip
         return size
 
-    def spread(self, state: Array) -> float:
-        """The trace of Δ, in units of the squared size. A start at J = 0 counts as all spread."""
-        self.observe(state, 1.0)
-        return float(self.order_parameters.Delta.trace()) + self._floor * math.exp(-2 * max(state[0], -300))
-
     def rates(self, t: float, eta: float, state: Array, averages: Averages | None = None) -> Array:
         size, now, feedback = self.observe(state), self.order_parameters, self.model.update.feedback
         if feedback is not None:  # a trial step may leave the states at which it has a value
             eta *= float(np.fmax(feedback.unchecked(*rule_state(t, now)), 0.0))
         rates = np.zeros(len(state))
+        self._budget.left -= self._work
         _rates(
             eta, size, self._settings, self.levels, (averages or self.averages)(t, now), self._blocks,
             self._entries, now.R, self._block_rates, self._entry_rates, self._index, self._weight, rates,

@@ -11,7 +11,6 @@ import numpy as np
 from dynrep.theory import (
     Array,
     Estimate,
-    Model,
     PerceptronModel,
     Request,
     UnitModel,
@@ -42,9 +41,8 @@ def at_level(model: UnitModel, request: Request, budget: Budget, level: int) -> 
     return flow.estimate(path, request.times[: len(path.length)], request.fields)
 
 
-def step_tol(model: Model, level: int) -> float:
-    """The error allowed to a step, where nothing is sampled."""
-    return _STEP_TOL[model.teacher.fields if isinstance(model, UnitModel) else 1] * 0.04**level
+def step_tol(model: UnitModel, level: int) -> float:
+    return _STEP_TOL[model.teacher.fields] * 0.04**level
 
 
 def most_signal(model: UnitModel, tol: float) -> float:

@@ -9,14 +9,16 @@ from dynrep.theory import Array, Estimate, Model, OrderParameters, Request, Snap
 from ..shared.outputs import fresh_estimate
 from ..shared.refinement import EXACT_TOL
 from .averages.base import by_quadrature, is_sampled
-from .averages.sampled import examples, field_maps
+from .averages.examples import examples, field_maps
 
 _AIMS = {1: EXACT_TOL, 2: 1e-4, 3: 1e-3}
 """For one unit, by the teacher's number of fields."""
 _GENERAL_AIM = 1e-4
 """For hidden units or a spectrum, where nothing is sampled."""
-_SNAPSHOT_LEVEL = 2
-"""Its 65,536 points give a distribution function to about 0.001."""
+_ROUNDING = 1e-13
+"""Of a network's error, relative to its largest, since it is a difference of many terms."""
+_SNAPSHOT_POINTS = 2**16
+"""They give a distribution function to about 0.001."""
 
 
 def aim_of(model: Model, request: Request) -> float:
@@ -50,12 +52,18 @@ def estimate_at(
         values |= {name: values[name].ravel() for name in values.keys() & {"Q", "b"}}
     if request.fields:
         rest["snapshots"] = _snapshots(model, states, request.seed)
-    return Estimate(values, {name: np.zeros_like(value) for name, value in values.items()}, **rest)
+    rounding = _ROUNDING * np.abs(Ev).max(initial=0.0)
+    errors = {
+        name: np.full(value.shape, rounding * (name in model.metric.outputs))
+        for name, value in values.items()
+    }
+    return Estimate(values, errors, **rest)
 
 
 def _snapshots(model: Model, states: OrderParameters, seed: int) -> list[Snapshot]:
     """Of the student's output."""
-    sources, z = examples(model, _SNAPSHOT_LEVEL, seed, both_signs=True)
+    rows = examples(model.teacher, model.student.units, _SNAPSHOT_POINTS, [seed])
+    sources, z = rows[:-1], rows[-1]
     clean = model.teacher.output(sources[: model.teacher.fields])
     return [
         Snapshot.from_samples(model.student.output(field_maps(state)[0] @ sources, state.a), clean, z)

@@ -43,9 +43,11 @@ class Ties(NamedTuple):
 def least_asymmetry(start: OrderParameters) -> float:
     """How near the start is to a symmetry that it lacks, relative to its size. Learning amplifies that."""
     (R, _, a, b), size = start, start.Q.diagonal().max() ** 0.5 or 1.0
-    least = 1.0
-    for rows in R / size, R.T / size, np.column_stack([start.Q / size**2, a, b]):
-        others = np.vstack([rows, -rows, 0 * rows[:1]])
-        gaps = np.abs(rows[:, None] - others).max(axis=2)
+    least, none = 1.0, np.zeros(R.shape[1])
+    for vectors, heads, biases in (R / size, a, b), (start.Q / size**2, a, b), (R.T / size, none, none):
+        rows = np.column_stack([vectors, heads, biases])
+        # A unit's negative has the same output if g is even, or with −a if g is odd.
+        images = [np.column_stack([-vectors, sign * heads, -biases]) for sign in (1, -1)]
+        gaps = np.abs(rows[:, None] - np.vstack([rows, *images])).max(axis=2)
         least = gaps[gaps > 0].min(initial=least)
     return float(least)

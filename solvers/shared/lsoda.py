@@ -137,22 +137,25 @@ class Lsoda(ABC):
         self._count = 0
         while t < stop:
             derivative, self._origin, sudden = partial(_derivative, self._rates, eta, t, stop), t, False
-            self._solver = solver = self._new_solver(derivative, stop - t, first, longest)
+            with np.errstate(all="ignore"):
+                self._solver = solver = self._new_solver(derivative, stop - t, first, longest)
             while solver.status == "running" and not sudden:
                 self._count += 1
-                solver.step()
+                with np.errstate(all="ignore"):  # a rule that overflows ends the solution as diverged
+                    solver.step()
+                    finite = math.isfinite(solver.y.sum())
                 t = stop if solver.status == "finished" else self._origin + solver.t
                 if solver.status == "failed":
                     raise ComputationError(f"the laws could not be integrated past t = {t:.4g}")
                 before, self._state = self._state, solver.y
-                if self._check and np.isfinite(solver.y).all():
+                if self._check and finite:
                     self._check(t, solver.y)
                 change = float(solver.y[0] - before[0])
                 growth = change / max(float(solver.step_size), 1e-300)
                 sudden = abs(growth) * float(solver.t) > SUDDEN
                 self._collapse = sudden and self._is_collapsing(before)
-                yield Step(t, float(solver.t), solver.y[0] if np.isfinite(solver.y).all() else np.nan, growth)
-                if self._count == CHATTER or self._needs_restart():
+                yield Step(t, float(solver.t), solver.y[0] if finite else np.nan, growth)
+                if self._count == CHATTER:
                     break
             first = min(solver.step_size, stop - t)
 
@@ -163,9 +166,6 @@ class Lsoda(ABC):
     @abstractmethod
     def _is_collapsing(self, before: Array) -> bool:
         """Whether J heads for 0 in a sudden change, given the state before the last step."""
-
-    def _needs_restart(self) -> bool:
-        return False
 
     def _short_step(self, derivative: Derivative, span: float) -> float:
         """For a start at which a rate may be 0, so that SciPy would see no slope and guess a huge step."""
@@ -216,5 +216,4 @@ def _derivative(
 ) -> Array:
     t = origin + elapsed
     inside = min(max(t, origin * (1 + INSET)), stop * (1 - INSET))  # the rule may jump at either end
-    with np.errstate(all="ignore"):  # a rule that overflows ends the solution as diverged
-        return rates(inside, eta(t), state)
+    return rates(inside, eta(t), state)

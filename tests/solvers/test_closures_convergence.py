@@ -12,8 +12,8 @@ from dynrep.solvers.closures.resolution import Resolution
 from dynrep.solvers.closures.saddle.annealed import Annealed
 from dynrep.solvers.closures.saddle.replica import Replica
 from dynrep.solvers.closures.solution import solve_once
-from dynrep.solvers.closures.stepping.rosenbrock import DIAGONAL, rosenbrock_step
 from dynrep.solvers.shared.budget import Budget
+from dynrep.solvers.shared.rosenbrock import DIAGONAL, rosenbrock_step
 from dynrep.theory import Request, Scenario, compile_model
 
 TIMES = np.array([0.5, 1, 1.5, 2, 3])

@@ -12,9 +12,9 @@ from dynrep.theory import Array, ComputationError, PerceptronModel, Request, Sna
 from ...shared.budget import CALL, Budget
 from ...shared.ode import LOG_NORM_LIMIT, Step, Stop
 from ...shared.order_parameters import OrderParameters
+from ...shared.rosenbrock import DIAGONAL, rosenbrock_step
 from ..closure import Closed
 from .history import ROOTLESS, UNCONVERGED, History, Row
-from .rosenbrock import DIAGONAL, rosenbrock_step
 from .stopping import Motion, RestDetector, collapse_time
 
 # The usual controller (Hairer, Nørsett & Wanner I, section II.4): a step changes by _SAFETY / ∛error.

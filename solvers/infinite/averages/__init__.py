@@ -4,7 +4,7 @@ from dynrep.theory import Model, NetworkModel, UnitModel
 
 from ...shared.budget import Budget
 from .base import Averages, by_quadrature, has_closed_forms, square_gain
-from .sampled import Sampled
+from .examples import POINTS, balanced_examples
 from .unit import OneUnit
 
 MOST_CLOSED = 32
@@ -30,8 +30,10 @@ def averages_of(model: Model, budget: Budget, level: int, seed: int = 0) -> Aver
     """A higher `level` is more accurate."""
     if isinstance(model, UnitModel) and by_quadrature(model):
         return OneUnit(model, budget, level)
-    if isinstance(model, NetworkModel) and square_gain(model):
-        from .square import SquareLoss  # Numba loads only if it is needed
+    from .sampled import Sampled  # Numba loads only if it is needed
+    from .square import SquareLoss
 
+    if isinstance(model, NetworkModel) and square_gain(model):
         return SquareLoss(model, budget, level, seed)
-    return Sampled(model, budget, level, seed)
+    rows = (balanced_examples(model, POINTS * 4**own, [seed, own]) for own in (level, 0))
+    return Sampled(model.student, budget, *rows)

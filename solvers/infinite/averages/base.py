@@ -7,7 +7,7 @@ import numpy as np
 from dynrep.theory import PROBES, Array, Committee, Model, NetworkModel, OrderParameters, UnitModel
 
 _HIGHEST_DEGREE = 8
-"""Of a polynomial whose closed form is used. Its work grows as the fourth power of the degree."""
+"""Of a polynomial whose closed form is used. Its terms cancel ever more as the degree grows."""
 
 
 class Averages(Protocol):
@@ -46,10 +46,13 @@ def by_quadrature(model: Model) -> bool:
 
 
 def square_gain(model: Model) -> float:
-    """c, if a network learns a committee by G = c(z − x), and else 0."""
+    """c, if a network learns a committee by G = c(z − x) and averages over pairs serve; else 0."""
     if not (isinstance(model, NetworkModel) and isinstance(model.teacher, Committee)):
         return 0.0
-    if model.rule.stateful or not model.student.activation.continuous or model.rule.breakpoints(1.0).size:
+    g = model.student.activation
+    # Any other g would need nested quadrature at every state, which costs more than sampling.
+    has_pairs = g.continuous and (not g.breakpoints or g.function.averages_formula is not None)
+    if not has_pairs or model.rule.stateful or model.rule.breakpoints(1.0).size:
         return 0.0
     gain, x = float(model.rule(0.0, 1.0)), PROBES[:, None]
     return gain * np.allclose(model.rule(x, PROBES), gain * (PROBES - x), rtol=1e-13, atol=1e-13 * abs(gain))

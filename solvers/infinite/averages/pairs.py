@@ -42,7 +42,7 @@ def series_pairs(C: Array, mean: Array, g: Activation, pairs: Array) -> bool:
             values = g(x) @ polynomials
             bends = np.zeros((units, count))
             bends[:, :-1] = slopes[:units, 1:] * np.sqrt(np.arange(1, count)) / sd[:units, None]
-            powers = np.polynomial.polynomial.polyvander(rho, count - 1)
+            powers = np.vander(rho.ravel(), count, increasing=True).reshape(*rho.shape, count)
             own = np.array([values[:units], slopes[:units], bends, slopes[:units]])
             np.einsum("pin,icn,pcn->pic", own, powers, np.array([values, slopes, values, values]), out=pairs)
             return True

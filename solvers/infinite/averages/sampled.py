@@ -1,96 +1,131 @@
-"""The mean forces for any rule, activation and teacher, by randomised quasi-Monte Carlo.
-
-An error that differed between alike units would be a force that parts them, and would end a plateau too
-soon. So each example is used with every cyclic shift of the units' normals, and with both of their signs.
-"""
-
-from functools import cached_property
+"""The mean forces for any rule, activation and teacher, by randomised quasi-Monte Carlo."""
 
 import numpy as np
-from scipy.special import ndtri
 
-from dynrep.theory import Array, Model, OrderParameters, random_net, uniforms
+from dynrep.theory import (
+    Array,
+    OrderParameters,
+    Student,
+    activate,
+    backward,
+    fast_kernel,
+    forward,
+    inlined,
+    rule_over,
+)
 
 from ...shared.budget import CALL, Budget
 from .base import Forces, rule_state
+from .examples import field_maps
 
-_POINTS = 4096
-"""At level 0, with their copies. Each level has four times as many."""
-_CHUNK = 4096
-"""Points whose arrays fit the cache."""
-_LEAST_VARIANCE = 1e-14
-"""Of x along any direction at fixed y, relative to Q. Differences over less would be lost to rounding."""
-_WORK = 0.2
-"""Of one unit at one point."""
+_BLOCK = 128
+"""Points whose fields fit the cache."""
+_RAMP = 1.0
+"""A jump of g′ becomes a ramp this wide in x, in standard deviations over √points. The forces are then
+continuous in the state, as an implicit step needs, at a bias below the sampling error."""
+_ROUNDING = 1e-6
+"""Of a bias: the least spread that x keeps for its ramp."""
+_UNIT, _PRODUCT = 0.05, 0.008
+"""The work of one unit at one point, and of one product there."""
 
 
 class Sampled:
-    def __init__(self, model: Model, budget: Budget, level: int, seed: int) -> None:
-        self._model, self._budget, self._level, self._seed = model, budget, level, seed
+    def __init__(self, student: Student, budget: Budget, examples: Array, few: Array) -> None:
+        """`few` examples serve for rough averages."""
+        self._student, self._budget = student, budget
+        self._blocks = [
+            np.array(rows.reshape(len(rows), -1, _BLOCK).swapaxes(0, 1), order="C")
+            for rows in (examples, few)
+        ]
 
     def __call__(self, t: float, state: OrderParameters, rough: bool = False) -> Array:
-        (R, Delta, a, _), student = state, self._model.student
-        units, fields = R.shape
+        student, blocks, (units, fields) = self._student, self._blocks[rough], state.R.shape
         joined = np.zeros((units, fields + 2 * units + 2))
-        if not np.isfinite(Delta).all():
+        if not np.isfinite(state.Delta).all():
             return joined + np.nan
         maps, inverse_root = field_maps(state)
-        at = rule_state(t, state) if student.rule.stateful else None
-        chunks, (W, A, Z, heads, biases) = self._few if rough else self._all, Forces.of(joined)
-        along = np.zeros(maps.shape)
-        for sources, z in chunks:
-            G, on_heads = student.forces(maps @ sources, z, a, at)
-            along += G @ sources.T
-            Z += G @ G.T
-            heads += on_heads.sum(axis=1)
-        # Stein's lemma gives the slopes of the forces, and counts their jumps too.
-        W[:], A[:], biases[:] = along[:, :fields], along[:, fields:-1] @ inverse_root, along[:, -1]
-        count = sum(len(z) for _, z in chunks)
-        self._budget.left -= CALL + _WORK * units * count
+        along, noise, heads = np.zeros(maps.shape), np.zeros((units, units)), np.zeros(units)
+        g, count = student.activation, len(blocks) * _BLOCK
+        widths = (
+            _RAMP
+            / count**0.5
+            * (np.linalg.norm(maps[:, :-1], axis=1) + _ROUNDING * np.abs(state.b))
+            * bool(g and g.jumps and g.continuous)
+        )
+        code = (
+            0 if student.activation is None else student.activation.vector_address,
+            student.rule.vector_address,
+        )
+        _add_forces(
+            *code,
+            np.array(rule_state(t, state)),
+            np.array(maps, order="C"),
+            np.array(state.a),
+            widths,
+            blocks,
+            along,
+            noise,
+            heads,
+        )
+        found = Forces.of(joined)
+        found.W[:], found.Z[:], found.heads[:], found.biases[:] = (
+            along[:, :fields],
+            noise,
+            heads,
+            along[:, -1],
+        )
+        found.A[:] = along[:, fields:-1] @ inverse_root  # by Stein's lemma, which counts the jumps too
+        self._budget.left -= CALL + count * (_UNIT * units + _PRODUCT * maps.size)
         return joined / count
 
-    @cached_property
-    def _all(self) -> list[tuple[Array, Array]]:
-        return self._chunks(self._level)
 
-    @cached_property
-    def _few(self) -> list[tuple[Array, Array]]:
-        return self._chunks(0)
+@fast_kernel
+def _add_forces(
+    activation: int, rule: int, state: Array, maps: Array, a: Array, widths: Array, blocks: Array,
+    along: Array, noise: Array, heads: Array,
+) -> None:  # fmt: skip
+    """Add up G_i times each row of the examples [block, row, point], G_i G_j, and G g(x_i)."""
+    units, sources = maps.shape
+    x, g, forces = np.empty((units, _BLOCK)), np.zeros((units, _BLOCK)), np.empty((units, _BLOCK))
+    output, G = (np.empty(_BLOCK), np.empty(_BLOCK)) if activation else (x[0], forces[0])
+    work = np.empty((3, 2 * _BLOCK))
+    for block in range(len(blocks)):
+        for i in range(units):
+            for point in range(_BLOCK):
+                x[i, point] = 0.0
+            for source in range(sources):
+                weight = maps[i, source]
+                for point in range(_BLOCK):
+                    x[i, point] += weight * blocks[block, source, point]
+        if activation:
+            forward(activation, x, a, g, forces, output)
+        for i in range(units):
+            if widths[i]:
+                _mean_slope(activation, x[i], widths[i], work, forces[i])
+        rule_over(rule, output, blocks[block, sources], G, state)
+        if activation:
+            backward(a, G, forces, forces)
+        for i in range(units):
+            heads[i] += _dot(G, g[i])
+            for source in range(sources):
+                along[i, source] += _dot(forces[i], blocks[block, source])
+            for j in range(i + 1):
+                noise[i, j] = noise[j, i] = noise[i, j] + _dot(forces[i], forces[j])
 
-    def _chunks(self, level: int) -> list[tuple[Array, Array]]:
-        sources, z = examples(self._model, level, self._seed, both_signs=not self._model.mirrored)
-        count = max(len(z) // _CHUNK, 1)
-        parts = np.array_split(sources, count, axis=1)
-        return list(zip(map(np.ascontiguousarray, parts), np.array_split(z, count), strict=True))
+
+@inlined
+def _mean_slope(activation: int, x: Array, width: float, work: Array, slope: Array) -> None:
+    """g′ averaged over x ± `width`."""
+    for point in range(_BLOCK):
+        work[0, point], work[0, _BLOCK + point] = x[point] - width, x[point] + width
+    activate(activation, work[0], work[1], work[2])
+    for point in range(_BLOCK):
+        slope[point] = (work[1, _BLOCK + point] - work[1, point]) / (2 * width)
 
 
-def field_maps(state: OrderParameters) -> tuple[Array, Array]:
-    """[K, source], which gives x from the sources of `examples`; and the inverse of its part √Δ."""
-    variances, axes = np.linalg.eigh(state.Delta)
-    sd = np.sqrt(variances.clip(_LEAST_VARIANCE * (np.vdot(state.R, state.R) + variances[-1]) + 1e-200))
-    # The symmetric root treats all units alike.
-    return np.column_stack([state.R, axes * sd @ axes.T, state.b]), axes / sd @ axes.T
-
-
-def examples(model: Model, level: int, seed: int, both_signs: bool) -> tuple[Array, Array]:
-    """The sources [source, point], which are y, the units' normals and 1; and the labels.
-
-    With `both_signs` each y comes with −y, so that an even teacher exerts no force at R = 0.
-    """
-    teacher, units = model.teacher, model.student.units
-    own, mirrors = teacher.uniform_count(mirrored=False), 1 + both_signs
-    count = 2 ** round(np.log2(_POINTS * 4**level / (2 * units * mirrors)))
-    points = uniforms(random_net(count, own + units, np.random.default_rng([seed, level])).points())
-    u = ndtri(points[own:])
-    variances, axes = np.linalg.eigh(u @ u.T / count)
-    u = axes / np.sqrt(variances) @ axes.T @ u  # exact variances make the slope of a linear force exact
-    labelled = [teacher.sample(rows, mirrored=False) for rows in (points[:own], 1 - points[:own])[:mirrors]]
-    copies = np.hstack(
-        [
-            np.vstack([y, sign * np.roll(u, shift, axis=0), np.ones(count), z])
-            for y, z in labelled
-            for shift in range(units)
-            for sign in (1, -1)
-        ]
-    )
-    return copies[:-1], copies[-1].copy()
+@inlined
+def _dot(first: Array, second: Array) -> float:
+    total = 0.0
+    for point in range(_BLOCK):
+        total += first[point] * second[point]
+    return total

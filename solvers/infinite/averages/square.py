@@ -4,22 +4,23 @@ The residual is then a sum over single fields, Σ v_c g(field_c). So ⟨G_i G_j�
 fields, and each other force one of averages over two.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from dynrep.theory import Array, Committee, NetworkModel, OrderParameters, fast_kernel
 
 from ...shared.budget import CALL, Budget, averaging_work
-from .base import Forces, has_closed_forms, square_gain
+from .base import Forces, has_closed_forms, is_sampled, square_gain
 from .erf import erf_pairs, erf_quartets
+from .examples import POINTS, examples
 from .pairs import integrated_pairs, line_pairs, series_pairs
-from .polynomial import polynomial_quartets
+from .polynomial import Wick
 from .sampled import Sampled
 
 _ORDERS = 5, 7, 10, 14
 """Nodes in each panel of a pair's integral, by level."""
-_CHEAP = 10_000
-"""So few terms of four fields cost less than leaving them out of a Jacobian does."""
-_KERNEL_CALL, _ARCSINE, _PRODUCT = 500, 0.025, 0.004
+_KERNEL_CALL, _ARCSINE, _PRODUCT = 100, 0.025, 0.004
 """The work of an evaluation that runs in kernels alone, and of a term of each closed form."""
 
 
@@ -30,7 +31,11 @@ class SquareLoss:
         self._model, self._budget, self._g = model, budget, model.student.activation
         self._order, self._closed = _ORDERS[min(level, len(_ORDERS) - 1)], has_closed_forms(model)
         self._erf = self._g.erf if not model.student.has_threshold else None
-        self._sampled = None if self._closed or model.update.batch else Sampled(model, budget, level, seed)
+        self._wick = Wick(self._g.coefficients) if self._closed and self._g.coefficients else None
+        self._sampled = None
+        if is_sampled(model):  # an error in these alone cannot tell the teacher's fields apart
+            rows = examples(replace(teacher, label_noise=0.0), units, POINTS * 4**level, [seed, level])
+            self._sampled = Sampled(model.student, budget, rows, rows[:, :POINTS])
         self._task = square_gain(model), 1 - 2 * teacher.output_noise, teacher.label_noise**2
         count = units + fields
         self._terms = (units * count) ** 2 / 2
@@ -41,21 +46,24 @@ class SquareLoss:
             np.ones((count, count)),
         )
         self._pairs, self._work = np.zeros((4, units, count)), np.empty((3, count))
-        self._quartets, self._noise = np.zeros((units, units)), np.zeros((units, units))
+        self._quartets = np.zeros((units, units))
+        mean, _, square = self._g.moments(0.0, teacher.spread)
+        self._labels = float(fields * square + fields * (fields - 1) * mean**2)  # ⟨(Σ g(y_n))²⟩
 
     def __call__(self, t: float, state: OrderParameters, rough: bool = False) -> Array:
-        """A `rough` call keeps the last averages over four fields, unless they are cheap."""
-        (R, Delta, a, b), C = state, self._C
+        (R, Delta, a, b), C, update = state, self._C, self._model.update
         _describe_fields(R, Delta, a, b, self._task[1], C, self._mean, self._form)
         self._find_pairs()
-        if self._closed and not self._model.update.batch and (not rough or self._terms < _CHEAP):
+        if rough and not update.batch:
+            _uncorrelated_quartets(self._pairs, self._form, self._labels, self._quartets)
+        elif self._closed and not update.batch:
             self._find_quartets()
+        else:
+            self._quartets[:] = 0.0
         joined = np.empty((len(a), len(C) + len(a) + 2))
         _assemble(R, a, self._task, self._pairs, self._quartets, joined)
-        if self._sampled is not None:
-            if not rough:
-                self._noise = Forces.of(self._sampled(t, state)).Z
-            Forces.of(joined).Z[:] = self._noise
+        if self._sampled is not None and not rough:
+            Forces.of(joined).Z[:] += Forces.of(self._sampled(t, state)).Z
         return joined
 
     def _find_pairs(self) -> None:
@@ -63,23 +71,25 @@ class SquareLoss:
         if self._erf:
             erf_pairs(C, *self._erf, pairs)
             self._budget.left -= _KERNEL_CALL + pairs.size / 8
+        elif self._wick:
+            self._wick.pairs(C, mean, pairs)
+            self._budget.left -= CALL / 2
         elif g.slopes and not self._model.student.has_threshold:
             line_pairs(C, g.slopes, pairs)
             self._budget.left -= CALL / 2
         elif not g.breakpoints and series_pairs(C, mean, g, pairs):
-            self._budget.left -= CALL + 4 * pairs.size
+            self._budget.left -= 3 * CALL + 25 * pairs.size
         else:
             nodes = integrated_pairs(C, mean, g, self._order, pairs)
-            self._budget.left -= 3 * CALL + nodes * averaging_work(g.function, self._order)
+            self._budget.left -= 3 * CALL + 2 * nodes * averaging_work(g.function, self._order)
 
     def _find_quartets(self) -> None:
         if self._erf:
             erf_quartets(self._C, self._form, *self._erf, self._work, self._quartets)
             self._budget.left -= _ARCSINE * self._terms
-        else:
-            coefficients = np.array(self._g.coefficients)
-            polynomial_quartets(self._C, self._mean, self._form, coefficients, self._quartets)
-            self._budget.left -= CALL * len(self._quartets) + _PRODUCT * len(coefficients) ** 4 * self._terms
+        elif self._wick:
+            products = self._wick.quartets(self._C, self._mean, self._form, self._quartets)
+            self._budget.left -= 2 * CALL + _PRODUCT * products
 
 
 @fast_kernel
@@ -98,6 +108,18 @@ def _describe_fields(
         for n in range(fields):
             C[i, units + n] = C[units + n, i] = R[i, n]
             form[i, units + n] = form[units + n, i] = -kept * a[i]
+
+
+@fast_kernel
+def _uncorrelated_quartets(pairs: Array, form: Array, labels: float, out: Array) -> None:
+    """⟨g′_i g′_j⟩ times the mean squared residual, which is near enough for a Jacobian."""
+    units, square = len(out), labels
+    for i in range(units):
+        for c in range(len(form)):
+            square += (1 + (c >= units)) * form[i, c] * pairs[0, i, c]
+    for i in range(units):
+        for j in range(units):
+            out[i, j] = square * pairs[1, i, j]
 
 
 @fast_kernel
