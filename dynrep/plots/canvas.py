@@ -18,6 +18,7 @@ from .style import STYLE
 MOST_PANELS = 36
 PANEL_INCHES = (4.4, 3.5)
 _AXIS_LABEL_INCHES = 0.45
+_LETTERS_PER_INCH = 13
 
 
 class Picture(Figure):
@@ -85,7 +86,8 @@ def caption(figure: Figure, title: str, keys: Sequence[Any] = (), given: Sequenc
     On axes that the user has `given`, both go on the first, and the rest of the figure is left alone.
     """
     if given:
-        given[0].set_title("\n".join(filter(None, [title, given[0].get_title()])), wrap=True)
+        lines = _wrapped(title, given[0].bbox.width / figure.dpi), given[0].get_title()
+        given[0].set_title("\n".join(filter(None, lines)))
         if keys:
             given[0].legend(handles=keys)
         return
@@ -93,7 +95,21 @@ def caption(figure: Figure, title: str, keys: Sequence[Any] = (), given: Sequenc
     if keys:
         legend = figure.legend(handles=keys, loc="outside right center", ncols=1 + len(keys) // 22)
         figure.set_figwidth(width + legend.get_window_extent().width / figure.dpi)
-    figure.suptitle(title, x=(width + _AXIS_LABEL_INCHES) / 2 / figure.get_figwidth(), wrap=True)
+    figure.suptitle(
+        _wrapped(title, width), x=(width + _AXIS_LABEL_INCHES) / 2 / figure.get_figwidth(), wrap=True
+    )
+
+
+def _wrapped(title: str, inches: float) -> str:
+    """With line breaks only between settings."""
+    first, *phrases = title.split(", ")
+    lines = [first]
+    for phrase in phrases:
+        if len(f"{lines[-1]}, {phrase}") <= _LETTERS_PER_INCH * inches:
+            lines[-1] += f", {phrase}"
+        else:
+            lines.append(phrase)
+    return ",\n".join(lines)
 
 
 def render(figure: Figure, kind: str) -> bytes:

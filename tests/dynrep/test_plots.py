@@ -58,6 +58,12 @@ def test_rules_and_losses_share_an_axis(drawn):
     assert len({line.get_color() for line in axes.lines}) == 1  # one case, in which only the rule differs
 
 
+def test_a_long_title_breaks_between_settings():
+    scenario = HEBB.replace(alpha=1 / 3, eta=1 / 3, weight_noise=1 / 3, q0=1 / 3, r0=1 / 3)
+    first, second = dynrep.plot(dynrep.solve(scenario, [1, 2])).get_suptitle().splitlines()
+    assert first.endswith(",") and second.split()[1] == "="
+
+
 def test_typed_text_is_never_mathtext():
     assert plots.labels.label({"rule": r"x # $\nonsense{$"}) == r"x # \$\nonsense{\$"
     with plots.panels() as (figure, (axes,)):
