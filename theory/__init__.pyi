@@ -30,7 +30,7 @@ from .model.settings import FLAG, Kind, Setting, Slider, check_names, count, num
 from .model.students.activation import Activation
 from .model.students.base import OrderParameters, Perceptron, Student
 from .model.students.network import Network
-from .model.students.pairs import hermite_table, pair_averages
+from .model.students.pairs import hermite_table
 from .model.symmetry import Orbits, Symmetry
 from .model.teachers.base import FreshNodes, Probe, Teacher
 from .model.teachers.clusters import Clusters
@@ -201,7 +201,6 @@ __all__ = [
     "normal_density",
     "number",
     "of_one_kind",
-    "pair_averages",
     "panels",
     "parse_count",
     "parse_number",

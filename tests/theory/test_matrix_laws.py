@@ -121,3 +121,9 @@ def test_the_latex_of_a_network_compiles(tmp_path):
     settings = NETWORK | NOISES | OPTIMISER | {"bias_eta": 0, "spectrum": "1 + k", "spherical": True}
     (tmp_path / "laws.tex").write_text(derive(**settings).render("latex"))
     subprocess.run(["pdflatex", "-halt-on-error", "laws.tex"], cwd=tmp_path, check=True, capture_output=True)
+
+
+def test_data_gets_the_laws_of_a_level_and_no_task():
+    inputs = np.random.default_rng(0).normal(size=(200, 3)) * [1, 2, 3]
+    keys = [section.key for section in derive("square", data=(inputs, inputs[:, 0] > 0)).sections]
+    assert keys == ["rule", "online_laws", "batch_laws", "mean_force"]

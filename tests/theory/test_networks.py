@@ -103,6 +103,7 @@ def test_errors_of_huge_zero_and_lost_states():
         ({"activation": "rellu"}, "did you mean 'relu'"),
         ({"activation": "x*z"}, "unknown symbol 'z'"),
         ({"activation": "log(x)"}, "activation: .* is not finite"),
+        ({"activation": "exp(x^2)"}, "activation: .* grows too fast"),
         ({"activation": "sgn(x)"}, "nothing is learned"),
         ({"spectrum": "1 + k", "let": "k=2"}, "k already has a meaning in spectrum"),
         ({"q0": "[[1,0],[0,0]]", "spherical": True}, "q0 > 0"),

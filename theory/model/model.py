@@ -21,7 +21,7 @@ from .scenario import Scenario
 from .schedule import Feedback
 from .students.base import OrderParameters, Perceptron, Student
 from .students.network import Network
-from .students.pairs import has_closed_pairs, has_pair_averages, pair_averages
+from .students.pairs import has_closed_pairs, has_pair_averages, square_error
 from .symmetry import Symmetry, symmetry_of
 from .teachers.base import Teacher
 from .teachers.committee import Committee
@@ -113,10 +113,8 @@ class Model(ABC):
     def symmetry(self) -> Symmetry:
         """What the start and the dynamics keep for ever."""
         # Other noises leave the symmetries alone, so a sweep over them searches only once.
-        noise_matters = self.scenario.output_noise == 0.5 or (
-            self.scenario.label_noise and self.rule.sign_only
-        )
-        teacher = self.teacher if noise_matters else self.teacher.clean
+        blurred_signs = self.scenario.label_noise and self.rule.sign_only
+        teacher = self.teacher if blurred_signs or self.scenario.output_noise == 0.5 else self.teacher.clean
         return symmetry_of(teacher, self.student, self.update.temperature > 0)
 
     @cached_property
@@ -258,39 +256,17 @@ class NetworkModel(Model):
 
     @property
     def has_sampled_errors(self) -> bool:
-        pairs = isinstance(self.teacher, Committee | SignTeacher) and has_pair_averages(
-            self.student.activation
-        )
-        return not (pairs and isinstance(self.metric, SquareError))
+        known = isinstance(self.teacher, Committee | SignTeacher) and isinstance(self.metric, SquareError)
+        return not (known and has_pair_averages(self.student.activation))
 
     def _errors(self, teacher: Teacher, states: OrderParameters, level: int | None, seed: int) -> Array:
-        errors = (
-            np.full(len(states.a), np.nan) if self.has_sampled_errors else self._square_error(teacher, states)
-        )
+        if self.has_sampled_errors:
+            return super()._errors(teacher, states, level, seed)
+        errors = square_error(self.student.activation, cast(Committee | SignTeacher, teacher), states)
         if (left := np.isnan(errors)).any():
-            errors[left] = super()._errors(
-                teacher, OrderParameters(*(part[left] for part in states)), level, seed
-            )
+            sharp = OrderParameters(*(part[left] for part in states))
+            errors[left] = super()._errors(teacher, sharp, level, seed)
         return errors
-
-    def _square_error(self, teacher: Teacher, states: OrderParameters) -> Array:
-        """½⟨x²⟩ − ⟨xz⟩ + ½⟨z²⟩, from averages over two fields at a time."""
-        assert isinstance(teacher, Committee | SignTeacher)
-        (R, _, a, b), Q, g = states, states.Q, self.student.activation
-        units, kept = self.student.units, 1 - 2 * teacher.output_noise
-        if isinstance(teacher, Committee):
-            own = np.broadcast_to(
-                teacher.spread**2 * np.eye(teacher.fields), (len(R), teacher.fields, teacher.fields)
-            )
-            pairs = pair_averages(g, np.hstack([b, np.zeros(own.shape[:2])]), np.block([[Q, R], [R.mT, own]]))
-            with_label = pairs[:, :units, units:].sum(axis=2)
-            label = pairs[:, units:, units:].sum(axis=(1, 2)) + teacher.label_noise**2
-        else:
-            pairs, sd = pair_averages(g, b, Q), np.sqrt(np.diagonal(Q, 0, 1, 2).clip(1e-200))
-            with_label = R[..., 0] / sd * g.moments(b, sd)[1]
-            label = teacher.spread**2
-        output = np.einsum("si,sij,sj->s", a, pairs[:, :units, :units], a)
-        return self.metric.clip((output + label) / 2 - kept * np.vecdot(a, with_label))
 
 
 def _merged(times: Array, more: ArrayLike) -> Array:

@@ -68,11 +68,6 @@ class Activation:
         return 1 if self.slopes else self.function.degree
 
     @property
-    def is_erf(self) -> bool:
-        """Whether g = erf(x/√2)."""
-        return self.erf == (1.0, 1.0)
-
-    @property
     def vector_address(self) -> int:
         """For `forward`."""
         return self.formula.pair_address

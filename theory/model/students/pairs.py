@@ -7,7 +7,10 @@ import scipy  # its submodules load on first use
 
 from ...numerics.arrays import Array
 from ...numerics.quadrature import normal_density
+from ..teachers.committee import Committee
+from ..teachers.sign import SignTeacher
 from .activation import Activation
+from .base import OrderParameters
 
 _TINY = 1e-100
 """Stands for a mean or a deviation of 0, where the closed forms divide by one."""
@@ -27,12 +30,29 @@ def has_pair_averages(activation: Activation) -> bool:
     return has_closed_pairs(activation) or not activation.breakpoints
 
 
+def square_error(g: Activation, teacher: Committee | SignTeacher, states: OrderParameters) -> Array:
+    """½⟨x²⟩ − ⟨xz⟩ + ½⟨z²⟩, for states along one axis. It is NaN where `pair_averages` are."""
+    (R, _, a, b), Q = states, states.Q
+    count, units, fields = R.shape
+    if isinstance(teacher, Committee):
+        own = np.broadcast_to(teacher.spread**2 * np.eye(fields), (count, fields, fields))
+        pairs = pair_averages(g, np.hstack([b, np.zeros((count, fields))]), np.block([[Q, R], [R.mT, own]]))
+        with_label = pairs[:, :units, units:].sum(axis=2)
+        label = pairs[:, units:, units:].sum(axis=(1, 2)) + teacher.label_noise**2
+    else:
+        pairs, sd = pair_averages(g, b, Q), _deviations(Q)
+        with_label, label = R[..., 0] / sd * g.moments(b, sd)[1], teacher.spread**2
+    output = np.einsum("si,sij,sj->s", a, pairs[:, :units, :units], a)
+    errors = (output + label) / 2 - (1 - 2 * teacher.output_noise) * np.vecdot(a, with_label)
+    return np.asarray(np.maximum(errors, 0.0))
+
+
 def pair_averages(activation: Activation, mean: Array, covariance: Array) -> Array:
     """[..., n, n]. It is NaN where a smooth g is too sharp for its series, on the scale of its fields."""
     if activation.erf:
         factor, scale = activation.erf
         return factor**2 * _of_erf(scale * mean, scale**2 * covariance)
-    sd = np.maximum(np.sqrt(np.abs(np.diagonal(covariance, 0, -2, -1))), _TINY)
+    sd = _deviations(covariance)
     correlation = np.clip(covariance / sd[..., None] / sd[..., None, :], -1, 1)
     if activation.slopes:
         return np.asarray(_of_lines(*activation.slopes, mean / sd, correlation) * _outer(sd))
@@ -107,6 +127,10 @@ def hermite_table(count: int) -> tuple[Array, Array]:
     for n in range(count - 1):
         rows.append((u * rows[-1] - n**0.5 * rows[-2]) / (n + 1) ** 0.5)
     return u, np.transpose(rows[1:])
+
+
+def _deviations(covariance: Array) -> Array:
+    return np.asarray(np.maximum(np.sqrt(np.abs(np.diagonal(covariance, 0, -2, -1))), _TINY))
 
 
 def _across(correlation: Array) -> Array:

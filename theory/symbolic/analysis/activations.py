@@ -6,6 +6,7 @@ import sympy as sp
 from ...compiler.syntax import quote
 from ...model.expressions import ACTIVATIONS
 from ...model.students.activation import Activation
+from ...numerics.lines import REACH
 from ..budget import as_input_error
 from ..pieces import vanishes_piecewise
 from ..printing import as_formula
@@ -13,6 +14,7 @@ from ..reading import gradient, read
 from ..stability.code import code_of
 from ..switches import Expr, theta
 from ..variables import x, z
+from .probing import require_mean_square
 from .rules import analysed
 
 _FIELDS = np.outer([-1, 1], [0.0, *np.geomspace(1e-20, 1e30, 400)])
@@ -30,6 +32,8 @@ def analyse_activation(text: str) -> Activation:
     with as_input_error(subject, "x"):
         g, slope = read_activation(text)
         function = analysed(g, subject, zero_labels=False, is_loss=False)
+        u = np.linspace(-REACH, REACH, 1000)
+        require_mean_square(function(u[None], 1.0), u, subject)
         return Activation(
             function,
             analysed(slope, f"activation: the slope of {quote(text)}", zero_labels=False, is_loss=False),

@@ -7,12 +7,15 @@ import numpy as np
 from ...errors import InputError
 from ...model.rule import Rule, State
 from ...numerics.arrays import Array
-from ...numerics.quadrature import gaussian_moments
+from ...numerics.lines import REACH
+from ...numerics.quadrature import gaussian_moments, normal_density
 
 _X = np.sinh(np.linspace(-1, 1, 1201) * np.arcsinh(1000.0))
 _Z = np.outer([1.0, -1.0], [1.0, 0.011, 0.13, 0.37, 0.71, 1.43, 2.09, 3.1, 4.7, 8.3]).ravel()
 _USUAL_FIELD = 20.0
 """Past this field, a rule such as exp(−x) may overflow: learning has then diverged."""
+_TAIL = 1e-6
+"""The largest share of a mean square in the last half of a standard deviation that the integrals reach."""
 
 
 def finite_states(rule: Rule, singular: Rule, z_poles: Sequence[float], subject: str) -> list[State]:
@@ -86,3 +89,12 @@ def _finite(points: Array) -> Array:
 
 def blows_up(near: Array, far: Array) -> np.ndarray:
     return ~np.isfinite(near) | (np.abs(near) > 1.5 * np.abs(far) + 1)
+
+
+def require_mean_square(values: Array, u: Array, subject: str) -> None:
+    """Refuse a function of a standard normal u, given on some lines, that is too large to average."""
+    mass = (values**2).sum(axis=0) * normal_density(u)
+    if not mass[np.abs(u) > REACH - 0.5].sum() <= _TAIL * mass.sum() < np.inf:
+        raise InputError(
+            f"{subject} grows too fast: its mean square depends on fields beyond {REACH - 0.5:g}"
+        )

@@ -11,21 +11,19 @@ from ...model.expressions import FIELDS, field_count
 from ...model.teachers.typed import TeacherFunction
 from ...numerics.arrays import Array, Indices
 from ...numerics.lines import REACH, sign_changes
-from ...numerics.quadrature import normal_density, scattered
+from ...numerics.quadrature import scattered
 from ..budget import as_input_error
 from ..printing import as_formula, as_text
 from ..reading import read
 from ..roots import MAX_ROOTS, Unlocatable, pole_arguments
 from ..stability.rewriting import stable
 from ..switches import SWITCHES, Expr
-from .probing import blows_up
+from . import probing
 
 y = sp.Symbol("y", real=True)
 _FIELDS = sp.symbols(FIELDS, real=True)
 _LINES, _POINTS = 8, 4000
 """A teacher is probed along so many lines in the direction of each field, at so many points."""
-_TAIL = 1e-6
-"""The largest share of ⟨z²⟩ in the last half of a standard deviation that the integrals reach."""
 
 
 def read_teacher(text: str) -> tuple[Expr, tuple[Expr, ...]]:
@@ -84,10 +82,6 @@ def _check_along(function: TeacherFunction, axis: int, subject: str) -> None:
     if max(len(np.unique(roots[line == one].round(9))) for one in range(_LINES)) > MAX_ROOTS + 1:  # and 0
         raise Unlocatable
     for near, far in (1e-13, 1e-7), (-1e-13, -1e-7):
-        bad = blows_up(function(fields(line, roots + near)), function(fields(line, roots + far)))
+        bad = probing.blows_up(function(fields(line, roots + near)), function(fields(line, roots + far)))
         refuse(bad, fields(line, roots), "near")
-    mass = (values**2).sum(axis=0) * normal_density(u)
-    if not mass[np.abs(u) > REACH - 0.5].sum() <= _TAIL * mass.sum() < np.inf:
-        raise InputError(
-            f"{subject} grows too fast: its mean square depends on fields beyond {REACH - 0.5:g}"
-        )
+    probing.require_mean_square(values, u, subject)

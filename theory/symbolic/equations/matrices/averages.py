@@ -10,7 +10,7 @@ from ...switches import Expr, absolute
 from ...variables import x
 from .notation import Assignments, arrays, i, j, k, l
 
-C, I_2, J_2, K_2, I_4, T = arrays("C I_2 J_2 K_2 I_4 T")
+C, I_2, J_2, K_2, I_4, Gamma = arrays("C I_2 J_2 K_2 I_4 Gamma")
 _MAX_DEGREE = 3
 """Of a polynomial whose averages are written out. I₄ has hundreds of terms beyond it."""
 
@@ -48,15 +48,15 @@ def _pairs(pair: Expr) -> Assignments:
 def _of_erf(square: Expr, width: Expr) -> Assignments:
     """For g = c·erf(x/√(2·width)), with c² = `square`.
 
-    Its slope is a Gaussian, so g′_i g′_j only conditions the other two fields, whose covariance becomes T.
+    Its slope is a Gaussian, so g′_i g′_j only conditions the other two fields, whose covariance becomes Γ.
     """
     pair = 2 * square / sp.pi * sp.asin(_both / sp.sqrt((width + _first) * (width + _second)))
     known = sp.Matrix([[width + C[i, i], C[i, j]], [C[i, j], width + C[j, j]]])
     left, right = (sp.Matrix([C[i, field], C[j, field]]) for field in (k, l))
     explained = left.dot(known.adjugate() * right) / (known[0, 0] * known[1, 1] - known[0, 1] ** 2)
-    conditional = {name: T[i, j, *entry.indices] for name, entry in _ENTRIES.items()}
+    conditional = {name: Gamma[i, j, *entry.indices] for name, entry in _ENTRIES.items()}
     return _pairs(pair) | {
-        T[i, j, k, l]: C[k, l] - explained,
+        Gamma[i, j, k, l]: C[k, l] - explained,
         I_4[i, j, k, l]: J_2[i, j] * pair.xreplace(conditional),
     }
 
