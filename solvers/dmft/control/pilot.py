@@ -34,6 +34,8 @@ class Rates(NamedTuple):
     """The one that limits the pilot's own next step."""
     lump: float = 1.0
     """How many presentations may be merged into one."""
+    damped: float = 0.0
+    """The part of the stiffness that does not limit a stable step."""
 
 
 class Stepper(Protocol):
@@ -123,9 +125,9 @@ def run_pilot(model: Model, stepper: Stepper, times: Array, report: Progress) ->
             _require_affordable(steps, mesh, sizes, end)
         report(0.0)
     grid, lengths = np.array(mesh), np.nan_to_num(sizes, nan=np.inf)
-    stiffness, diffusion, _, lumps = np.array(found).T
+    stiffness, diffusion, _, lumps, damped = np.array(found).T
     weight = _dilution(grid, lengths, times)
-    arc, fewest = _arcs(schedule, stepper, grid, stiffness + weight * diffusion, weight)
+    arc, fewest = _arcs(schedule, stepper, grid, stiffness + weight * diffusion, damped, weight)
     growing = np.log(np.maximum.accumulate(lengths).clip(1e-300, 1e300))
     stop_time = np.interp(np.log(Q_LIMIT) / 2, growing, grid) if stop is Stop.DIVERGED else now
     return Density(
@@ -156,14 +158,14 @@ def _dilution(mesh: Array, sizes: Array, times: Array) -> Array:
 
 
 def _arcs(
-    schedule: Schedule, stepper: Stepper, mesh: Array, rate: Array, weight: Array
+    schedule: Schedule, stepper: Stepper, mesh: Array, rate: Array, damped: Array, weight: Array
 ) -> tuple[Array, Array]:
     """The arc length and the least stable number of steps, between the times of the mesh.
 
     A step's error is about (step × rate) × (step × speed), and the arc length is the root of that.
     """
     spans, speed = np.diff(mesh), stepper.speeds(mesh)
-    fewest = spans * rate / stepper.stable_step
+    fewest = spans * (rate - damped) / stepper.stable_step
     arc = spans * (np.sqrt(rate * speed) + weight * speed) / 2 + _LASTING * fewest
     if schedule.constant is None:  # a step takes η at its mean, which leaves out its variance
         mean, square = (np.diff(schedule.integral(mesh, power)) for power in (1, 2))

@@ -25,6 +25,8 @@ _SMALL_KICK = 0.02
 run measures. It keeps the cost of a step bounded when it spans many epochs, as with large mini-batches."""
 
 _RELAXED = 3.0  # e-folds
+_EXPLICIT = 0.2
+"""With inertia, a step may be so much longer. The limit keeps the lag of slow motions short."""
 
 _PILOT_NOISE = 3 / _SAMPLES**0.5  # in ln|J|, the angle to the teacher and Et together
 _RELATIVE_WEIGHT = 0.5  # of ln Et, which keeps its noise below that
@@ -83,10 +85,14 @@ class OnlineStepper:
             kicked = forces(model, self.states[-1], self._x + lump * eta * G, self._examples.z)
             change, before = np.abs(kicked - G).sum(axis=0), np.abs(G).sum(axis=0)
             self._own = float(share @ np.minimum(change / np.maximum(before, 1e-300), 1.0))
-        stiffness = fastest_rate(eta * slope, self._own / (model.alpha * lump))
+        own = self._own / (model.alpha * lump)
+        stiffness, damped = fastest_rate(eta * slope, own), 0.0
+        if self._curvatures:  # the thresholds have no inertia
+            explicit = (_EXPLICIT + model.student.bias_eta) / leverage(model)
+            damped = stiffness - fastest_rate(eta * slope * explicit, own)
         stiffness += eta * (model.update.gamma + head_rate) + self._transient(eta * slope + drift)
         diffusion = lump * drift * drift / leverage(model) + 2 * eta * model.update.temperature / size / size
-        return Rates(stiffness, diffusion, stiffness + diffusion + drift, lump)
+        return Rates(stiffness, diffusion, stiffness - damped + diffusion + drift, lump, damped)
 
     def advance(self, times: Array, lump: float) -> None:
         model = self._model
@@ -163,9 +169,9 @@ class OnlineStepper:
         self._found = sensitivity(model, state, self._x, z, mass, self.size)
         Et = float(mass @ model.metric(model.student.output(self._x, state.a), z))
         self.states.append(state)
-        if not model.inputs.isotropic and self.size < np.inf:
+        if (model.student.activation or not model.inputs.isotropic) and self.size < np.inf:
             kappa, inertia = curvature_of(self._found, np.vstack([self._examples.y, self._x]), mass)
-            self._curvatures.append((t, kappa * self._feedback(), inertia * self._feedback()))
+            self._curvatures.append((t, kappa * self._feedback(), inertia * (1 + model.teacher.mean**2) * self._feedback()))
         self._errors.append(Et)
         unit = (self.size or 1.0) if self._model.student.homogeneous else 1.0
         faintness = self._found.force / (min(self.size, self._strongest * unit) or np.inf)
