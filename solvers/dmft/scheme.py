@@ -188,7 +188,7 @@ class Scheme(Protocol):
 
 def levels_for(model: Model, request: Request) -> Array:
     """[level, 3]: share, eigenvalue and teacher's share. The error columns leave out their small error."""
-    return model.inputs.levels(_LEVELS_SHARE * min(request.tol, model.metric.default_tol))
+    return np.array(model.inputs.levels(_LEVELS_SHARE * min(request.tol, model.metric.default_tol)))
 
 
 def forces_jump(model: Model) -> bool:

@@ -16,7 +16,7 @@ from dynrep.solvers.dmft.online.history.scheme import History
 from dynrep.solvers.dmft.online.history.visits import EARLY, LATE, REDONE, plan_visits
 from dynrep.solvers.dmft.online.memory.scheme import Memory
 from dynrep.solvers.dmft.sampling.population import Population
-from dynrep.solvers.dmft.scheme import Job
+from dynrep.solvers.dmft.scheme import Job, levels_for
 from dynrep.theory import Request, Scenario, compile_model, random_net, uniforms
 
 
@@ -29,7 +29,7 @@ def plan_for(times, samples=1 << 15, **settings):
 def scheme_for(name, plan):
     kind = {"history": History, "memory": Memory}.get(name)
     return (
-        kind(plan.model, Population(plan.model), *[plan.model.inputs.all_levels] * (kind is Memory))
+        kind(plan.model, Population(plan.model), levels_for(plan.model, plan.request))
         if kind
         else plan.scheme
     )

@@ -15,6 +15,7 @@ from dynrep.solvers.dmft.control.plan import Plan, Resolution
 from dynrep.solvers.dmft.online.history.scheme import History
 from dynrep.solvers.dmft.online.memory.scheme import Memory
 from dynrep.solvers.dmft.sampling.population import Population
+from dynrep.solvers.dmft.scheme import levels_for
 from dynrep.theory import Request, Scenario, compile_model
 
 N = 1000
@@ -30,7 +31,7 @@ SCENARIOS = [
 def with_scheme(kind, scenario, times, runs=8, samples=1 << 14):
     times, model = np.array(times, float), compile_model(scenario)
     request = Request(times, threads=1).for_metric(model.metric)
-    scheme = kind(model, Population(model), *[model.inputs.all_levels] * (kind is Memory))
+    scheme = kind(model, Population(model), levels_for(model, request))
     findings = _pilot(model, request, times)._replace(schemes=lambda _: [scheme])
     ensemble = Ensemble(Plan(model, request, findings, times, Resolution(1.0, samples)), np.inf)
     return estimate_of(model, ensemble, complete(ensemble, ensemble.grow(runs), times))

@@ -53,6 +53,8 @@ class Findings(NamedTuple):
     """As in `Estimate`."""
     period: float = 0.0
     """If set, the grid divides each stretch of this length alike."""
+    even: bool = False
+    """Whether neighbouring steps must be of like length."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Plan:
             return grid_of_epochs(self.model.update, self.times)
         density, step = self.findings.density, self.findings.step * self.resolution.step
         own = self.request.fields or self.request.two_time
-        gap = 0.0 if own else 0.05 if len(self.times) <= _FEW_TIMES else 0.5
+        gap = 0.0 if own else 0.05 if len(self.times) <= _FEW_TIMES and not self.findings.even else 0.5
         steps = float(np.interp(self.times[-1], density.mesh, density.arc)) / step
         edges = self.findings.edges(self.times[-1], steps)
         return make_grid(density, step, edges, self.times, gap, self.findings.period)

@@ -4,18 +4,18 @@ from functools import partial
 
 import numpy as np
 
-from dynrep.theory import Array, Model, Request, UnitModel
+from dynrep.theory import Array, Model, Request
 
 from ..control.pilot import Rates, run_pilot
 from ..control.plan import Findings
 from ..sampling.population import Population
 from ..scheme import FEWEST, Job, Scheme, State, Stop, forces_jump, levels_for, out_of_range, running
 from ..sensitivity import closest, fastest_rate, forces, leverage, sensitivity
-from .history.scheme import History
+from .history.scheme import History, covers
 from .memory.process import Steps
 from .memory.scheme import Memory, running_sums
 from .steps import rates_and_clocks
-from .stiffness import Curvature, curvature_of, damping_of, no_damping
+from .stiffness import Curvature, curvature_of, damping_of
 
 _SAMPLES, _MEANS = 2048, 6
 _STEP = {False: 0.12, True: 0.1}  # of the coarse grid in arc length, for a continuous rule and one with jumps
@@ -99,10 +99,8 @@ class OnlineStepper:
         epochs = self._epochs + (times - times[0]) / (model.alpha * lump)
         sums = running_sums(epochs, _MEANS)
         rates, clocks = rates_and_clocks(model, times, epochs)
-        starts, clocks, damping = times[:-1], clocks[:-1], no_damping(len(times) - 1, len(self._levels))
-        if self._curvatures:
-            latest = Curvature(*(np.array([each]) for each in self._curvatures[-1]))
-            damping = damping_of(model, latest, self._levels, starts, clocks, np.diff(epochs), self._clock)
+        starts, clocks, latest = times[:-1], clocks[:-1], _curvature(self._curvatures[-1:])
+        damping = damping_of(model, latest, self._levels, starts, clocks, np.diff(epochs), self._clock)
         self._process.advance(
             Steps(starts, rates[:-1], clocks, *sums, np.zeros(len(starts), bool), damping), epochs
         )
@@ -131,7 +129,7 @@ class OnlineStepper:
 
     @property
     def curvature(self) -> Curvature | None:
-        return Curvature(*map(np.array, zip(*self._curvatures, strict=True))) if self._curvatures else None
+        return _curvature(self._curvatures)
 
     def _transient(self, rate: float) -> float:
         """The rate of the fastest level that has not relaxed since the start or the last breakpoint."""
@@ -171,7 +169,9 @@ class OnlineStepper:
         self.states.append(state)
         if (model.student.activation or not model.inputs.isotropic) and self.size < np.inf:
             kappa, inertia = curvature_of(self._found, np.vstack([self._examples.y, self._x]), mass)
-            self._curvatures.append((t, kappa * self._feedback(), inertia * (1 + model.teacher.mean**2) * self._feedback()))
+            self._curvatures.append(
+                (t, kappa * self._feedback(), inertia * (1 + model.teacher.mean**2) * self._feedback())
+            )
         self._errors.append(Et)
         unit = (self.size or 1.0) if self._model.student.homogeneous else 1.0
         faintness = self._found.force / (min(self.size, self._strongest * unit) or np.inf)
@@ -197,12 +197,9 @@ def pilot(model: Model, population: Population, request: Request, times: Array) 
 
     def schemes(job: Job) -> list[Scheme]:
         memory = Memory(model, population, levels, long_waits * died, stepper.curvature)
-        if (
-            not (isinstance(model, UnitModel) and model.inputs.isotropic and population.plain)
-            or stepper.narrow_pile
-        ):
+        if not (covers(model) and population.plain) or stepper.narrow_pile:
             return [memory]
-        history = History(model, population, long_waits, density.diluted)
+        history = History(model, population, levels, long_waits, stepper.curvature, density.diluted)
         # Running sums blur what a cycle repeats exactly. In shuffled order they blur the phases that steps
         # do not resolve. The noise that this adds is small, but so is the pile of fields at a kink.
         order, epochs = model.update.order, job.epochs[-1]
@@ -216,12 +213,17 @@ def pilot(model: Model, population: Population, request: Request, times: Array) 
     found = Findings(
         density, _STEP[forces_jump(model)], partial(_edges, model), schemes, closest(stepper.states)
     )
+    found = found._replace(even=stepper.curvature is not None)
     if model.update.order != "random" and epochs[-1] > _MANY_EPOCHS and (density.lumps == 1).all():
         found = found._replace(period=model.alpha)
     if stepper.narrow_pile:
         since = density.mesh[np.argmax(sizes < _DIED * sizes.max())]
         found = found._replace(events={_RARE_EXAMPLES: float(since)})
     return found._replace(margins=(1.0,)) if stepper.unresolved_pile else found
+
+
+def _curvature(readings: list[tuple[float, Array, float]]) -> Curvature | None:
+    return Curvature(*map(np.array, zip(*readings, strict=True))) if readings else None
 
 
 def _dying_epochs(epochs: Array, forces: Array) -> int:

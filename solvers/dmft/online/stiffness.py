@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Model
+from dynrep.theory import Array, Model, subroutine
 
 from ..sensitivity import Sensitivity
 
@@ -22,7 +22,7 @@ _INERTIA = (1 + 0.5**0.5) / 2
 """m/z. The factor is then stationary in z for large z, so that the pilot's error in κ hardly matters."""
 
 _MARGIN = 1.5  # the most that any z may exceed m by; 2 is the limit
-_MOST_STRETCH = 1.5  # the last Δw is not extrapolated further, since it is noisy
+_MOST_STRETCH = 2.5  # the last Δw is not extrapolated further, since it is noisy
 
 
 class Curvature(NamedTuple):
@@ -51,27 +51,28 @@ def curvature_of(found: Sensitivity, fields: Array, mass: Array) -> tuple[Array,
     return (kappa + kappa.T) / 2, found.slope * max(_INERTIA, float(steeper) / _MARGIN)
 
 
-def no_damping(steps: int, levels: int) -> Damping:
-    inertia, carry, white = np.zeros((3, steps, levels))
-    return Damping(inertia, carry, np.zeros((steps, levels, 0, 0)), white)
-
-
 def damping_of(
     model: Model,
-    curvature: Curvature,
+    curvature: Curvature | None,
     levels: Array,
     times: Array,
     clocks: Array,
     epochs: Array,
     last: float = 0.0,
 ) -> Damping:
-    """For steps that start at these times, and span so many epochs. `last` is the clock of the one before."""
+    """For steps that start at these times, and span so many epochs. `last` is the clock of the one before.
+
+    Without a curvature, the steps are explicit.
+    """
+    if curvature is None:
+        m, carry, white = np.zeros((3, len(times), len(levels)))
+        return Damping(m, carry, np.zeros((*m.shape, 0, 0)), white)
     kappa, inertia = (
         np.apply_along_axis(lambda values: np.interp(times, curvature.times, values), 0, each)
         for each in curvature[1:]
     )
     reach, before = np.outer(clocks, levels[:, 1]), np.append(last, clocks[:-1])
-    m = inertia[:, None] * reach
+    m = np.outer(inertia * np.maximum(clocks, before), levels[:, 1])  # a step also redoes half of the last
     stretch = np.divide(clocks, before, out=np.zeros(len(clocks)), where=before > 0)
     rates, axes = np.linalg.eigh(kappa)
     twice = 2 * m[..., None]
@@ -88,3 +89,13 @@ def _white_share(order: str, relaxed: Array) -> Array:
     if order == "cyclic":
         return np.asarray(1 / np.tanh(s / 2) - 2 / s)
     return np.asarray(1 + np.expm1(-s) / s if order == "shuffled" else np.ones_like(s))
+
+
+@subroutine
+def own_gain(levels: Array, damping: Damping, k: int) -> float:
+    """The share of a kick that reaches the example's own field within step k."""
+    gain = 1.0
+    for level in range(len(levels)):
+        inertia = damping.inertia[k, level]
+        gain -= levels[level, 0] * levels[level, 1] * inertia / (1 + inertia)
+    return gain

@@ -51,10 +51,11 @@ class Scratch(NamedTuple):
     x: Array  # [lane]
     G: Array  # [lane]
     stein: Array  # [step]
+    single: Array  # [1]: the mean of a step's squared single kicks, where it has an inertia
 
 
 def no_scratch(steps: int) -> Scratch:
-    return Scratch(zero_rows(CHUNK), np.zeros(LANES), np.zeros(LANES), np.zeros(steps))
+    return Scratch(zero_rows(CHUNK), np.zeros(LANES), np.zeros(LANES), np.zeros(steps), np.zeros(1))
 
 
 @inlined
@@ -110,17 +111,19 @@ def present(
     rule: int,
     error: int,
     rates: Array,
+    gain: float,
     controls: Controls,
     scratch: Scratch,
 ) -> float:
     """f_k: take back the provisional kicks, then add ηG(x, z) for each presentation in turn.
 
-    `rates` has η for each kind of presentation. Returns what the redoing added to Et, unless `error` is 0.
+    `rates` has η for each kind of presentation, and `gain` is the `own_gain`.
+    Returns what the redoing added to Et, unless `error` is 0.
     """
-    fields, x, G, _ = scratch
+    fields, x, G, _, single = scratch
     k = visits.step[chunk[0]]
     unit, last_unit = blocks.unit[k], blocks.unit[max(k - 1, 0)]
-    added = 0.0
+    added, reach = 0.0, gain * unit
 
     def total_error(z: Array) -> float:
         rule_over(error, x, z, G)
@@ -140,13 +143,16 @@ def present(
         kick = settled = filled(-last_unit / unit) * load(blocks.provisional, block)
         for kind in range(3):
             if kind == LATE:
-                field, settled, kick = field + widened(kick, unit), kick, filled(0.0)
+                field, settled, kick = field + widened(kick, reach), kick, filled(0.0)
             for _ in range(visits.counts[visit, kind]):
-                store(x, 0, field + widened(kick, unit))
+                store(x, 0, field + widened(kick, reach))
                 rule_over(rule, x, z, G, controls.before if kind == REDONE else controls.after)
-                kick = kick + narrowed(load(G, 0), rates[kind] / unit)
+                one = narrowed(load(G, 0), rates[kind] / unit)
+                kick = kick + one
+                if gain < 1 and kind != REDONE:
+                    single[0] += blocks.mass[block] * unit * unit * dot(one, one)
             if measured and kind == REDONE:
-                store(x, 0, field + widened(kick, unit))
+                store(x, 0, field + widened(kick, reach))
                 added += blocks.mass[block] * total_error(z)
         store(blocks.provisional, block, kick)
         store(blocks.kicks, visit, settled + filled(1 / controls.decay[0]) * kick)

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, Indices, Progress, UnitModel, kernel, rule_over, subroutine
+from dynrep.theory import LANES, Array, Indices, Model, Progress, kernel, rule_over, subroutine
 
 from ...sampling.population import Population
 from ...scheme import Q_CEILING, Q_FLOOR, Job
 from ..optimiser import Controls, Optimiser, Rates, begin, first_controls, heat, move_threshold, optimiser_of
 from ..steps import rates_and_clocks
+from ..stiffness import Curvature, Damping, damping_of, own_gain
 from .blocks import CHUNK, Blocks, Scratch, draw_fields, no_scratch, present, tally
 from .visits import Visits
 from .weights import Weights, advance_weights, rescale, squared_length
@@ -34,11 +35,14 @@ class Drive(NamedTuple):
     lone_kick: float  # the variance of u from one example's kick of size 1, or 0 if G has no jump
     optimiser: Optimiser
     controls: Controls
+    damping: Damping
     decay: Array  # [step]: the factor on J. It is filled in by the run, like the next
     redone_errors: Array
 
 
-def drive_of(model: UnitModel, population: Population, job: Job, blocks: Blocks) -> Drive:
+def drive_of(
+    model: Model, population: Population, job: Job, blocks: Blocks, curvature: Curvature | None, levels: Array
+) -> Drive:
     steps, (rates, clocks) = len(job.times), rates_and_clocks(model, job.times, job.epochs)
     return Drive(
         model.rule.vector_address,
@@ -51,7 +55,8 @@ def drive_of(model: UnitModel, population: Population, job: Job, blocks: Blocks)
         model.projector,
         model.rule.jumps * model.alpha * blocks.mass.max(),
         optimiser_of(model, population),
-        first_controls(np.array([model.student.b0]), np.array([model.student.q0])),
+        first_controls(model.student.start.b, np.diag(model.student.Q0).copy()),
+        damping_of(model, curvature, levels, job.times, clocks, np.append(np.diff(job.epochs), 0.0)),
         np.ones(steps),
         np.zeros(steps),
     )
@@ -98,25 +103,35 @@ def _integrate(
         # A jump can give a whole kick after steps with none, and Stein's lemma divides it by their spreads.
         kicks = max(weights.sources[k, k], drive.lone_kick * kick * kick) if k and Q else 0.0
         jitter, push = _ROUNDING_JITTER * weights.C[k, k] + _KICK_JITTER * kicks, 0.0
+        gain = own_gain(weights.levels, drive.damping, k)
+        scratch.single[0] = 0.0
         for place in range(visits.step_start[k], visits.step_start[k + 1], CHUNK):
             chunk = visits.by_step[place : min(place + CHUNK, visits.step_start[k + 1])]
             draw_fields(blocks, visits, weights, chunk, jitter, scratch.fields)
+            error = drive.error * drive.watched[k]
             drive.redone_errors[k] += present(
-                blocks, visits, chunk, drive.rule, drive.error * drive.watched[k], kinds, controls, scratch
+                blocks, visits, chunk, drive.rule, error, kinds, gain, controls, scratch
             )
             push += tally(blocks, visits, weights, chunk, drive.alpha, scratch.stein)
-        _move_weights(weights, drive, rates, k, push)
+        _move_weights(weights, drive, rates, k, push, drive.alpha * scratch.single[0])
     return stop, rates
 
 
 @subroutine
-def _move_weights(weights: Weights, drive: Drive, rates: Rates, k: int, push: float) -> None:
-    """The kicks and the noise are stored as they were before the step's decay."""
+def _move_weights(weights: Weights, drive: Drive, rates: Rates, k: int, push: float, single: float) -> None:
+    """The kicks and the noise are stored as they were before the step's decay.
+
+    `single` is the part of the variance of u that comes from single presentations.
+    """
     optimiser, controls, decay = drive.optimiser, drive.controls, drive.controls.decay[0]
     move_threshold(optimiser, controls, 0, decay * push)
     weights.b[k + 1] = controls.bias[0]
-    weights.sources[k + 1, k + 1] += heat(optimiser, rates, decay) / decay**2
-    advance_weights(weights, k, drive.projector, decay)
+    damping, warmth = drive.damping, heat(optimiser, rates, decay)
+    for level in range(len(weights.levels)):
+        noise = warmth + weights.levels[level, 1] * damping.white[k, level] * single
+        makeup = damping.makeup[k, level, 0, 0] ** 2 if damping.makeup.size else 0.0
+        weights.own[level, k + 1] = (warmth + makeup * noise) / decay**2
+    advance_weights(weights, k, drive.projector, decay, damping)
     if optimiser.spherical:
         factor = np.sqrt(controls.lengths[0] / squared_length(weights, k + 1))
         rescale(weights, k + 1, factor)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynrep.theory import LANES, Array, Rows, UnitModel, empty_rows, kernel, random_net, uniforms, zero_rows
+from dynrep.theory import LANES, Array, Model, Rows, empty_rows, kernel, random_net, uniforms, zero_rows
 
 from ...sampling.normals import NORMAL_BITS, normal_index, normal_table
 from .blocks import Blocks
@@ -27,9 +27,7 @@ class _Normals(NamedTuple):
     spare: NDArray[np.uint16]  # [visit]: a start for those that only redo, whose innovation is small
 
 
-def draw_blocks(
-    model: UnitModel, visits: Visits, weight: Array, steps: int, rng: np.random.Generator
-) -> Blocks:
+def draw_blocks(model: Model, visits: Visits, weight: Array, steps: int, rng: np.random.Generator) -> Blocks:
     """A presentation keeps its Sobol coordinate on any grid, which correlates the grids' errors."""
     count, total = len(weight), len(visits.step)
     first, second = rng.spawn(2)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynrep.theory import LANES, Array, Indices, Progress, SignError, UnitModel
+from dynrep.theory import LANES, Array, Indices, Model, Progress, SignError
 
 from ...sampling.population import Population, resampled
 from ...scheme import (
@@ -23,6 +23,7 @@ from ...scheme import (
 )
 from ..arrivals import EXTRA_SHARE, LONG_WAIT, Timing, draw_arrivals
 from ..steps import REDONE_WEIGHT, step_order
+from ..stiffness import Curvature
 from .blocks import Blocks, no_scratch
 from .learning import STRETCH, Drive, drive_of, learn
 from .readout import Readout, add_errors, add_sign_errors, condition, start_readout
@@ -34,12 +35,20 @@ _FEW_STEPS, _FEWEST_PRESENTED = 12, 24
 _CACHE = 18e6  # bytes; a run that outgrows this is slower
 
 
-@dataclass(frozen=True)
+def covers(model: Model) -> bool:
+    """One unit. With a spectrum, its covariances do not give the J·J that a sphere needs."""
+    return model.student.activation is None and (model.inputs.isotropic or not model.update.spherical)
+
+
+@dataclass(frozen=True, eq=False)
 class History:
-    model: UnitModel
+    model: Model
     population: Population
+    levels: Array
     long_waits: int = 0
     """For how many of its presentations an example's long waits are oversampled."""
+    curvature: Curvature | None = None
+    """What the pilot found, if the steps need an inertia."""
     diluted: float = 0.0
     """Until this time J is so small that what happens to it counts little."""
 
@@ -60,9 +69,9 @@ class History:
         scalar = visits * (200 + 16 * visits + visits**2 / 4) + watched * (60 + 6 * visits + visits**2 / 16)
         size = blocks * (80 + 8 * visits + (4 * visits**2 + 100 * (visits + epochs / seen)) / LANES)
         return Cost(
-            CALL * 800 + 2 * steps**3,
+            CALL * 800 + 2 * len(self.levels) * steps**3,
             blocks * (RULE * (20 + 2 * epochs / seen) + SCALAR * scalar / LANES),
-            24 * steps**2,
+            8 * (3 + len(self.levels)) * steps**2,
             size,
             1 << 16 if size * (1 << 16) < _CACHE else 1 << 15,
             min(0.5 + epochs / 25, 2.0),  # measured: Sobol points help less at each visit
@@ -86,8 +95,8 @@ class History:
         seen, count = timing.seen_share(end), len(arrivals.weight)
         visits = plan_visits(arrivals, job.epochs)
         blocks = draw_blocks(model, visits, arrivals.weight, len(job.times), sampling)
-        weights = start_weights(self.population.start, len(job.times))
-        drive = drive_of(model, self.population, job, blocks)
+        weights = start_weights(self.population.start, self.levels, len(job.times))
+        drive = drive_of(model, self.population, job, blocks, self.curvature, self.levels)
         reached = learn(blocks, visits, weights, drive, lambda done: report(0.8 * done))
         watched = job.watched[job.watched < reached]
         R = weights.R[watched]
@@ -118,7 +127,7 @@ class History:
 
 
 def _sample(
-    model: UnitModel,
+    model: Model,
     blocks: Blocks,
     visits: Visits,
     readout: Readout,

@@ -12,7 +12,7 @@ class Moments(NamedTuple):
 
     cross: Array  # [unit, row]: of f × row, before the rows take in f
     square: Array  # [unit, unit]: of f fᵀ, as a lower triangle
-    single: Array  # the same, summed over single presentations; only where the levels are stiff
+    single: Array  # the same, summed over single presentations; only where the steps have an inertia
     unforeseen: Array  # [unit]: the variance of f that is due to the chance of presentation, if averaged
     mean: Array  # [force]: of f, and of the kicks on the output weights
     symmetric: Array  # all of the above, which are views of it

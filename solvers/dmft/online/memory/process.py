@@ -9,7 +9,7 @@ from dynrep.theory import LANES, Array, Indices, Model, Rows, inlined, kernel, s
 
 from ...scheme import Q_CEILING, Q_FLOOR, State
 from ..optimiser import Controls, Optimiser, Rates, begin, first_controls, heat, move_threshold
-from ..stiffness import Damping
+from ..stiffness import Damping, own_gain
 from . import examples, kicks, weights
 from .examples import TILE, Blocks, Scaled
 from .kicks import Kicks, Pending, Step
@@ -40,6 +40,7 @@ class Problem(NamedTuple):
     error: int
     """The metric's address."""
     alpha: float
+    levels: Array  # [level, 3]: share, eigenvalue and teacher's share
     optimiser: Optimiser
     clusters: float
     """Their distance from 0 along the first teacher."""
@@ -128,7 +129,6 @@ class Process:
     def __init__(
         self,
         model: Model,
-        levels: Array,
         problem: Problem,
         start: Start,
         presentations: Presentations,
@@ -142,7 +142,7 @@ class Process:
         distinct, self._stand_ins = np.unique(model.symmetry.twins, return_inverse=True)
         units, layer = len(distinct), layer_of(model, distinct)
         self.layout = layout = Layout(teachers, units, sums)
-        self.overlaps = overlaps = _first_overlaps(model, levels, distinct, layout, probes)
+        self.overlaps = overlaps = _first_overlaps(model, problem.levels, distinct, layout, probes)
         size, fields = layout.size, np.vstack([start.y, start.x[distinct]])
         unit = np.sqrt(np.diag(overlaps.gram.sum(axis=0))[:size])
         self._mass = start.mass * np.repeat(presentations.weight / LANES, LANES)
@@ -241,7 +241,7 @@ def _first_overlaps(model: Model, levels: Array, distinct: Indices, layout: Layo
 def _integrate(
     state: _State, room: _Room, steps: Steps, stretch: Stretch, carried: _Carried, trace: Trace
 ) -> _Carried:
-    overlaps, controls, problem, moments = state.overlaps, state.controls, state.problem, room.moments
+    controls, problem, moments = state.controls, state.problem, room.moments
     last_rate, rates, last_kick_unit, force_size, trend, number = carried
     for k in range(len(steps.rate)):
         Q = _record(state, k, trace)
@@ -252,10 +252,7 @@ def _integrate(
         usual = max(rate, redo_rate) * force_size
         kick_unit = max(usual, _LEAST_SHARE * last_kick_unit, _LEAST_UNIT)
         averaged, error = list_counts(stretch, k, room.counts), problem.error * steps.watched[k]
-        gain, stiff = 1.0, steps.damping.makeup.shape[2] > 0
-        for level in range(len(overlaps.share)):
-            inertia = steps.damping.inertia[k, level]
-            gain -= overlaps.share[level] * overlaps.eigenvalue[level] * inertia / (1 + inertia)
+        gain, stiff = own_gain(problem.levels, steps.damping, k), steps.damping.makeup.size > 0
         step = Step(error, rate, redo_rate, kick_unit, last_kick_unit, averaged, problem.timed, gain, stiff)
         _scale_kicks(state, room, steps, k, kick_unit, np.exp(trend))
         _visit_examples(state, room, step, number)

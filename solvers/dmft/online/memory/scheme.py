@@ -13,7 +13,7 @@ from ...sensitivity import forces
 from ..arrivals import EXTRA_SHARE, Timing
 from ..optimiser import optimiser_of
 from ..steps import REDONE_WEIGHT, rates_and_clocks, step_order
-from ..stiffness import Curvature, damping_of, no_damping
+from ..stiffness import Curvature, damping_of
 from .presentations import Presentations
 from .process import Problem, Process, Start, Steps, remainder
 
@@ -48,7 +48,7 @@ class Memory:
     long_waits: int = 0
     """For how many of its presentations an example's long waits are oversampled."""
     curvature: Curvature | None = None
-    """What the pilot found, if there is a spectrum."""
+    """What the pilot found, if the steps need an inertia."""
 
     @property
     def order(self) -> float:
@@ -105,6 +105,7 @@ class Memory:
         problem = Problem(
             model.metric.vector_address,
             model.alpha,
+            self.levels,
             optimiser_of(model, population),
             model.teacher.mean,
             model.uses_time,
@@ -113,9 +114,7 @@ class Memory:
         start = Start(
             population.signal(examples), examples.z, x - student.start.b[:, None], examples.mass, force
         )
-        return Process(
-            model, self.levels, problem, start, presentations, sums, noise, stratified, probes
-        ), examples
+        return Process(model, problem, start, presentations, sums, noise, stratified, probes), examples
 
     def run(self, job: Job, seed: Seed, report: Progress) -> Run:
         (means, phases), epochs = self._counts(job), np.append(job.epochs, job.epochs[-1])
@@ -126,9 +125,7 @@ class Memory:
         watched = np.isin(np.arange(len(job.times)), job.watched)
         sums = running_sums(epochs, means, _ratio(job), phases, self._keeps)
         rates, clocks = rates_and_clocks(self.model, job.times, job.epochs)
-        damping = no_damping(len(rates), len(self.levels))
-        if self.curvature:
-            damping = damping_of(self.model, self.curvature, self.levels, job.times, clocks, np.diff(epochs))
+        damping = damping_of(self.model, self.curvature, self.levels, job.times, clocks, np.diff(epochs))
         steps = Steps(job.times, rates, clocks, *sums, watched, damping)
         traces, sample, probes, done = [], [], _Probes(process, job), 0
         for stop in _pauses(job):
