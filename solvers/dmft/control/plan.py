@@ -19,6 +19,7 @@ MEMORY = 700e6
 
 _FEWER_RUNS = 0.5  # the least share of the usual number of runs, however large they are
 _FEW_TIMES = 32  # so many outputs get times of the grid to themselves, unless they are very close
+_SETTLED = 4096  # examples, from which the bias follows its law
 _SMALLER, _LEAST_SMALLER = 32, 4
 """The copies that measure the bias of a finite sample have one so many times smaller."""
 
@@ -99,7 +100,9 @@ class Plan:
         small = max(samples // _SMALLER, _power_of_two(cost.fewest))
         # The bias falls as 1/samples, to which a quarter is added. In a small run it may fall as the root.
         ratio = samples / small
-        doubt = 1.25 / (ratio - 1) if ratio > 8 else 1 / (ratio**0.5 - 1)
+        doubt = (
+            1.25 / (ratio - 1) if ratio > 8 or (ratio == 8 and small >= _SETTLED) else 1 / (ratio**0.5 - 1)
+        )
         found = [
             Variation(lambda job: job._replace(samples=small), "samples", 2.0, 0.0, doubt, period=2),
             *self.scheme.variations(),

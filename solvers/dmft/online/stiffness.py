@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Model, subroutine
+from dynrep.theory import LANES, Array, Model, subroutine
 
 from ..sensitivity import Sensitivity
 
@@ -23,6 +23,7 @@ _INERTIA = (1 + 0.5**0.5) / 2
 
 _MARGIN = 1.5  # the most that any z may exceed m by; 2 is the limit
 _MOST_STRETCH = 2.5  # the last Δw is not extrapolated further, since it is noisy
+_FEWEST_PRESENTED = 8  # blocks in a step; with fewer, z fluctuates past its limit
 
 
 class Curvature(NamedTuple):
@@ -81,6 +82,11 @@ def damping_of(
     makeup = np.einsum("sia,sla,sja->slij", axes, np.sqrt(extra), axes)
     white = _white_share(model.update.order, z[..., -1] / np.maximum(epochs, 1e-100)[:, None])
     return Damping(m, m * np.minimum(stretch, _MOST_STRETCH)[:, None], np.ascontiguousarray(makeup), white)
+
+
+def fewest_stable(epochs: Array) -> float:
+    """Examples, for steps of so many epochs whose moments do not average over the presentations."""
+    return LANES * _FEWEST_PRESENTED / max(float(np.median(epochs)), 1e-300) if len(epochs) else 0.0
 
 
 def _white_share(order: str, relaxed: Array) -> Array:

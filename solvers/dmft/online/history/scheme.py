@@ -9,6 +9,7 @@ from dynrep.theory import LANES, Array, Indices, Model, Progress, SignError
 from ...sampling.population import Population, resampled
 from ...scheme import (
     CALL,
+    FEWEST,
     RULE,
     SCALAR,
     Cost,
@@ -23,7 +24,7 @@ from ...scheme import (
 )
 from ..arrivals import EXTRA_SHARE, LONG_WAIT, Timing, draw_arrivals
 from ..steps import REDONE_WEIGHT, step_order
-from ..stiffness import Curvature
+from ..stiffness import Curvature, fewest_stable
 from .blocks import Blocks, no_scratch
 from .learning import STRETCH, Drive, drive_of, learn
 from .readout import Readout, add_errors, add_sign_errors, condition, start_readout
@@ -75,6 +76,7 @@ class History:
             size,
             1 << 16 if size * (1 << 16) < _CACHE else 1 << 15,
             min(0.5 + epochs / 25, 2.0),  # measured: Sobol points help less at each visit
+            fewest=max(FEWEST, fewest_stable(np.diff(job.epochs)) if self.curvature else 0),
             least=_FEWEST_PRESENTED * LANES * seen / max(self._sparsest(job), 1e-300),
         )
 

@@ -13,7 +13,7 @@ from ...sensitivity import forces
 from ..arrivals import EXTRA_SHARE, Timing
 from ..optimiser import optimiser_of
 from ..steps import REDONE_WEIGHT, rates_and_clocks, step_order
-from ..stiffness import Curvature, damping_of
+from ..stiffness import Curvature, damping_of, fewest_stable
 from .presentations import Presentations
 from .process import Problem, Process, Start, Steps, remainder
 
@@ -30,9 +30,10 @@ _LEAST_NEW = {"random": 0.0, "shuffled": 0.01, "cyclic": 0.03}
 """Running sums can stand for the past only while some of each kick is new. In an order with epochs the kicks
 may come to repeat, and Q is then up to 30% off after 80 epochs. This floor on the new share prevents that."""
 
-_LARGE_ALPHA, _SHORT_STEP = 4.0, 0.02
+_LARGE_ALPHA, _SHORT_STEP, _SHORT_DAMPED_STEP = 4.0, 0.02, 0.07
 """Past this α, or in a step of under so many epochs, which examples happen to be presented is most of the
-noise. The moments then average over it. Elsewhere that would add more noise to Et than it takes from Eg."""
+noise. The moments then average over it. Elsewhere that would add more noise to Et than it takes from Eg.
+Steps with an inertia are unstable unless they average, or present several blocks."""
 
 _EXAMPLES_PER_SLOPE = 10  # a phase's sums rest on its own examples; with under 8, runs were unstable
 _SETUP = 50  # evaluations of the rule that cost as much as drawing an example
@@ -64,7 +65,9 @@ class Memory:
         units, copies = student.units, self.population.copies
         rows = self.model.teacher.fields + units * (1 + 2 * (means + len(self._keeps) * phases))
         blocks = 1 + EXTRA_SHARE * self.long_waits
-        calls = (np.diff(job.epochs) <= self._averaged).sum() + 1.5 * job.epochs[-1] + len(job.watched)
+        spans = np.diff(job.epochs)
+        stable = fewest_stable(spans[spans > self._averaged]) if self.curvature else 0
+        calls = (spans <= self._averaged).sum() + 1.5 * job.epochs[-1] + len(job.watched)
         fixed = steps * SCALAR * rows**2 * (rows / 4 + 24 + 6 * units * len(self.levels)) + 200 * CALL
         per_step = (1 + 3 * units) * rows + 2 * SCALAR * units
         # A step in which a cycle presents no block leaves the same gap in every epoch.
@@ -78,7 +81,10 @@ class Memory:
             samples=1 << 16,
             variance=4.0,  # measured, with the share of the tolerance that its copies take
             fewest=max(
-                2 * FEWEST, LANES * cycle * copies, _EXAMPLES_PER_SLOPE * rows * max(phases, copies / 2)
+                2 * FEWEST,
+                stable,
+                LANES * cycle * copies,
+                _EXAMPLES_PER_SLOPE * rows * max(phases, copies / 2),
             ),
             shares_noise=False,
         )
@@ -151,7 +157,8 @@ class Memory:
     @property
     def _averaged(self) -> float:
         """The longest step, in epochs, whose moments average over the chance of a presentation."""
-        return np.inf if self.model.alpha > _LARGE_ALPHA else _SHORT_STEP
+        short = _SHORT_DAMPED_STEP if self.curvature else _SHORT_STEP
+        return np.inf if self.model.alpha > _LARGE_ALPHA else short
 
     @property
     def _keeps(self) -> tuple[float, ...]:
