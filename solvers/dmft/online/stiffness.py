@@ -86,7 +86,7 @@ def damping_of(
 
 def fewest_stable(epochs: Array) -> float:
     """Examples, for steps of so many epochs whose moments do not average over the presentations."""
-    return LANES * _FEWEST_PRESENTED / max(float(np.median(epochs)), 1e-300) if len(epochs) else 0.0
+    return LANES * _FEWEST_PRESENTED / max(float(np.median(epochs)), 1e-300)
 
 
 def _white_share(order: str, relaxed: Array) -> Array:

@@ -30,10 +30,10 @@ _LEAST_NEW = {"random": 0.0, "shuffled": 0.01, "cyclic": 0.03}
 """Running sums can stand for the past only while some of each kick is new. In an order with epochs the kicks
 may come to repeat, and Q is then up to 30% off after 80 epochs. This floor on the new share prevents that."""
 
-_LARGE_ALPHA, _SHORT_STEP, _SHORT_DAMPED_STEP = 4.0, 0.02, 0.07
+_LARGE_ALPHA, _SHORT_STEP = 4.0, 0.02
 """Past this α, or in a step of under so many epochs, which examples happen to be presented is most of the
 noise. The moments then average over it. Elsewhere that would add more noise to Et than it takes from Eg.
-Steps with an inertia are unstable unless they average, or present several blocks."""
+Steps with an inertia always average, since they would amplify the mismatch that a change of way leaves."""
 
 _EXAMPLES_PER_SLOPE = 10  # a phase's sums rest on its own examples; with under 8, runs were unstable
 _SETUP = 50  # evaluations of the rule that cost as much as drawing an example
@@ -66,12 +66,12 @@ class Memory:
         rows = self.model.teacher.fields + units * (1 + 2 * (means + len(self._keeps) * phases))
         blocks = 1 + EXTRA_SHARE * self.long_waits
         spans = np.diff(job.epochs)
-        stable = fewest_stable(spans[spans > self._averaged]) if self.curvature else 0
+        # A step in which a cycle presents no block leaves the same gap in every epoch.
+        cycle = steps / job.epochs[-1] if self.model.update.order == "cyclic" and job.epochs[-1] > 1 else 0
+        stable = fewest_stable(spans) if self.curvature and cycle else 0
         calls = (spans <= self._averaged).sum() + 1.5 * job.epochs[-1] + len(job.watched)
         fixed = steps * SCALAR * rows**2 * (rows / 4 + 24 + 6 * units * len(self.levels)) + 200 * CALL
         per_step = (1 + 3 * units) * rows + 2 * SCALAR * units
-        # A step in which a cycle presents no block leaves the same gap in every epoch.
-        cycle = steps / job.epochs[-1] if self.model.update.order == "cyclic" and job.epochs[-1] > 1 else 0
         return Cost(
             fixed,
             blocks
@@ -157,8 +157,7 @@ class Memory:
     @property
     def _averaged(self) -> float:
         """The longest step, in epochs, whose moments average over the chance of a presentation."""
-        short = _SHORT_DAMPED_STEP if self.curvature else _SHORT_STEP
-        return np.inf if self.model.alpha > _LARGE_ALPHA else short
+        return np.inf if self.model.alpha > _LARGE_ALPHA or self.curvature else _SHORT_STEP
 
     @property
     def _keeps(self) -> tuple[float, ...]:
