@@ -49,11 +49,6 @@ def test_a_frame_is_one_value_of_a_study(tmp_path):
     pd.testing.assert_frame_equal(dynrep.load(tmp_path / "a.json")[0].to_pandas(), result.to_pandas())
 
 
-def test_derive_refuses_data(refusal):
-    TABLE.to_csv("my.csv", index=False)
-    assert "spectrum" in refusal("derive --rule hebbian --data my.csv --target label")
-
-
 def test_a_bare_list_of_labels_gets_a_note(cli):
     TABLE.to_csv("my.csv", index=False)
     told = cli(

@@ -88,8 +88,6 @@ def derive(rule: str | None = None, *, loss: str | None = None, **settings: Any)
     scenario = Scenario(rule=rule, loss=loss, **(defaults | settings))
     if scenario.adaptive:
         raise NotCovered("adaptive: no equations cover the adaptive rate")
-    if scenario.data:
-        raise NotCovered("data: it enters the equations only as numbers; derive with a spectrum in its place")
     return cast(Derivation, derived("equations.report", "derivation", scenario))
 
 
