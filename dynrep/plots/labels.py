@@ -23,7 +23,7 @@ Settings = Mapping[str, Any]
 
 _SYMBOLS = {name: row.symbol for name, row in (SCENARIO_SETTINGS | REQUEST_SETTINGS).items()} | {"method": ""}
 _LONGEST = 48
-_ENTRIES = {"Q": "$Q_{ij}$  (thick: $i = j$)", "R": "$R_{in}$  (thick: $i = n$)", "a": "$a_i$", "b": "$b_i$"}
+_ENTRIES = {"Q": "$Q_{ij}$  (bold: $i = j$)", "R": "$R_{in}$  (bold: $i = n$)", "a": "$a_i$", "b": "$b_i$"}
 BEST = "best "
 """Before a tuned setting's name, it makes a quantity."""
 
