@@ -4,7 +4,7 @@ An example's field is x = Ry + w sgn z + √Δ n, where w sums its own kicks and
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import scipy
@@ -110,12 +110,18 @@ def _training_error(
     return float(0.5 - spectrum.imag @ (weights / k) / np.pi)
 
 
+@cache
+def _inversion() -> tuple[Array, Array, Array]:
+    """Points, wave numbers, and Gil-Pelaez's complex weights between them."""
+    grid, (k, weights) = np.linspace(-40, 40, 801), panels(np.linspace(0, _LAST_WAVE, 65), 8)
+    return grid, k, np.exp(-1j * np.outer(grid, k)) * weights / k / np.pi
+
+
 def _noise_law(kicks: KickSum, Delta: float) -> Callable[[Array], Callable[[Array], Array]]:
     """Given the labels, the distribution function of n + sgn z · (w − Ew)/√Δ."""
-    k, weights = panels(np.linspace(0, _LAST_WAVE, 65), 8)
-    grid = np.linspace(-40, 40, 801)
+    grid, k, waves = _inversion()
     spectrum = np.exp(-(k**2) / 2) * kicks.characteristic(k / (Delta**0.5 or 1.0))
-    below = 0.5 - (np.exp(-1j * np.outer(grid, k)) * spectrum).imag @ (weights / k) / np.pi
+    below = 0.5 - (waves @ spectrum).imag
     spline = scipy.interpolate.CubicSpline(grid, below)
 
     def for_labels(label: Array) -> Callable[[Array], Array]:
