@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dynrep.theory import Array, Metric, Model, OrderParameters, Rule, SignError
 
-from .data import Task, combined, overlaps
+from .data import Examples, Task
 from .learner import Learner, OutOfRange, Stuck, StudentState, Tick, margin
 from .packed.panels import PANEL
 from .packed.screening import GROUP
@@ -64,13 +64,14 @@ def products_of(task: Task, students: Sequence[StudentState], signs_only: bool =
     lacking = [one.weights if one.fields is None else one.recent for one in students]
     vectors = [part for part in lacking if part is not None]
     rough = signs_only and all(one.fields is None for one in students)
-    found = iter(
-        np.split(task.examples.fields(np.concatenate(vectors), rough), len(vectors)) if vectors else ()
-    )
-    return [
-        one.fields if part is None else next(found) if one.fields is None else one.fields + next(found)  # type: ignore[misc]
-        for one, part in zip(students, lacking, strict=True)
-    ]
+    found = task.examples.fields(np.concatenate(vectors), rough) if vectors else np.empty(0)
+    parts, products = iter(found.reshape(len(vectors), len(task.start), len(task.examples))), []
+    for one in students:
+        if one.fields is None:
+            products.append(next(parts))
+        else:
+            products.append(one.fields if one.recent is None else one.fields + next(parts))
+    return products
 
 
 def output_of(model: Model, student: StudentState, products: Array, unit: float) -> Array:
@@ -97,45 +98,50 @@ def _read_together(task: Task, waiting: Sequence[tuple[StudentState, float]]) ->
     # A perceptron's error that ignores the size of x stays right where that size underflows.
     scale_free = model.metric.scale_free and model.student.activation is None
     units = [math.copysign(1, one.scale) if scale_free else one.size for one in students]
-    states = [_order_parameters(task, student) for student in students]
+    state = _order_parameters(task, students)
     products = products_of(task, students, scale_free and not model.student.has_threshold)
     with np.errstate(all="ignore"):  # an error that overflows is reported with the curve
-        Eg, Ev = _fresh_errors(task, students, states, units)
+        if task.held_out is None:
+            Eg, Ev = model.fresh_errors(_scaled(state, units), seed=task.seed)
+        else:
+            Eg = Ev = _test_errors(model, task.held_out, students, units)
         Et = [
             _mean_error(model.metric, output_of(model, one, own, unit), task.examples.z, one.stuck)
             for one, own, unit in zip(students, products, units, strict=True)
         ]
+    state = _scaled(state, [student.size for student in students])
+    values: dict[str, Any] = {
+        "Q": state.Q,
+        "R": state.R,
+        "a": state.a,
+        "b": state.b,
+        "Eg": Eg,
+        "Et": Et,
+        "Ev": Ev,
+    }
     for index, (student, gain) in enumerate(waiting):
-        state, size = states[index], student.size
-        values = {"Q": size * state.Q * size, "R": size * state.R, "a": student.a, "b": student.b}
-        yield Reading({**values, "Eg": Eg[index], "Et": Et[index], "Ev": Ev[index]}, gain, student)
+        yield Reading({name: each[index] for name, each in values.items()}, gain, student)
 
 
-def _order_parameters(task: Task, student: StudentState) -> OrderParameters:
+def _order_parameters(task: Task, students: Sequence[StudentState]) -> OrderParameters:
     """In the unit of the weights. Δ comes from their rest across the teacher, so it is accurate near 0."""
-    weights = student.weights.astype(np.float64)
-    R = overlaps(weights, task.covariance_times(task.teacher))
-    rest = weights - combined(R, task.teacher)
-    return OrderParameters(R, overlaps(rest, task.covariance_times(rest)), student.a, student.biases)
+    rest = np.array([student.weights for student in students], np.float64)
+    R = np.einsum("skn,mn->skm", rest, task.covariance_times(task.teacher))
+    rest -= np.einsum("skm,mn->skn", R, task.teacher)
+    Delta = np.einsum("skn,sln->skl", rest, task.covariance_times(rest))
+    a, b = np.array([student.a for student in students]), np.array([student.biases for student in students])
+    return OrderParameters(R, (Delta + Delta.mT) / 2, a, b)
 
 
-def _fresh_errors(
-    task: Task, students: Sequence[StudentState], states: Sequence[OrderParameters], units: list[float]
-) -> tuple[Array, Array]:
-    """Eg and Ev: on the rows that are held out, or else on Gaussian fields with the run's own overlaps."""
-    model = task.model
-    if task.held_out is None:
-        R, Delta, a, b = map(np.array, zip(*states, strict=True))
-        unit = np.array(units)[:, None, None]
-        return model.fresh_errors(
-            OrderParameters(unit * R, unit * Delta * unit, a, unit[:, 0] * b), seed=task.seed
-        )
-    products = np.split(
-        task.held_out.fields(np.concatenate([one.weights for one in students])), len(students)
-    )
-    outputs = [_output(model, *each) for each in zip(students, products, units, strict=True)]
-    errors = np.array([_mean_error(model.metric, output, task.held_out.z) for output in outputs])
-    return errors, errors
+def _scaled(state: OrderParameters, factors: list[float]) -> OrderParameters:
+    factor = np.array(factors)[:, None, None]
+    return OrderParameters(factor * state.R, factor * state.Delta * factor, state.a, factor[:, 0] * state.b)
+
+
+def _test_errors(model: Model, test: Examples, students: Sequence[StudentState], units: list[float]) -> Array:
+    products = np.split(test.fields(np.concatenate([one.weights for one in students])), len(students))
+    outputs = (_output(model, *each) for each in zip(students, products, units, strict=True))
+    return np.array([_mean_error(model.metric, output, test.z) for output in outputs])
 
 
 def _output(model: Model, student: StudentState, products: Array, unit: float) -> Array:

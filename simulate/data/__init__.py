@@ -3,7 +3,7 @@
 from .examples import Examples, PackedExamples, Source, read_row, sign_products
 from .tables import table_of
 from .task import Task, components, draw_examples, draw_task, example_count, uses_state
-from .vectors import add_multiple, combined, dot, inner, length, overlaps, squares
+from .vectors import add_multiple, combined, dot, inner, length, squares
 
 __all__ = [
     "Examples",
@@ -19,7 +19,6 @@ __all__ = [
     "example_count",
     "inner",
     "length",
-    "overlaps",
     "read_row",
     "sign_products",
     "squares",

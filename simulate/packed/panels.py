@@ -1,6 +1,6 @@
 """The fields of many weight vectors at once, by the method of the Four Russians.
 
-Each lane holds one vector. The signed sums of five or six weights are tabulated in the first-level cache,
+Each lane holds one vector. The signed sums of six or seven weights are tabulated in the first-level cache,
 and a row then adds one entry for those of its bits.
 """
 
@@ -17,10 +17,10 @@ from .bits import BITS_TYPE, BLOCK, BLOCK_WORDS, Bits, Singles, block_columns
 PANEL = 16
 """Vectors in one pass. An entry of a table is then one cache line."""
 
-_WIDTHS = (5, 5, 5, 5, 6, 6)  # of the indices that a word is cut into; their tables take 16 kB
+_WIDTHS = (6, 6, 6, 7, 7)  # of the indices that a word is cut into; their tables take 28 kB
 _LOW_BITS = (0, *accumulate(_WIDTHS))
 _FIRST_ENTRIES = (0, *accumulate(2**width for width in _WIDTHS))
-_ROWS = 1024  # that reuse a word's tables
+_ROWS = 2048  # that reuse a word's tables
 _BLOCKS = 8  # summed in float32
 
 

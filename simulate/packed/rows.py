@@ -62,12 +62,12 @@ def _dot_routine(units: int) -> Callable[..., Any]:
             running = simd.accumulators(at_once * units)
             with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
                 words = [simd.load(simd.at(start, block, lane)) for start in starts]
-                for shifted, bit, position in _each_bit(simd, words, block, lane, vectors, simd.quick_bits):
-                    loaded = [simd.load(simd.at(vector, position)) for vector in vectors]
-                    for index, word in enumerate(shifted):
-                        signs = simd.signed(one, word, bit)
-                        for each, vector in enumerate(loaded):
-                            simd.accumulate(running[index * units + each], vector, signs)
+                for shifted, positions in _each_turn(simd, words, block, lane, vectors, simd.quick_bits):
+                    for bit, position in enumerate(positions):
+                        loaded = [simd.load(simd.at(vector, position)) for vector in vectors]
+                        signs = [simd.signed(one, word, bit) for word in shifted]
+                        for total, (sign, vector) in zip(running, product(signs, loaded), strict=True):
+                            simd.accumulate(total, vector, sign)
             for index, part in enumerate(running):
                 simd.accumulate(simd.at(sums, (member, units), index), simd.ir.load(part))
 
@@ -109,27 +109,30 @@ def _addition_routine(count: int, units: int) -> Callable[..., Any]:
             own = simd.at(factors.data, (each, factors.shape[1]), first)
             vectors.append(simd.at(weights.data, (each, weights.shape[1])))
             tables.append([simd.signed_sums([simd.at(own, member) for member in group]) for group in groups])
-        squares = simd.accumulators(max(units, 2))
+        squares = simd.accumulators(max(units, size))
+
+        def add_changes(indices: Sequence[Value], position: Value, flat: bool, chain: int) -> None:
+            eigenvalue = None if flat else simd.load(simd.at(eigenvalues.data, position))
+            # All loads come first: one would wait for a store that is a multiple of 4096 bytes away.
+            loaded = [simd.load(simd.at(vector, position)) for vector in vectors]
+            for each, (vector, old, own) in enumerate(zip(vectors, loaded, tables, strict=True)):
+                change = reduce(simd.add, map(simd.look_up, own, indices, [size] * len(groups)))
+                new = simd.add(old, change) if flat else simd.multiply_add(change, eigenvalue, old)
+                simd.store(new, simd.at(vector, position))
+                simd.accumulate(squares[(chain * units + each) % len(squares)], new, new)
 
         def add_block(block: Value, flat: bool) -> None:
+            read = vectors if flat else [*vectors, eigenvalues.data]
             with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
                 words = [simd.load(simd.at(start, block, lane)) for start in starts]
-                read = vectors if flat else [*vectors, eigenvalues.data]
                 indices = [
                     simd.interleave([words[member] for member in group], phase, size)
-                    for phase in range(size)
                     for group in groups
+                    for phase in range(size)
                 ]
-                for shifted, bit, position in _each_bit(simd, indices, block, lane, read, size):
-                    current = shifted[bit * len(groups) : (bit + 1) * len(groups)]
-                    eigenvalue = None if flat else simd.load(simd.at(eigenvalues.data, position))
-                    # All loads come first: one would wait for a store that is a multiple of 4096 bytes away.
-                    loaded = [simd.load(simd.at(vector, position)) for vector in vectors]
-                    for each, (vector, old, own) in enumerate(zip(vectors, loaded, tables, strict=True)):
-                        change = reduce(simd.add, map(simd.look_up, own, current, [size] * len(groups)))
-                        new = simd.add(old, change) if flat else simd.multiply_add(change, eigenvalue, old)
-                        simd.store(new, simd.at(vector, position))
-                        simd.accumulate(squares[(bit * units + each) % len(squares)], new, new)
+                for shifted, positions in _each_turn(simd, indices, block, lane, read, size):
+                    for phase, position in enumerate(positions):
+                        add_changes(shifted[phase::size], position, flat, phase)
 
         with simd.loop(flat_words, BLOCK_WORDS) as block:
             add_block(block, flat=True)
@@ -200,28 +203,25 @@ def weighted_overlaps(
     with simd.loop(bits.shape[1], BLOCK_WORDS) as block, simd.loop(BLOCK_WORDS, simd.lanes) as lane:
         base = simd.load(simd.at(earliest, block, lane))
         words = [simd.ir.xor(base, simd.load(simd.at(start, block, lane))) for start in later]
-        for shifted, bit, position in _each_bit(
-            simd, words, block, lane, [eigenvalues.data], simd.quick_bits
-        ):
-            terms, signs = [simd.load(simd.at(eigenvalues.data, position))], [one]
-            for word in shifted:
-                signs.append(simd.signed(one, word, bit))
-                terms.append(simd.multiply(terms[0], signs[-1]))
-            for (earlier, other), running in sums.items():
-                if earlier == 0 and other < TOGETHER - 1:
-                    simd.accumulate(running, terms[other])
-                else:
-                    simd.accumulate(running, terms[earlier], signs[other])
+        for shifted, positions in _each_turn(simd, words, block, lane, [eigenvalues.data], simd.quick_bits):
+            for bit, position in enumerate(positions):
+                terms = [simd.load(simd.at(eigenvalues.data, position))]
+                terms += [simd.negated(terms[0], word, bit) for word in shifted[:-1]]
+                for (earlier, other), running in sums.items():
+                    if other == TOGETHER - 1:
+                        simd.accumulate(running, terms[earlier], simd.signed(one, shifted[-1], bit))
+                    else:
+                        simd.accumulate(running, simd.negated(terms[earlier], shifted[other - 1], bit))
     for (earlier, other), running in sums.items():
         simd.store_double(simd.total([running]), simd.at(out.data, (earlier, out.shape[1]), other))
 
 
-def _each_bit(
+def _each_turn(
     simd: Simd, words: Sequence[Value], block: Value, lane: Value, vectors: Sequence[Value], step: int
-) -> Iterator[tuple[list[Value], int, Value]]:
+) -> Iterator[tuple[list[Value], list[Value]]]:
     """Emit a loop over the bits of some vectors of words, which are shifted by `step` bits in each turn.
 
-    Gives the words, the place in them that the bit has reached, and the position of the bit's weights.
+    Gives the words, and the positions of the weights that their lowest `step` bits now stand for.
     The next block of `vectors` is prefetched evenly, since the first lanes alone would touch all its lines.
     """
     held = simd.accumulators(len(words), words=True)
@@ -232,8 +232,8 @@ def _each_bit(
         ahead = simd.offset((block, WORD_BITS), BLOCK, (lane, WORD_BITS), (low, simd.lanes))
         for vector, line in product(vectors, range(0, step * simd.lanes, BLOCK_WORDS)):
             simd.prefetch(simd.at(vector, ahead, line), first_level=True)
-        for bit in range(step):
-            yield shifted, bit, simd.offset((block, WORD_BITS), (simd.offset(low, bit), BLOCK_WORDS), lane)
+        first = simd.offset((block, WORD_BITS), (low, BLOCK_WORDS), lane)
+        yield shifted, [simd.offset(first, bit * BLOCK_WORDS) for bit in range(step)]
         for place, vector in zip(held, shifted, strict=True):
             simd.ir.store(simd.shift(vector, step), place)
 

@@ -168,9 +168,6 @@ class Simd:
     def add(self, left: Value, right: Value) -> Value:
         return (self.ir.add if left.type.element == _WORD else self.ir.fadd)(left, right)
 
-    def multiply(self, left: Value, right: Value) -> Value:
-        return self.ir.fmul(left, right)
-
     def multiply_add(self, left: Value, right: Value, addend: Value) -> Value:
         return self._call(f"llvm.fmuladd.v{self.lanes}f32", self._floats, left, right, addend)
 
@@ -225,8 +222,12 @@ class Simd:
             place = bit % self.quick_bits
             table = self.ir.fmul(size, self._sign_table(place, self._floats))
             return self.look_up(table, self.shift(words, bit - place), self.quick_bits)
-        sign = self.ir.and_(self.shift(words, bit - 31), self.words(1 << 31))
-        return self.ir.bitcast(self.ir.xor(sign, self.ir.bitcast(size, self._words)), self._floats)
+        return self.negated(size, words, bit)
+
+    def negated(self, vector: Value, words: Value, bit: int) -> Value:
+        """The same for any vector of floats, by logic alone."""
+        mask = self.ir.and_(self.shift(words, bit - 31), self.words(1 << 31))
+        return self.ir.bitcast(self.ir.xor(mask, self.ir.bitcast(vector, self._words)), self._floats)
 
     def look_up(self, table: Value, words: Value, bits: int | None = None) -> Value:
         """For each lane, the entry of `table` that the lowest `table_bits` of its word select.
