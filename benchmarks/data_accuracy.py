@@ -64,9 +64,13 @@ def main(words: list[str]) -> None:
             rows, size = scenario.data.shape
             sample = scenario.replace(data=known)
             stretch = size / sample.data.shape[1]  # more columns are constant in fewer rows
-            predicted = dynrep.solve(sample.replace(alpha=alpha * stretch), np.multiply(TIMES, stretch))
             measured = dynrep.measure(scenario, TIMES, runs=min(EXAMPLES_PER_CASE // size, 1000))
             relative = measured.metric.relative
+            predicted = dynrep.solve(
+                sample.replace(alpha=alpha * stretch),
+                np.multiply(TIMES, stretch),
+                tol=0.01 if relative else 0.002,
+            )
             for error in "Eg", "Et":
                 unit = measured.values[error] if relative else 1
                 gaps.append((predicted.values[error] - measured.values[error]) / unit)

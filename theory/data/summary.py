@@ -26,7 +26,7 @@ class Data:
         inputs /= np.sqrt(np.mean(inputs**2, axis=0 if standardize else None))
         self.inputs: Array = inputs
         """[row, N]: centred, with a mean variance of 1."""
-        self.labels = examples.labels
+        self.labels, self._standardized = examples.labels, standardize
         ridge = Ridge(inputs, self.labels)
         self.direction = ridge.weights
         """B: the ridge regression of the labels, scaled so that its fields have a mean square of 1."""
@@ -43,9 +43,10 @@ class Data:
         rows, size = self.inputs.shape
         notes = ["approximate: all directions of the data but one are taken as Gaussian; `compare` checks it"]
         if (share := min(self.spectrum.largest / size, 1.0)) > _DOMINANT:
+            advice = "; if the columns differ in scale, give --standardize" * (not self._standardized)
             notes.append(
-                f"one direction holds about {share:.0%} of the inputs' variance, so the prediction may be "
-                "far off; if the columns differ in scale, give --standardize"
+                f"one direction holds about {share:.0%} of the inputs' variance, "
+                f"so the prediction may be far off{advice}"
             )
         if rows <= size and alpha * size > rows:
             notes.append(f"{rows} rows of {size} inputs say little about what more rows would teach")
