@@ -34,6 +34,8 @@ def cases() -> Iterator[tuple[str, list[float], dict[str, Any]]]:
     yield "MNIST, 3 or 5, from 400 rows", [0.3], {"data": mnist[mnist.y.isin([3, 5])][300:700]} | LOGISTIC
     yield "MNIST, the digit's value", [1], {"data": mnist, "rule": "square", "eta": 0.2, "bias_eta": 1}
     yield "MNIST, even or odd, standardised", [1], {"data": mnist} | even | LOGISTIC | SCALED
+    network = {"hidden": 4, "activation": "relu", "a0": [1, -1, 1, -1], "q0": 0.1, "tol": 0.01}
+    yield "MNIST, below 5, four ReLU units", [3], {"data": mnist} | low | LOGISTIC | network
     for step in 3, 10:
         known = {"data": mnist, "known": mnist[::step]}
         yield f"MNIST, below 5, predicted from 1 row in {step}", [6], known | low | LOGISTIC
@@ -59,6 +61,7 @@ def main(words: list[str]) -> None:
         if words and not any(word in name for word in words):
             continue
         gaps, errors, known = [], [], settings.pop("known", settings["data"])
+        tol = settings.pop("tol", 0.002)
         for alpha in alphas:
             scenario = dynrep.Scenario(alpha=alpha, **{"q0": 0} | settings)
             rows, size = scenario.data.shape
@@ -69,7 +72,7 @@ def main(words: list[str]) -> None:
             predicted = dynrep.solve(
                 sample.replace(alpha=alpha * stretch),
                 np.multiply(TIMES, stretch),
-                tol=0.01 if relative else 0.002,
+                tol=0.01 if relative else tol,
             )
             for error in "Eg", "Et":
                 unit = measured.values[error] if relative else 1

@@ -59,10 +59,10 @@ def test_gaussian_data_is_predicted_closely(gaussian, changes):
 
 
 def test_more_examples_than_rows_are_predicted_but_not_simulated(gaussian):
-    errors = [dynrep.solve(gaussian.replace(alpha=alpha), 10).Eg[0] for alpha in (2, 100, "inf")]
-    assert errors[0] > errors[1] == pytest.approx(errors[2], rel=0.03)  # two tolerances, and 1/alpha
+    few, many, fresh = (dynrep.solve(gaussian.replace(alpha=a), 10, tol=0.03).Eg[0] for a in (2, 30, "inf"))
+    assert few > 1.1 * many and many == pytest.approx(fresh, rel=0.03 + 1 / 30)  # tol, and 1/alpha
     with pytest.raises(dynrep.InputError, match="alpha"):
-        dynrep.measure(gaussian.replace(alpha=100), 10)
+        dynrep.measure(gaussian.replace(alpha=30), 10)
 
 
 JOB = "--data pets.csv --target kind --positive [cat,dog] --rule logistic --q0 0 --alpha 2 --tol 0.01"

@@ -122,6 +122,11 @@ def test_a_faulty_file_is_refused_with_its_cause(message, tmp_path):
             "row 2 of column 'y' holds the text '[?]'",
             {"data": X, "target": [1, "?", *range(28)], "positive": None},
         ),
+        ("column 'a' holds the text '.1, 2.'", {"data": FRAME.assign(a=[[1, 2]] * 30)}),
+        ("column 'a' holds the text", {"data": FRAME.assign(a=1j)}),
+        ("no column 'kind'", {"data": pd.DataFrame({"x": []})}),
+        ("has 0 rows", {"data": FRAME[:0]}),
+        ("no column 'kind'", {"data": {}}),
         ("expected a file's name", {"data": 3}),
         ("cannot read 'absent.csv'", {"data": "absent.csv"}),
         ("'.' is not a file", {"data": "."}),
@@ -183,6 +188,13 @@ def test_a_scenario_keeps_its_rows_and_a_new_one_sees_changes(tmp_path):
     for one in before:
         other_side = pickle.loads(pickle.dumps(one)).replace(positive="dog")
         assert other_side.data.digest == scenario(FRAME, positive="dog").data.digest
+
+
+def test_scenarios_share_one_copy_of_equal_rows():
+    first = scenario(FRAME)
+    for other in scenario(FRAME.copy(), positive="dog"), pickle.loads(pickle.dumps(first)):
+        assert other.data.table is first.data.table
+    assert scenario(FRAME.rename(columns={"a": "d"})).data.table is not first.data.table
 
 
 def test_pandas_is_not_loaded_without_data():

@@ -38,7 +38,7 @@ class Data:
             ridge.held_out_fields, self.labels, explained, examples.classes
         )
 
-    def notes(self, alpha: float, has_threshold: bool) -> list[str]:
+    def notes(self, alpha: float, has_threshold: bool, hidden: bool = False) -> list[str]:
         """What the reader of a prediction should know."""
         rows, size = self.inputs.shape
         notes = ["approximate: all directions of the data but one are taken as Gaussian; `compare` checks it"]
@@ -48,6 +48,8 @@ class Data:
                 f"one direction holds about {share:.0%} of the inputs' variance, "
                 f"so the prediction may be far off{advice}"
             )
+        if hidden:
+            notes.append("the summary has only linear features, so hidden units may do far better than this")
         if rows <= size and alpha * size > rows:
             notes.append(f"{rows} rows of {size} inputs say little about what more rows would teach")
         if abs(self.labels.mean()) > self.labels.std() and not has_threshold:

@@ -1,5 +1,6 @@
 """Files, data frames and arrays, as one kind of table. pandas loads only when there is one."""
 
+import hashlib
 import os
 import zipfile
 import zlib
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -31,6 +33,18 @@ class Table:
     name: str
     frame: Any
     """A DataFrame with distinct text as its headings. Its index counts the source's rows from 1."""
+    fingerprint: bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _shared, (self.name, self.frame, self.fingerprint)
+
+
+_IN_USE = WeakValueDictionary[tuple[str, bytes], Table]()
+
+
+def _shared(name: str, frame: Any, fingerprint: bytes) -> Table:
+    """One copy of equal tables, however many scenarios are built from them or come back from workers."""
+    return _IN_USE.setdefault((name, fingerprint), Table(name, frame, fingerprint))
 
 
 def read_table(source: Any) -> Table:
@@ -83,18 +97,12 @@ def _read_text(path: Path) -> Any:
     import pandas
 
     with path.open(encoding="utf-8-sig") as file:
-        heading = next(filter(str.strip, file), "")
+        lines = filter(str.strip, file)
+        heading = next(lines, "")
         separator = max(_SEPARATORS, key=heading.count)
-        columns = heading.count(separator) + 1
-        _check_shape(0, columns)
+        _check_shape(sum(1 for _ in lines), heading.count(separator) + 1)
         file.seek(0)
-        frame = pandas.read_csv(
-            file,
-            sep=separator,
-            skipinitialspace=True,
-            nrows=MAX_CELLS // columns + 1,
-            low_memory=False,
-        )
+        frame = pandas.read_csv(file, sep=separator, skipinitialspace=True, low_memory=False)
     if not isinstance(frame.index, pandas.RangeIndex):  # pandas makes an index of the cells left over
         raise InputError(
             f"data: the rows of {path.name} have more cells than its first line, "
@@ -133,7 +141,8 @@ def _joined(arrays: Mapping[Any, Any]) -> Any:
         _check_shape(*array.shape)
         names = [name] if array.shape[1] == 1 else [f"{name}[{i}]" for i in range(array.shape[1])]
         own = isinstance(given, pandas.DataFrame) and len(names) > 1
-        parts.append(pandas.DataFrame(array, columns=[f"{name}[{c}]" for c in given] if own else names))
+        names = [f"{name}[{column}]" for column in given] if own else names
+        parts.append(pandas.DataFrame(array, columns=names).infer_objects())
     return pandas.concat(parts, axis=1) if parts else pandas.DataFrame()
 
 
@@ -146,7 +155,14 @@ def _table(name: str, frame: Any) -> Table:
         raise InputError(f"data: two columns are named {quote(frame.columns[frame.columns.duplicated()][0])}")
     filled = frame.notna().to_numpy(bool)
     named = ~frame.columns.astype(str).str.fullmatch(_UNNAMED)
-    return Table(name, frame.loc[filled.any(axis=1), filled.any(axis=0) | named])
+    frame = frame.loc[filled.any(axis=1), filled.any(axis=0) | named]
+    fingerprint = hashlib.sha256(repr([*frame.dtypes.items(), *frame.index]).encode())
+    for _, cells in frame.items():
+        values = cells.to_numpy()
+        fingerprint.update(
+            values.tobytes() if values.dtype.kind in "biuf" else repr(values.tolist()).encode()
+        )
+    return _shared(name, frame, fingerprint.digest())
 
 
 def _check_bytes(path: Path, size: int) -> None:
