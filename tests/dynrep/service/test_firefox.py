@@ -29,10 +29,10 @@ def firefox(tmp_path):
 @pytest.mark.skipif(not FIREFOX, reason="needs firefox on PATH")
 def test_the_page_draws_in_firefox(client, firefox, tmp_path):
     firefox.timeout.implicit = 300  # a first run compiles the kernels
-    firefox.navigate(f"{client.base_url}/?rule=hebbian&alpha=2&output_noise=0.2&n=200&simulate=true")
+    firefox.navigate(f"{client.base_url}/?rule=perceptron&alpha=inf&output_noise=0.2&n=200&simulate=true")
     firefox.find_element("css selector", "body[data-working=false]")
-    assert "Exact theory (hebbian)" in firefox.find_element("id", "status").text
-    assert len(firefox.find_elements("css selector", "#errors .scatterlayer .point")) == 3 * 21
+    assert "Exact theory (infinite)" in firefox.find_element("id", "status").text
+    assert len(firefox.find_elements("css selector", "#errors .scatterlayer .point")) == 2 * 21
     for chart in "#errors", "#beside":
         widths = firefox.execute_script(LINE_WIDTHS, [f"{chart} .scatterlayer"])
         assert len(widths) >= 2 and min(widths) > 200

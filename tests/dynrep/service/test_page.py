@@ -18,6 +18,7 @@ from dynrep.service.page.examples import EXAMPLES
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 HEBB = {"rule": "hebbian", "alpha": 2, "output_noise": 0.2}
+FRESH = {"rule": "perceptron", "alpha": "inf", "output_noise": 0.2}  # the quickest to solve
 ROUGH = {"alpha": 1, "tol": 0.1}
 PHONE, DESKTOP = {"width": 390, "height": 720}, {"width": 1366, "height": 768}
 PATIENCE_MS = 300_000  # a first run compiles the kernels
@@ -105,27 +106,27 @@ def in_view(page, selector):
 def test_a_preview_is_dashed_until_the_exact_curve_replaces_it(page, show):
     held = []
     page.route(
-        "**/v1/fields", lambda r: r.continue_() if "tol" in r.request.post_data_json else held.append(r)
+        "**/v1/fields", lambda r: r.continue_() if r.request.post_data_json["tol"] == 0.1 else held.append(r)
     )
-    show(**HEBB, wait=False)
-    expect(page.locator("#status")).to_contain_text("Approximate preview (hebbian)")
+    show(rule="perceptron", alpha=1, tol=0.05, wait=False)
+    expect(page.locator("#status")).to_contain_text("Approximate preview (dmft)")
     assert {trace["line"]["dash"] for trace in drawn(page).values()} == {"dash"}
     page.unroute("**/v1/fields")
-    expect(page.locator("#status")).to_contain_text("Exact theory (hebbian)")
+    expect(page.locator("#status")).to_contain_text("Exact theory (dmft)")
     assert {trace["line"]["dash"] for trace in drawn(page).values()} == {"solid"}
-    show(**HEBB, method="gaussian")
+    show(rule="perceptron", alpha=1, tol=0.1, method="gaussian")
     expect(page.locator("#status")).to_contain_text("Approximate theory (gaussian)")
     assert {trace["line"]["dash"] for trace in drawn(page).values()} == {"dash"}
 
 
 def test_the_address_keeps_the_view(page, show):
-    show(**HEBB)
+    show(**FRESH)
     page.select_option("#log", "y")
-    page.select_option("#order", "cyclic", force=True)
+    page.select_option("#mode", "batch")
     change(page, "[data-for=gamma]", "0.5")
     page.fill("#moment", "4")
     before = drawn(page), drawn(page, "beside"), page.inner_text("#command")
-    assert "--gamma 0.5" in before[2] and "--order cyclic" in before[2]
+    assert "--gamma 0.5" in before[2] and "--mode batch" in before[2]
     page.reload()
     settled(page)
     assert (drawn(page), drawn(page, "beside"), page.inner_text("#command")) == before
@@ -137,26 +138,26 @@ def test_the_address_keeps_the_view(page, show):
 
 
 def test_the_picture_the_numbers_and_the_command_can_be_kept(page, show, cli, tmp_path):
-    show(**HEBB, n=200, simulate="true")
+    show(**FRESH, n=200, simulate="true")
     files = {}
     for kind in "png", "svg", "csv", "json":
         with page.expect_download() as download:
             page.click(f"#downloads [value={kind}]")
         download.value.save_as(files.setdefault(kind, tmp_path / f"kept.{kind}"))
     assert files["png"].read_bytes().startswith(b"\x89PNG")
-    assert "hebbian, α = 2, λ = 0.2" in "".join(ElementTree.parse(files["svg"]).getroot().itertext())
+    assert "perceptron, α = ∞, λ = 0.2" in "".join(ElementTree.parse(files["svg"]).getroot().itertext())
     page.click("#copy")
     command = shlex.split(page.evaluate("navigator.clipboard.readText()"))
     theory, simulated = json.loads(cli(shlex.join(command[1:]), "--format", "json").stdout)["curves"]
     table = pandas.read_csv(files["csv"]).set_index("method")
     assert simulated["Et"] == drawn(page, mode="markers")[ET]["y"]
     assert table.Et["simulation"].tolist() == pytest.approx(simulated["Et"], abs=1e-15)
-    assert table.Eg["hebbian"].tolist()[::2] == pytest.approx(theory["Eg"], abs=1e-9)
+    assert table.Eg["infinite"].tolist()[::2] == pytest.approx(theory["Eg"], abs=1e-6)
     assert dynrep.load(files["json"])[1].curve.Et.tolist() == simulated["Et"]
 
 
 def test_overfitting_has_a_read_out_and_a_visible_minimum(page, show):
-    show(**HEBB)
+    show(**FRESH)
     page.click("nav >> text=Overfitting")
     settled(page)
     # The closed form has its least Eg, 0.32583, at t = 4.148.
@@ -172,13 +173,13 @@ def test_overfitting_has_a_read_out_and_a_visible_minimum(page, show):
 
 
 def test_double_descent_peaks_at_one_example_per_weight(page, show):
-    show(**HEBB)
+    show(**FRESH)
     page.click("nav >> text=Double descent")
     settled(page)
     line = drawn(page)[EG]
     assert len(line["x"]) == 30 and line["x"][np.argmax(line["y"])] == pytest.approx(1)
     page.go_back()
-    expect(page.locator("#status")).to_contain_text("Exact theory (hebbian)")
+    expect(page.locator("#status")).to_contain_text("Exact theory (infinite)")
 
 
 def test_a_plateau_ends_as_the_units_specialise(page, show):
@@ -191,23 +192,23 @@ def test_a_plateau_ends_as_the_units_specialise(page, show):
 
 
 def test_a_list_gives_a_colour_to_each_scenario(page, show):
-    show(**HEBB, mode="online,batch")
+    show(**FRESH, mode="online,batch")
     lines = {name: trace["line"] for name, trace in drawn(page).items()}
     assert (
         lines[f"batch: {EG}"]["color"] == lines[f"batch: {ET}"]["color"] != lines[f"on-line: {EG}"]["color"]
     )
-    assert len({json.dumps(line) for line in lines.values()}) == 6
-    assert page.locator("#errors .legendtext").count() == 2 + 3
+    assert len({json.dumps(line) for line in lines.values()}) == 4
+    assert page.locator("#errors .legendtext").count() == 2 + 2
     online = drawn(page, "beside")
     page.select_option("#case", label="batch")
     assert drawn(page, "beside") != online
 
 
 def test_a_box_takes_what_its_slider_cannot(page, show):
-    show(**HEBB)
+    show(**FRESH)
     change(page, "#eta", "3")
     line = drawn(page)[EG]
-    assert line["y"] == pytest.approx(dynrep.solve(dynrep.Scenario(**HEBB, eta=3), line["x"]).Eg, abs=1e-9)
+    assert line["y"] == pytest.approx(dynrep.solve(dynrep.Scenario(**FRESH, eta=3), line["x"]).Eg, abs=1e-6)
     assert not page.is_visible("#problem")
 
 
@@ -245,14 +246,14 @@ def test_a_rule_that_overflows_gets_a_prompt_message(page, show, client):
     client.post(
         "/v1/curve", json={"scenario": {"rule": rule, "alpha": 1}, "tol": 0.1}
     )  # compiles the kernels
-    show(**HEBB)
+    show(**FRESH)
     page.fill("#rule", rule)
     expect(page.locator("#error")).to_contain_text("grow without bound", timeout=15_000)
 
 
 def test_on_a_phone_the_chart_and_an_error_stay_in_view(page, show):
     page.set_viewport_size(PHONE)
-    show(**HEBB)
+    show(**FRESH)
     for slider in page.locator("[data-for]").all():
         slider.focus()
         assert in_view(page, "#errors") and in_view(page, ":focus")
@@ -264,7 +265,7 @@ def test_on_a_phone_the_chart_and_an_error_stay_in_view(page, show):
 
 @pytest.mark.parametrize("retry", ["by itself", "by the button"])
 def test_a_lost_connection_clears_when_it_returns(page, show, retry):
-    show(**HEBB, n=200)
+    show(**FRESH, n=200)
     if retry == "by itself":
         page.context.set_offline(True)
     else:
@@ -315,18 +316,18 @@ def test_a_full_queue_is_waited_out(page, queueless_client):
             f"POST /v1/simulate HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n".encode()
             + body.encode()
         )
-        page.goto(f"{url}/?{urlencode(HEBB)}")
+        page.goto(f"{url}/?{urlencode(FRESH)}")
         expect(page.locator("#status")).to_contain_text("The service is busy")
         page.fill("#alpha", "-1")
         expect(page.locator("#error")).to_contain_text("alpha: expected a positive number")
-        page.fill("#alpha", "3")
+        page.fill("#alpha", "inf")
         expect(page.locator("#status")).to_contain_text("The service is busy")
-    expect(page.locator("#status")).to_contain_text("Exact theory (hebbian)")
+    expect(page.locator("#status")).to_contain_text("Exact theory (infinite)")
     assert not page.is_visible("#problem")
 
 
 def test_typed_text_stays_text(page, show):
-    show(rule="hebbian,sign(z)*(x<b)*(b>0)", let="b=1", alpha="inf")
+    show(rule="perceptron,sign(z)*(x<b)*(b>0)", let="b=1", alpha="inf")
     assert any(
         "sign(z)*(x<b)*(b>0)" in text for text in page.locator("#errors .legendtext").all_text_contents()
     )

@@ -1,11 +1,20 @@
 // The jobs behind a view, for the theory or for the simulation. They go one at a time, to share the workers.
 
 import { Unreachable, ask } from "./client.js";
-import { number } from "./quantities.js";
+import { ERRORS, number } from "./quantities.js";
 
 const ROUGH_TOL = 0.1; // the most that a solver takes
+const STRICTEST_DEFAULT_TOL = 1e-3;
 const BINS = 80;
 const SLOW_MS = 5000;
+
+// Closed forms do far better than they are asked to, and a second job would only repeat them.
+function isFinal({ curve, error }, tol = STRICTEST_DEFAULT_TOL) {
+  if (error || !curve.exact || curve.details.samples) return false;
+  return ERRORS.every((name) =>
+    curve[name].every((value, k) => curve[`${name}_err`][k] <= tol * Math.min(Math.abs(value), 1)),
+  );
+}
 
 export class Run {
   plan = null; // the one that `results` belong to
@@ -60,13 +69,12 @@ export class Run {
       for (const job of passes) {
         for (const [index, { scenario }] of plan.cases.entries()) {
           const before = results[index];
-          if (before && !before.curve && before.divergedAt === undefined) continue; // refused, and would be again
+          if (before && !before.rough) continue;
           const found = await this.#ask(plan.kind, { scenario, ...job }, signal);
+          const refused = !found.curve && found.divergedAt === undefined;
+          const rough = job !== passes.at(-1) && !refused && !isFinal(found, plan.accuracy.tol);
           // A preview stays if the finer job is stopped.
-          const stays = before && !found.curve && found.divergedAt === undefined;
-          results[index] = stays
-            ? { ...before, error: found.error }
-            : { ...found, rough: job !== passes.at(-1) };
+          results[index] = before && refused ? { ...before, error: found.error } : { ...found, rough };
           this.#report({ plan, results, state: "working" });
         }
       }
