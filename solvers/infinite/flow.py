@@ -41,7 +41,12 @@ def at_level(model: Model, request: Request, budget: Budget, level: int) -> Esti
         float(model.update.schedule.integral(end)) * _HORIZON * _HORIZON_GAIN**level,
     )
     laws = Laws(
-        model, averages_of(model, budget, level, request.seed), levels, _blur(model, tolerances.step), budget
+        model,
+        averages_of(model, budget, level, request.seed),
+        levels,
+        _blur(model, tolerances.step),
+        request.times,
+        budget,
     )
     guards = Guards(model)
 

@@ -17,24 +17,28 @@ import numpy as np
 from dynrep.theory import Array, Indices, Model, OrderParameters, UnitModel, fast_kernel
 
 from ..shared.budget import Budget
+from ..shared.coverage import can_collapse
 from ..shared.lsoda import START_LENGTH, start_length
-from .averages.base import Averages, rule_state
+from .averages.base import Averages, by_quadrature, rule_state
 from .ties import Ties
 
 _LOG_SIZES = -230.0, 300.0
 """A rule that lets J shrink further is linear in it by then. Only a trial step makes it larger."""
+_FIRST_SHARE = 1e-3
+"""From J = 0, the least size is this share of what learning adds by the first time."""
 _CALL, _PRODUCT = 300, 0.04
 """The work of finding the rates from the forces: at the least, and for each product."""
 
 
 class Laws:
-    def __init__(self, model: Model, averages: Averages, levels: Array, blur: float, budget: Budget) -> None:
+    def __init__(
+        self, model: Model, averages: Averages, levels: Array, blur: float, times: Array, budget: Budget
+    ) -> None:
         """`blur` is added to Δ for the averages, relative to Q."""
         self.model, self.averages, self._blur = model, averages, blur
         student, update = model.student, model.update
         (units, fields), self.levels = student.R0.shape, model.inputs.with_lengths(levels, update.spherical)
-        # J can pass through 0 in a network, but for one unit that is an ending.
-        self._floor = 0.0 if isinstance(model, UnitModel) else START_LENGTH**2
+        self._floor = _least_size(model, times) ** 2
         self._settings = (
             update.gamma, update.temperature, float(not update.batch), student.head_eta, student.bias_eta,
             float(update.spherical), self._floor,
@@ -55,7 +59,7 @@ class Laws:
 
     def start(self, times: Array) -> Array:
         model, (R, Delta, a, b) = self.model, self.model.student.start
-        if isinstance(model, UnitModel) and not model.student.q0:
+        if isinstance(model, UnitModel) and not (model.student.q0 or self._floor):
             Delta = Delta + start_length(model, times) ** 2
         size = math.sqrt(np.vdot(R, R) + Delta.trace() + b @ b + self._floor)
         blocks = np.tile(np.hstack([R / size, Delta / size**2]).ravel(), len(self.levels))
@@ -89,6 +93,19 @@ class Laws:
             self._entries, now.R, self._block_rates, self._entry_rates, self._index, self._weight, rates,
         )  # fmt: skip
         return rates
+
+
+def _least_size(model: Model, times: Array) -> float:
+    """It is added to the weights' size, in quadrature, so that they can start from 0 or pass through it.
+
+    One unit otherwise keeps its relative accuracy however far it shrinks, and may end at 0.
+    """
+    if model.student.Q0.any():
+        return 0.0 if isinstance(model, UnitModel) else START_LENGTH
+    if isinstance(model, UnitModel) and by_quadrature(model):
+        return 0.0 if can_collapse(model) else _FIRST_SHARE * start_length(model, times) / START_LENGTH
+    clocks = model.update.schedule.integral(times)
+    return _FIRST_SHARE * float(clocks[clocks > 0].min(initial=1.0))
 
 
 def _unknowns(model: Model, levels: int) -> tuple[Indices, Array, Array]:

@@ -12,11 +12,11 @@ from ..cases import APPROXIMATIONS, PAPER_ERRORS
 from ..framework.check import Check, Evidence, check
 from ..framework.evidence import Comparison, Noise
 from ..framework.lab import Lab
-from ..framework.observables import bound, compared, subject
+from ..framework.observables import bound, compared, entries, subject
 from ..framework.sampling import noise_of, numerical_error
 from ..reference.tables import ReferenceCase, reference_cases
 
-HEBBIAN_ACCURACY = 1e-5
+HEBBIAN_ACCURACY = COMMITTEE_ACCURACY = 1e-5
 _NO_BIAS = dict.fromkeys(OBSERVABLES, 0.0)
 _EULER_BIAS = {"Eg": 0.001, "Et": 0.001}
 _DMFT_MARGIN = {"Eg": 0.001, "Et": 0.0025}
@@ -111,9 +111,9 @@ def _simulated_again(lab: Lab, case: ReferenceCase, biases: dict[str, float]) ->
     n, table_runs, runs = int(case["N"][0]), int(case["runs"][0]), lab.request.runs // 8
     curve = lab.measure(case.scenario, case["t"], n, runs)
     for name, bias in biases.items():
-        standard_error = case[f"{name}_se"] * np.sqrt(1 + table_runs / runs)
-        noise = noise_of(curve, name, standard_error, table_runs - 1)
-        yield compared(curve, name, case[name], bias + numerical_error(curve, name), noise=noise)
+        column, standard_error = entries(curve, name)[0], case[f"{name}_se"] * np.sqrt(1 + table_runs / runs)
+        noise = noise_of(curve, column, standard_error, table_runs - 1)
+        yield compared(curve, column, case[name], bias + numerical_error(curve, column), noise=noise)
 
 
 @check(
@@ -128,22 +128,74 @@ def simulation_general(lab: Lab) -> Evidence:
         yield from _simulated_again(replace(lab, used=[]), case, _NO_BIAS)
 
 
+_AGAINST_SIMULATIONS = (
+    "Student's t with the table's standard error, at this check's share of the false-alarm rate, plus the "
+    "error that the solver reports. One more standard error allows for the table's finite N."
+)
+
+
+def _against_simulations(case: ReferenceCase, curve: Curve) -> Evidence:
+    for name in OBSERVABLES:
+        column, noise = entries(curve, name)[0], Noise(case[f"{name}_se"], int(case["runs"][0]) - 1)
+        yield compared(
+            curve, column, case[name], bound(curve, column), finite_n=noise.standard_error, noise=noise
+        )
+
+
 @check(
     "table/dmft-general",
     "dmft gives the independent simulations of other tasks and of finite steps.",
-    "Student's t with the table's standard error, at this check's share of the false-alarm rate, plus the "
-    "error that dmft reports. One more standard error allows for the table's finite N, whose bias is at most "
-    "about that large by simulations at N = 256.",
+    f"{_AGAINST_SIMULATIONS} Its bias is at most about that large, by simulations at N = 256.",
 )
 def dmft_general(lab: Lab) -> Evidence:
     (regression, *tasks), steps = reference_cases("tasks"), reference_cases("steps")
     for case in lab.cases([regression, tasks[-1], *steps], tasks[:-1]):
-        curve = lab.solve(case.scenario, "dmft", case["t"])
+        yield from _against_simulations(case, lab.solve(case.scenario, "dmft", case["t"]))
+
+
+@check(
+    "table/committee",
+    "infinite gives an independent solution of Saad and Solla's equations, through the plateau and beyond.",
+    "10⁻⁵, relative, also where Eg is small. The table is far more accurate.",
+)
+def committee(lab: Lab) -> Evidence:
+    for case in reference_cases("committee"):
+        curve = lab.solve(case.scenario, "infinite", case["t"])
         for name in OBSERVABLES:
-            noise = Noise(case[f"{name}_se"], int(case["runs"][0]) - 1)
-            yield compared(
-                curve, name, case[name], bound(curve, name), finite_n=noise.standard_error, noise=noise
-            )
+            yield compared(curve, entries(curve, name)[0], case[name], COMMITTEE_ACCURACY * case[name])
+
+
+def _networks_and_spectra(lab: Lab) -> list[ReferenceCase]:
+    """The quick suite takes the on-line cases with the square loss or with fresh examples, to t = 60."""
+    cases = reference_cases("networks") + reference_cases("spectra")
+    return [
+        case
+        for case in cases
+        if not lab.quick
+        or np.isinf(case.scenario.alpha)
+        or (case.scenario.rule == "square" and case.scenario.mode == "online" and case["t"][-1] <= 60)
+    ]
+
+
+@check(
+    "table/theory-networks",
+    "dmft and infinite give the independent simulations of hidden units and of correlated inputs.",
+    _AGAINST_SIMULATIONS,
+)
+def theory_networks(lab: Lab) -> Evidence:
+    for case in _networks_and_spectra(lab):
+        method = "infinite" if np.isinf(case.scenario.alpha) else "dmft"
+        yield from _against_simulations(case, lab.solve(case.scenario, method, case["t"]))
+
+
+@check(
+    "table/simulation-networks",
+    "At the table's own N, the simulator gives the simulations of hidden units and of correlated inputs.",
+    simulation_general.reason,
+)
+def simulation_networks(lab: Lab) -> Evidence:
+    for case in _networks_and_spectra(lab):
+        yield from _simulated_again(replace(lab, used=[]), case, _NO_BIAS)
 
 
 CHECKS = [
@@ -162,4 +214,7 @@ CHECKS = [
     simulation,
     dmft_general,
     simulation_general,
+    committee,
+    theory_networks,
+    simulation_networks,
 ]

@@ -1,9 +1,12 @@
 """Least squares by batch learning in closed form, as an average over the Marchenko–Pastur law."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.integrate import quad
+from scipy.optimize import brentq
 from scipy.special import exprel
 
 from dynrep.theory import Array, panels
@@ -51,3 +54,25 @@ def _response(curvature: Array, eta: float, t: float, step: float | None) -> Arr
         return np.array([np.exp(-curvature * eta * t), eta * t * exprel(-curvature * eta * t)])
     powers = (1 - step * eta * curvature) ** np.arange(round(t / step) + 1)[:, None]
     return np.array([powers[-1], step * eta * powers[:-1].sum(axis=0)])
+
+
+def ridge_with_spectrum(
+    spectrum: Callable[[float], float],
+    teacher: Callable[[float], float],
+    alpha: float,
+    gamma: float,
+    noise: float,
+) -> float:
+    """Eg at the end of regression on a linear teacher, from J = 0. Both spectra are functions of the rank."""
+
+    def mean(function: Callable[[float], float]) -> float:
+        return float(quad(function, 0, 1, epsabs=0, epsrel=1e-11, limit=200)[0])
+
+    def learned(k: float, kappa: float) -> float:
+        return spectrum(k) / (spectrum(k) + kappa * unit)
+
+    unit = mean(spectrum)
+    kappa = brentq(lambda x: 1 - gamma / x - mean(lambda k: learned(k, x)) / alpha, 1e-12, 1e6, xtol=1e-20)
+    bias = mean(lambda k: spectrum(k) * teacher(k) * (1 - learned(k, kappa)) ** 2)
+    fitted = mean(lambda k: learned(k, kappa) ** 2) / alpha
+    return (bias / mean(lambda k: spectrum(k) * teacher(k)) + noise * fitted) / (1 - fitted) / 2

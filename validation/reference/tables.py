@@ -31,12 +31,13 @@ class ReferenceCase:
 
 
 def reference_cases(table: str) -> list[ReferenceCase]:
-    """The cases of "hebbian", "closures", "simulation", "tasks" or "steps"."""
-    if table in ("tasks", "steps"):
+    """The cases of "hebbian", "closures", "simulation" or "committee", or of a group in "general"."""
+    if table in ("tasks", "steps", "networks", "spectra", "committee"):
+        groups = _grouped("committee" if table == "committee" else "general", ("group", "args"))
         return [
             ReferenceCase(options, _scenario_of(options), table, columns)
-            for (group, options), columns in _grouped("general", ("group", "args")).items()
-            if group == table
+            for (group, options), columns in groups.items()
+            if group in (table, "")
         ]
     cases = []
     for key, columns in _grouped(table, _KEYS).items():
@@ -48,7 +49,7 @@ def reference_cases(table: str) -> list[ReferenceCase]:
 
 
 def _grouped(table: str, keys: tuple[str, ...]) -> dict[tuple[str, ...], dict[str, Array]]:
-    """The other columns, for each combination of the keys. One unit's Q11 and R11 are named Q and R."""
+    """The other columns, for each combination of the keys. Q11 and R11 are named Q and R."""
     groups = defaultdict(list)
     with (Path(__file__).parent / f"{table}.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
