@@ -14,6 +14,7 @@ from . import one_unit, steps
 from .averages import size_refusal
 from .averages.base import by_quadrature, is_sampled
 from .results import aim_of
+from .ties import parallel_refusal
 
 MOST_SAMPLED_TIMES = 2000
 """Output times, where the errors at each are means over up to millions of points."""
@@ -25,7 +26,7 @@ _FIXED_POINT = "R = 0 is a fixed point; if it is unstable, a finite N will leave
 def refusal(model: Model, request: Request) -> str | None:
     if not np.isinf(model.alpha):
         return "it needs alpha = inf"
-    if not by_quadrature(model) and (reason := size_refusal(model)):
+    if not by_quadrature(model) and (reason := size_refusal(model) or parallel_refusal(model)):
         return reason
     if model.has_sampled_errors and len(request.times) > MOST_SAMPLED_TIMES:
         return f"it samples these errors, at up to {MOST_SAMPLED_TIMES:,} times"
