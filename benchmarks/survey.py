@@ -5,6 +5,7 @@
 A job must end in a curve or in one of dynrep's own refusals. An exact curve must also agree with the
 simulator. Scenario k is the same on every run, so `--first k --count 1` repeats it. The family `paper`
 has its settings to t = 50, `long` the same from t = 50 to 1000, and `tasks` adds any task and optimiser.
+To those, `spectra` adds correlated inputs, and `networks` a hidden layer and sometimes a spectrum.
 """
 
 import time
@@ -50,7 +51,16 @@ TASKS = [
     {"clusters": 0.7, "weight_noise": 0},
     {"clusters": 3, "weight_noise": 0},
 ]
-FAMILIES = ("paper", "long", "tasks")
+SPECTRA = [
+    "(k + 0.01)^-1.5",
+    "(k + 0.1)^-2",
+    "exp(-7*k)",
+    "10 if k < 0.25 else 1",
+    "1 if k < 0.6 else 0",
+    "1 - k",
+]
+ACTIVATIONS = ["erf", "erf", "relu", "relu", "tanh", "softplus(x)", "max(x, x/5)", "sigmoid(2*x)"]
+FAMILIES = ("paper", "long", "tasks", "spectra", "networks")
 RUNS = 12
 FALSE_ALARMS = 0.05
 """The expected number, over 300 scenarios of eight comparisons."""
@@ -80,7 +90,7 @@ def draw(index: int, family: str) -> tuple[Scenario, np.ndarray]:
         r0=sometimes(0.3, sometimes(0.25, 1, round(rng.uniform(-1, 1), 2))) * np.sqrt(q0),
     )
     times = (between(50, 1000) if family == "long" else between(1, 50)) * np.array([0.05, 0.2, 0.5, 1])
-    if family == "tasks":
+    if family in FAMILIES[2:]:
         step = sometimes(0.5 * (scenario.mode == "batch"), between(0.05, 0.5), None)
         scenario = scenario.replace(
             **rng.choice(TASKS),
@@ -94,6 +104,20 @@ def draw(index: int, family: str) -> tuple[Scenario, np.ndarray]:
             spherical=sometimes(0.15 * (q0 > 0), True, False),
             step=step,
             batch_share=sometimes(0.5 * bool(step), between(0.1, 0.9), 1),
+        )
+    if scenario.clusters is None and (family == "spectra" or (family == "networks" and rng.random() < 0.25)):
+        along = sometimes(0.3, rng.choice(["k", "(k + 0.05)^-1"]), "1")
+        scenario = scenario.replace(spectrum=rng.choice(SPECTRA), teacher_spectrum=along)
+    if family == "networks":
+        units, committee = int(rng.choice([1, 2, 2, 3, 4])), scenario.clusters is None and rng.random() < 0.5
+        scenario = scenario.replace(
+            **({"teacher": None, "teacher_hidden": rng.integers(1, 4)} if committee else {}),
+            **sometimes(0.5, {"rule": "square", "eta": between(0.1, 1) / units}, {}),
+            hidden=units,
+            activation=rng.choice(ACTIVATIONS),
+            r0=sometimes(0.15, 0, None),
+            a0=sometimes(0.5, list(rng.uniform(-1, 1, units).round(1)), 1),
+            head_eta=sometimes(0.4, between(0.1, 2)),
         )
     return scenario, times
 
@@ -120,16 +144,19 @@ def diverges(scenario: Scenario, times: np.ndarray) -> bool:
     return False
 
 
-def outcome(scenario: Scenario, times: np.ndarray, method: str, patience: float) -> tuple[str, str]:
+def outcome(
+    scenario: Scenario, times: np.ndarray, method: str, patience: float, laxity: float
+) -> tuple[str, str]:
     """What became of a job, and the detail."""
-    start = time.process_time()
+    start, metric = time.process_time(), metric_of(scenario)
+    tol = laxity * metric.default_tol
 
     def watch(fraction: float) -> None:
         if time.process_time() - start > patience:
             raise TimeoutError(f"stopped after {patience:g} s")
 
     try:
-        curve = dynrep.solve(scenario, times, method, threads=1, progress=watch)
+        curve = dynrep.solve(scenario, times, method, tol=tol, threads=1, progress=watch)
     except (TimeoutError, OutOfWork) as stop:
         return "slow", str(stop)
     except dynrep.NotCovered as refusal:
@@ -138,7 +165,7 @@ def outcome(scenario: Scenario, times: np.ndarray, method: str, patience: float)
         if divergence.curve.exact and np.isfinite(scenario.alpha) and not diverges(scenario, times):
             return "FAULT", f"{divergence}; but a simulation does not"
         return "diverged", str(divergence)
-    seconds, metric = time.process_time() - start, metric_of(scenario)
+    seconds = time.process_time() - start
     reached = metric.tolerance_reached(curve.values, curve.errors)
     if not np.isfinite(reached):
         return "FAULT", "no error estimate"
@@ -147,20 +174,23 @@ def outcome(scenario: Scenario, times: np.ndarray, method: str, patience: float)
     ):  # that cannot be simulated
         # A gap that shrinks at a larger size is the simulator's own, from its finite N.
         cost = min(scenario.alpha, 100) * (1 + 3 * (scenario.mode == "batch")) * max(times[-1] / 50, 1)
+        cost *= scenario.units * laxity
         n = int(np.clip((1.5e7 / cost) ** 0.5, 500, 4000))
         if disagreement(curve, n) > 1 and (ratio := disagreement(curve, 3 * n)) > 1:
             return "FAULT", f"{ratio:.2f} times the allowed gap to the simulator at N = {3 * n}"
-    if reached > metric.default_tol:
+    if reached > tol:
         return "tol missed, and said so", f"reached {reached:.2g} in {seconds:.1f} s"
     return "good", ""
 
 
-def survey(methods: list[str], family: str, patience: float, index: int) -> list[tuple[str, str, str]]:
+def survey(
+    methods: list[str], family: str, patience: float, laxity: float, index: int
+) -> list[tuple[str, str, str]]:
     warnings.simplefilter("error", RuntimeWarning)
     found = []
     for method in methods:
         try:
-            found.append((method, *outcome(*draw(index, family), method, patience)))
+            found.append((method, *outcome(*draw(index, family), method, patience, laxity)))
         except Exception:
             found.append((method, "FAULT", traceback.format_exc(limit=-1)))
     return found
@@ -172,13 +202,18 @@ def survey(methods: list[str], family: str, patience: float, index: int) -> list
 @click.option("--methods", default=",".join(name for name, m in dynrep.METHODS.items() if m.finite_times))
 @click.option("--family", type=click.Choice(FAMILIES), default="paper")
 @click.option("--patience", default=30.0, help="CPU seconds after which a job is stopped as slow.")
+@click.option("--laxity", default=1.0, help="tol, as a multiple of the default.")
 @click.option("--workers", type=int)
-def main(count: int, first: int, methods: str, family: str, patience: float, workers: int | None) -> None:
+def main(
+    count: int, first: int, methods: str, family: str, patience: float, laxity: float, workers: int | None
+) -> None:
     totals: Counter[tuple[str, str]] = Counter()
     indices = range(first, first + count)
     with ProcessPoolExecutor(workers) as pool:
         for index, found in zip(
-            indices, pool.map(partial(survey, methods.split(","), family, patience), indices), strict=True
+            indices,
+            pool.map(partial(survey, methods.split(","), family, patience, laxity), indices),
+            strict=True,
         ):
             for method, kind, detail in found:
                 totals[method, kind] += 1

@@ -63,6 +63,12 @@ class State(NamedTuple):
         return self.Delta + self.R @ self.R.T
 
     @property
+    def root(self) -> Array:
+        """√Δ, which is symmetric and so treats all units alike."""
+        variances, axes = np.linalg.eigh(self.Delta)
+        return np.asarray(axes * np.sqrt(np.maximum(variances, 0)) @ axes.T)
+
+    @property
     def square(self) -> float:
         """The trace of Q, or inf if an output weight is out of range."""
         return float(self.Q.trace()) if np.abs(self.a).max() <= Q_CEILING**0.5 else np.inf

@@ -1,69 +1,150 @@
-"""The memory scheme for several units and for levels, against a small NumPy simulation."""
+"""On-line dmft with hidden units and with spectra."""
 
-import numba
 import numpy as np
+import pytest
 
-from dynrep.solvers.dmft.online.arrivals import Timing
-from dynrep.solvers.dmft.online.memory.presentations import Presentations
-from dynrep.solvers.dmft.online.memory.process import Network, Process, Start, Steps
-from dynrep.solvers.dmft.online.memory.scheme import running_sums
-from dynrep.solvers.dmft.online.optimiser import Optimiser
-from dynrep.theory import LANES
+from dynrep.simulate import measure
+from dynrep.solvers import solve
+from dynrep.solvers.dmft import _pilot
+from dynrep.solvers.dmft.control.observables import Observer
+from dynrep.solvers.dmft.control.plan import Plan, Resolution
+from dynrep.solvers.dmft.sampling.images import images_of
+from dynrep.theory import NotCovered, Request, Scenario, compile_model
 
-ALPHA, ETA, GAMMA, END, STEPS = 3.0, 0.5, 0.05, 12.0, 120
-R0, DELTA0 = np.array([[0.3], [-0.1]]), np.array([[0.5, 0.1], [0.1, 0.8]])
-LEVELS = np.array([[0.25, 2.5, 0.6], [0.75, 0.5, 0.4]])
-POINTER = numba.types.CPointer(numba.float64)
-SIGNATURE = numba.void(POINTER, POINTER, POINTER, numba.intp)
+N = 1000
+STIFF = "(k + 0.01)^-1.5"
+
+SCENARIOS = [
+    {
+        "hidden": 2,
+        "rule": "square",
+        "eta": 0.6,
+        "a0": [0.5, -0.2],
+        "head_eta": 1,
+        "b0": [0.5, 0],
+        "bias_eta": 1,
+        "gamma": 0.05,
+    },
+    {
+        "hidden": 3,
+        "teacher_hidden": 2,
+        "activation": "relu",
+        "rule": "square",
+        "eta": 0.2,
+        "order": "shuffled",
+    },
+    {"hidden": 2, "rule": "logistic", "spectrum": "exp(-4*k)", "spherical": True, "temperature": 0.05},
+    {
+        "rule": "square",
+        "eta": 0.3,
+        "spectrum": "10 if k < 0.25 else 0",
+        "teacher_spectrum": "k",
+        "gamma": 0.2,
+    },
+]
 
 
-@numba.cfunc(SIGNATURE)
-def force(x, z, out, count):
-    for i in range(count):
-        one, two = np.tanh(x[i]), np.tanh(x[count + i])
-        out[i], out[count + i] = (z[i] - one - two) * (1 - one**2), (z[i] - one - two) * (1 - two**2)
+def assert_close(curve, other, allowance):
+    for name, values in curve.values.items():
+        size = np.abs(values).max()
+        allowed = curve.errors[name] + allowance(name, size)
+        assert allowed.max() < 0.15 * size, f"so wide an error in {name} would pass anything"
+        assert np.all(np.abs(values - other.values[name]) <= allowed), name
 
 
-@numba.cfunc(SIGNATURE)
-def error(x, z, out, count):
-    for i in range(count):
-        out[i] = (z[i] - np.tanh(x[i]) - np.tanh(x[count + i])) ** 2 / 2
+def runs_of(scenario, times, samples, count, step=1.0):
+    """For each scheme that can do the job: the mean Eg of some runs, and its standard error."""
+    times, model = np.array([0, *times], float), compile_model(scenario)
+    request = Request(times, threads=1).for_metric(model.metric)
+    plan = Plan(model, request, _pilot(model, request, times), times, Resolution(step, samples))
+    for scheme in plan.findings.schemes(plan.job):
+        job = plan.job._replace(samples=samples)
+        paths = [scheme.run(job, (0, index), lambda _: None).path for index in range(count)]
+        observe = Observer(model, samples, paths, [])
+        Eg = np.array([observe(path)["Eg"][plan.grid.nearest[1:]] for path in paths])
+        yield job, Eg.mean(axis=0), Eg.std(axis=0, ddof=1) / count**0.5
 
 
-def theory(seed, samples=1 << 14):
-    rng = np.random.default_rng(seed)
-    y = rng.standard_normal((1, samples))
-    x = R0 @ y + np.linalg.cholesky(DELTA0) @ rng.standard_normal((2, samples))
-    network = Network(force.address, error.address, R0, DELTA0, LEVELS, ALPHA, Optimiser(GAMMA))
-    presentations = Presentations(Timing("random"), samples // LANES, 1, 0.0, rng)
-    process = Process(
-        network, Start(y, np.sign(y[0]), x, np.zeros(2), np.ones(samples), 1.0), presentations, 6, rng
+@pytest.mark.parametrize("settings", SCENARIOS)
+def test_it_follows_the_simulation(settings):
+    """Within the solver's error, four standard errors, and 3/N of the value for the simulation's size."""
+    scenario, times = Scenario(alpha=2, **settings), [1, 3, 6]
+    truth = measure(scenario, times, n=N, runs=48)
+    curve = solve(scenario, times, "dmft", tol=5 * compile_model(scenario).metric.default_tol)
+    assert_close(curve, truth, lambda name, size: 4 * truth.errors[name] + 3 * size / N)
+
+
+@pytest.mark.parametrize("settings", SCENARIOS[::2])
+def test_a_large_training_set_gives_the_curve_of_an_infinite_one(settings):
+    scenario = Scenario(alpha=1e6, **settings)
+    curve = solve(scenario, [1, 4], "dmft", tol=5 * compile_model(scenario).metric.default_tol)
+    exact = solve(scenario.replace(alpha=np.inf), [1, 4])
+    assert_close(curve, exact, lambda name, _: exact.errors[name] + 1e-5)  # and 10/α
+
+
+def test_long_steps_keep_the_noise_of_large_eigenvalues():
+    """A third of Eg is the kicks' noise in levels that relax several times in a step."""
+    scenario = Scenario(rule="square", alpha=1e6, eta=0.5, label_noise=1, spectrum=STIFF)
+    exact = solve(scenario.replace(alpha=np.inf), [60]).Eg
+    job, Eg, error = next(runs_of(scenario, [60], 1 << 14, 8))
+    assert np.diff(job.times)[-1] * 0.5 * compile_model(scenario).inputs.largest > 5
+    assert Eg == pytest.approx(exact, abs=4 * error[0] + 0.01 * exact[0])  # the default tol, for the step
+
+
+def test_both_schemes_agree_on_a_stiff_spectrum():
+    scenario = Scenario(rule="square", alpha=2, eta=0.3, label_noise=0.3, spectrum=STIFF)
+    (_, memory, first), (_, history, second) = runs_of(scenario, [1, 15], 1 << 14, 8)
+    assert np.all(np.abs(memory - history) < 4 * np.hypot(first, second) + 0.01 * history)  # the default tol
+
+
+def test_steps_may_shrink_abruptly_under_a_stiff_spectrum():
+    scenario = Scenario(
+        rule="square", alpha=2, eta="0.3 if t < 20 else 0.01", label_noise=0.3, spectrum=STIFF
     )
-    epochs, each = np.arange(STEPS + 2) * END / STEPS / ALPHA, np.ones(STEPS + 1)
-    sums = running_sums(epochs, 6)
-    trace = process.advance(
-        Steps(ALPHA * epochs[:-1], ETA * each, ETA * END / STEPS * each, *sums, each > 0), epochs
+    before, after = solve(scenario, [20, 20.01], "dmft", tol=0.05).Eg
+    assert after == pytest.approx(before, rel=0.01)  # the fastest level has moved by 0.6%
+
+
+def test_a_symmetric_start_stays_on_the_plateau():
+    curve = solve(Scenario(hidden=2, rule="square", alpha=20, eta=1.5, r0=0), [150], "dmft", tol=0.1)
+    assert pytest.approx(curve.R[0, 0, 0], rel=1e-6) == curve.R
+    assert curve.R[0, 0, 0] > 0.3
+
+
+def test_identical_units_stay_identical():
+    scenario = Scenario(
+        hidden=3, teacher_hidden=1, rule="square", alpha=3, q0=np.ones((3, 3)), r0=[0.2] * 3, eta=0.3
     )
-    return [*trace.Q[-1].ravel(), *trace.R[-1].ravel(), trace.errors[-1, 1]]
+    curve, truth = solve(scenario, [4], "dmft", tol=0.05), measure(scenario, [4], n=N, runs=32)
+    assert np.ptp(curve.Q) == 0
+    assert_close(curve, truth, lambda name, size: 4 * truth.errors[name] + 3 * size / N)
 
 
-def simulation(seed, n=800):
-    rng = np.random.default_rng(seed)
-    share, eigenvalue, teacher_share = np.repeat(LEVELS, (n * LEVELS[:, 0]).astype(int), axis=0).T
-    inputs = np.sqrt(eigenvalue) * rng.choice([-1.0, 1.0], (int(ALPHA * n), n))
-    teacher = np.sqrt(teacher_share / (share * eigenvalue * n)) * rng.choice([-1.0, 1.0], n)
-    J = R0 * teacher + np.linalg.cholesky(DELTA0) @ rng.standard_normal((2, n)) / n**0.5
-    z = np.sign(inputs @ teacher)
-    for row in rng.integers(len(z), size=int(END * n)):
-        g = np.tanh(J @ inputs[row])
-        J += ETA / n * (np.outer((z[row] - g.sum()) * (1 - g**2), inputs[row]) - GAMMA * J)
-    loss = np.mean((z - np.tanh(J @ inputs.T).sum(axis=0)) ** 2) / 2
-    return [*(J * eigenvalue @ J.T).ravel(), *(J * eigenvalue @ teacher), loss]
+def test_sampling_does_not_end_a_plateau_early():
+    """The start's asymmetry is far below the noise of a sample's R."""
+    scenario = Scenario(hidden=2, rule="square", alpha=1e6, r0=1e-4)
+    found, exact = solve(scenario, [40], "dmft", tol=0.05), solve(scenario.replace(alpha=np.inf), [40])
+    difference = np.array([1, -1])
+    assert found.R[0, 0] @ difference == pytest.approx(exact.R[0, 0] @ difference, rel=0.2)
 
 
-def test_two_units_on_two_levels_follow_the_simulation():
-    predicted, measured = (np.array([run(seed) for seed in range(12)]) for run in (theory, simulation))
-    noise = np.hypot(predicted.std(axis=0, ddof=1), measured.std(axis=0, ddof=1)) / 12**0.5
-    assert noise.max() < 0.02, "so wide an error would pass anything"
-    gap = np.abs(predicted.mean(axis=0) - measured.mean(axis=0))
-    assert np.all(gap <= 4 * noise + 3 / 800)  # four standard errors, and 3/N for the simulation's size
+@pytest.mark.parametrize(
+    ("settings", "count"),
+    [
+        ({"teacher_hidden": 3}, 3),
+        ({"teacher": "y1*y2"}, 2),
+        ({"teacher": "y1*y2*y3"}, 4),
+        ({"teacher": "y1 + y2^3"}, 1),
+    ],
+)
+def test_images_have_the_label_of_their_original(settings, count):
+    model = compile_model(Scenario(hidden=2, rule="square", alpha=1, r0=0.01, **settings))
+    y, images = np.random.default_rng(0).normal(size=(model.teacher.fields, 50)), images_of(model)
+    assert len(images) == count
+    for matrix, sign in images:
+        assert model.teacher.output(matrix @ y) == pytest.approx(sign * model.teacher.output(y))
+
+
+def test_too_many_units_are_refused():
+    with pytest.raises(NotCovered, match="up to 8 hidden units"):
+        solve(Scenario(hidden=9, rule="square", alpha=2), [1], "dmft")

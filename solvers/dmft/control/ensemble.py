@@ -16,7 +16,10 @@ from .plan import MEMORY, Plan, Resolution
 from .statistics import Summary, summarise
 
 EFFORT = 1.5e11
-"""Multiply-adds, at the default tolerance: about 14 s of one core. Longer jobs get up to three times that."""
+"""Multiply-adds, at the default tolerance: about 14 s of one core.
+
+Longer jobs get up to three times that, and so do several units.
+"""
 
 _USUAL_STEPS, _USUAL_SAMPLES = 500, 1 << 16
 _FIRST_SHARE = 1 / 6  # of the budget, for the first wave
@@ -90,6 +93,7 @@ class Ensemble:
 def converge(plan: Plan, spent: float = 0.0) -> tuple[Ensemble, Summary]:
     """Refine the resolution while its errors are too large, then add runs while the sampling error is."""
     budget = EFFORT * np.clip(1 / plan.laxity, 0.5, 8) * np.clip(len(plan.job.times) / _USUAL_STEPS, 1, 3)
+    budget *= min(plan.model.student.units, 3)
     # The first resolution may prove too coarse, so its first wave leaves most of the budget.
     ensemble = Ensemble(_fitted(plan, budget), spent + budget, spent)
     summary, refinements = _first_wave(ensemble, _FIRST_SHARE * budget), 0

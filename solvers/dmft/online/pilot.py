@@ -132,9 +132,12 @@ class OnlineStepper:
         return _curvature(self._curvatures)
 
     def _transient(self, rate: float) -> float:
-        """The rate of the fastest level that has not relaxed since the start or the last breakpoint."""
+        """The rate of the fastest level that has not relaxed since the start or a breakpoint.
+
+        Steps shrink before a breakpoint too, since a damped step's noise is right only among like steps.
+        """
         now, fastest = self.states[-1].t, rate * (self._model.inputs.largest - 1)
-        age = now - self._breakpoints[self._breakpoints <= now].max(initial=0)
+        age = np.abs(self._breakpoints - now).min(initial=now)
         return float(fastest / (1 + fastest * age / _RELAXED))
 
     def _feedback(self) -> float:

@@ -1,4 +1,4 @@
-"""Images of each example under the teacher's symmetries, for learning that passes near a symmetric state.
+"""Images of each example under the teacher's symmetries, for learning that starts near a symmetric state.
 
 Such a state is often a saddle. Sampling noise would push the run off it early, as a finite N does. With the
 images in the sample, the noise in the symmetry's breaking is as small as the breaking itself.
@@ -19,12 +19,10 @@ _MOST_IMAGES = 16
 
 def images_of(model: Model) -> list[Image]:
     """The first is the example itself."""
-    same = np.eye(model.teacher.fields)
-    if model.student.activation is not None:
+    same, student = np.eye(model.teacher.fields), model.student
+    if student.activation is not None:
         return [(matrix, 1) for matrix in _group(model)]
-    student = model.student
-    small = np.square(student.R0).sum() <= _SMALL_COSINE**2 * student.Q0[0, 0]
-    if model.symmetric_in_R and small and not model.stays_orthogonal:
+    if model.symmetric_in_R and _nearly_keeps(model, -same) and not model.stays_orthogonal:
         if model.teacher.even:
             return [(same, 1), (-same, 1)]
         if model.teacher.odd and student.has_symmetry(1, -1):
@@ -32,13 +30,21 @@ def images_of(model: Model) -> list[Image]:
     return [(same, 1)]
 
 
+def _nearly_keeps(model: Model, matrix: Array) -> bool:
+    """Whether this map of y leaves the start almost as it is."""
+    R, Q = model.student.R0, model.student.Q0
+    return bool(np.square((R @ matrix - R) / 2).sum() <= _SMALL_COSINE**2 * Q.trace())
+
+
 def _group(model: Model) -> list[Array]:
-    """A few symmetries that keep z, and that leave as few directions of y unchanged as they can."""
+    """A few symmetries that keep z and nearly the start, and that leave as few directions of y unchanged as they can."""
     same = np.eye(model.teacher.fields)
     flips = 1 - 2 * same
     pairs = flips * np.roll(flips, 1, axis=0)
     group = [same]
     for matrix in -same, *map(np.diag, (*flips, *pairs)), np.roll(same, 1, axis=0):
+        if not _nearly_keeps(model, matrix):
+            continue
         larger = _closure(group, matrix)
         narrower = np.trace(np.mean(larger, axis=0)) < np.trace(np.mean(group, axis=0)) - 0.5
         if (

@@ -31,9 +31,7 @@ class Examples(NamedTuple):
 
     def fields(self, state: State) -> Array:
         """[unit, example]: x at the start, or in a state that knows nothing of these examples."""
-        variances, axes = np.linalg.eigh(state.Delta)
-        root = axes * np.sqrt(np.maximum(variances, 0)) @ axes.T
-        return np.asarray(state.R @ self.y + root @ self.start + state.b[:, None])
+        return np.asarray(state.R @ self.y + state.root @ self.start + state.b[:, None])
 
 
 class Population:
