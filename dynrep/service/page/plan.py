@@ -20,6 +20,8 @@ MOST_CURVES = 7
 """There are as many colours."""
 MOST_POINTS = 60
 """Scenarios at a single time, each of which is a point."""
+_MOST_RANGES = 6
+"""A range is written out before its length is judged, and a view could hold thousands of them."""
 _SMOOTH = 101
 """Times that make a line look smooth."""
 
@@ -30,6 +32,7 @@ def plan(view: Any, limits: Limits) -> dict[str, Any]:
         raise InputError('expected a JSON object of texts, such as {"rule": "perceptron", "alpha": "1,2"}')
     view = without_files(view)
     check_names(view, ROWS, "setting")
+    at_most("the number of ranges", sum(text.count(":") // 2 for text in view.values()), _MOST_RANGES)
     drawing = View.read(show=view.get("show"), log=view.get("log"))
     work = read_work(
         {name: _as_option(name, view[name]) for name in view if name not in DRAWING}, most=MOST_POINTS

@@ -67,6 +67,7 @@ def test_logarithmic_times_are_subdivided_evenly(client):
     [
         ({"alpha": "1:2:8"}, "curves must be at most 7"),
         ({"alpha": "1:2:300", "gamma": "0:1:300", "times": "1"}, "the limit is 60"),
+        ({"let": ",".join(f"c{k}=0:1:100000" for k in range(3000))}, "ranges must be at most"),
         ({"points": "5000"}, "times must be at most"),
         ({"method": "dmft,replica"}, "methods"),
         ({"threads": "9"}, "unknown setting"),

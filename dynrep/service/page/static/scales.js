@@ -15,6 +15,8 @@ export function scale(values, logarithmic) {
   if (!logarithmic || !(top > 0) || least(values) < -ROUNDING * top) return {}; // negative values would vanish
   const bottom = Math.max(least(values.filter((value) => value > 0)), LEAST_SHOWN * top);
   const decades = Math.log10(top / bottom);
-  const ticks = decades < 1.5 ? { minorloglabels: "complete" } : { dtick: Math.ceil(decades / MOST_TICKS) };
+  // Labels at 1, 2 and 5 suit a decade or two. Within less than one, plotly.js's own are evenly spaced.
+  const few = { minorloglabels: "complete", tickformat: "~g", ...(decades > 0.7 && { dtick: "D2" }) };
+  const ticks = decades < 2 ? few : { dtick: Math.ceil(decades / MOST_TICKS) };
   return { type: "log", autorangeoptions: { clipmin: bottom / 3 }, ...ticks };
 }
