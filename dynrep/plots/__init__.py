@@ -5,7 +5,7 @@ from .choice import plot
 from .curves import draw_curves, smooth_times
 from .fields import draw_fields
 from .grids import Mark, grid_figure, varying_setting
-from .labels import label, quantity_symbol, title_and_labels
+from .labels import label, quantity_symbol, symbol, title_and_labels
 from .style import colour, dashes, key, marker
 from .trajectories import draw_trajectory
 from .view import QUANTITIES, View, spans_decades

@@ -9,7 +9,7 @@ import numpy as np
 
 from dynrep.theory import Array, InputError, Scenario, check_names, flat_settings, without_defaults
 
-from ...plots import View, label, spans_decades, title_and_labels, varying_setting
+from ...plots import View, label, spans_decades, symbol, title_and_labels, varying_setting
 from ...settings import ACCURACY
 from ...work import read_work
 from ..jobs import without_files
@@ -57,7 +57,7 @@ def plan(view: Any, limits: Limits) -> dict[str, Any]:
         "accuracy": {name: getattr(work.request, name) for name in ACCURACY if name in view},
         "times": times,
         "line_times": times if stepped else _subdivided(times, limits.field_times if fields else _SMOOTH),
-        "against": against and label({against: ""}).removesuffix(" = "),
+        "against": against and symbol(against),
         "cases": [
             {"scenario": without_defaults(scenario.as_dict()), "label": name, "at": each.get(against or "")}
             for scenario, name, each in zip(work.scenarios, labels, settings, strict=True)

@@ -55,6 +55,7 @@ def test_a_single_time_is_drawn_against_the_setting_that_varies(client):
     plan = planned(client, alpha="1:3:3", gamma="0.1,0.2", times="5")
     assert plan["against"] == "α" and [case["at"] for case in plan["cases"]] == [1, 1, 2, 2, 3, 3]
     assert {case["label"] for case in plan["cases"]} == {"γ = 0.1", "γ = 0.2"}
+    assert planned(client, rule="linear,hinge", times="5")["against"] == "rule"
 
 
 def test_logarithmic_times_are_subdivided_evenly(client):

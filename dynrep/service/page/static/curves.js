@@ -75,6 +75,8 @@ function tracesOf({ name, group, simulated, tint, weight, dash, ...line }, showl
     const bars = { array: error, color, thickness: 1, width: 0 };
     return [{ ...shared, mode: "markers", marker: { color, size: 6, symbol: weight.symbol }, error_y: bars }];
   }
+  const joined = x.length > 1 && x.every(Number.isFinite); // nothing lies between two rules
+  const tick = { symbol: "line-ew", size: 16, line: { color, width: weight.width } }; // unlike a simulation's
   // On a logarithmic axis, a band that reaches 0 is drawn down to a tenth of the value.
   const lower = y.map((value, k) => Math.max(value - error[k], yaxis.type ? value / 10 : -Infinity));
   const upper = y.map((value, k) => value + error[k]);
@@ -85,8 +87,13 @@ function tracesOf({ name, group, simulated, tint, weight, dash, ...line }, showl
     fillcolor: colour(tint, 0.15),
   };
   return [
-    { ...band, mode: "none", legendgroup: group, showlegend: false, hoverinfo: "skip" },
-    { ...shared, mode: x.length > 1 ? "lines" : "markers", line: { color, dash, width: weight.width } },
+    { ...band, visible: joined, mode: "none", legendgroup: group, showlegend: false, hoverinfo: "skip" },
+    {
+      ...shared,
+      mode: joined ? "lines" : "markers",
+      line: { color, dash, width: weight.width },
+      marker: tick,
+    },
   ];
 }
 
@@ -104,11 +111,25 @@ function weightKey(quantity, index) {
 }
 
 // A value at infinity is a dotted level.
-function levels({ x, y, tint }) {
+function levels({ name, x, y, tint }) {
   const line = { color: colour(tint), dash: "dot", width: 1.2 };
   return y
     .filter((_, k) => x[k] === "inf")
-    .map((level) => ({ type: "line", xref: "paper", x0: 0, x1: 1, y0: level, y1: level, line }));
+    .map((level) => ({
+      type: "line",
+      xref: "paper",
+      x0: 0,
+      x1: 1,
+      y0: level,
+      y1: level,
+      line,
+      label: {
+        text: `${name} at ∞: ${short(level, 4)}`,
+        textposition: "end",
+        yanchor: "bottom",
+        font: { size: 11 },
+      },
+    }));
 }
 
 // The best time to stop, where Eg falls and then rises by more than its numerical error.

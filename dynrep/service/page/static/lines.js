@@ -45,7 +45,7 @@ export function linesOf(plan, results, names) {
         error: [],
       };
       line.dash = dash(result);
-      line.x.push(...(plan.against ? [at] : result.curve.t));
+      line.x.push(...(plan.against ? [typeof at === "string" ? plain(at) : at] : result.curve.t));
       line.y.push(...values);
       line.error.push(...errors);
       lines.set(look.name, line);
