@@ -142,6 +142,4 @@ def _refusal(method: Method, model: Model, request: Request) -> str | None:
         return "it knows no hidden layer"
     if not method.networks and not model.teacher.has_nodes:
         return f"it cannot integrate over the teacher's {model.teacher.fields} fields"
-    if not method.spectra and not model.inputs.isotropic:
-        return "it needs isotropic inputs"
     return method.engine.refusal(model, request)

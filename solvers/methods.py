@@ -24,8 +24,6 @@ class Method:
     """Whether its engine judges any `Model`. The others get only a `PerceptronModel` without `step`."""
     networks: bool = False
     """Whether it judges hidden units, and teachers with too many fields for `fresh_nodes`."""
-    spectra: bool = False
-    """Whether it judges correlated inputs."""
     interpreted: bool = False
     """Whether it runs mostly in Python, so that solves on several threads only get in each other's way."""
 
@@ -39,11 +37,11 @@ _TABLE = [
     Method("hebbian", "perceptron.hebbian", True, "closed forms for the Hebbian rule",
            end_state=True, interpreted=True),
     Method("infinite", "infinite", True, "an infinite training set",
-           general=True, networks=True, spectra=True, interpreted=True),
+           general=True, networks=True, interpreted=True),
     Method("stationary", "stationary", True, "batch learning's end",
-           finite_times=False, end_state=True, general=True, spectra=True),
+           finite_times=False, end_state=True, general=True),
     Method("dmft", "dmft", True, "dynamical mean-field theory, for any rule", two_time=True, general=True,
-           networks=True, spectra=True),
+           networks=True),
     Method("replica", "closures.saddle.replica", False, "the paper's closure, solved in full"),
     Method("annealed", "closures.saddle.annealed", False, "the closure with one replica"),
     Method("gaussian", "perceptron.gaussian", False, "the closure with conditionally Gaussian fields",
