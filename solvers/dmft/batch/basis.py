@@ -63,12 +63,13 @@ class Basis:
         """Add a row of a size near 1, as it is."""
         self._append(row, 1.0, self.overlaps(row, 1.0), self.size_of(row) ** 2, _RIDGE)
 
-    def append_kick(self, row: Array, size: float, overlaps: Array) -> None:
+    def append_kick(self, row: Array, size: float, overlaps: Array) -> float:
         """Add a row that is orthogonal to the earlier kicks, scaled from its known size to 1.
 
-        Its `overlaps` may leave out the last rows, if those are kicks.
+        Its `overlaps` may leave out the last rows, if those are kicks. Returns the share of its square that
+        the rows do not explain.
         """
-        self._append(row, size, overlaps, 1.0, 0.0)
+        return self._append(row, size, overlaps, 1.0, 0.0) ** 2
 
     def append_orthogonal(self, row: Array) -> None:
         """Add a row of a size near 1, made orthogonal to all the others and scaled to that size."""
@@ -134,7 +135,7 @@ class Basis:
     def _slow_rows(self) -> int:
         return min(len(self._doubles), self.rank) if self.quick else self.rank
 
-    def _append(self, row: Array, size: float, overlaps: Array, square: float, ridge: float) -> None:
+    def _append(self, row: Array, size: float, overlaps: Array, square: float, ridge: float) -> float:
         rank = self.rank
         if rank == len(self._rows):
             full, self._rows = self._rows, self._room.rows("basis", rank + rank // 2, len(self._mass))
@@ -148,6 +149,7 @@ class Basis:
         self._whitener[rank, :rank], self._whitener[rank, rank] = -(along @ whitener) / across, 1 / across
         self._ridges.append(ridge)
         self.rank += 1
+        return across
 
 
 @fast_kernel

@@ -37,11 +37,12 @@ class Directions:
         """[row]: whether it is an X_a."""
         self.kick_rows = np.zeros(0, np.intp)
         """Those of the F_i, in the order of `known`."""
-        self._teacher, self._fields, self._image = (
-            np.sqrt(self.teacher_share),
-            fields,
-            np.sqrt(self.share / alpha),
-        )
+        self._teacher, self._fields, self._alpha = np.sqrt(self.teacher_share), fields, alpha
+        self.dimensions = self.given_rows = self.given_columns = 0
+        """The number of W_a, and the size of what is kept for ever."""
+        self._occupied = np.zeros(len(levels))  # each level's part of the W_a that are not given
+        self.of_noise, self.of_kicks = np.r_[0, 0, 0, 0, 1 / root], self._factors[1].copy()
+        """For `extended`, by the kind of column."""
         for _ in range(fields):
             self.add_direction(self.add_generator(), self._teacher)
         self.teacher = slice(SCALE + 1, self.columns)
@@ -108,20 +109,40 @@ class Directions:
     def add_direction(self, columns: slice, direction: Array) -> None:
         """For the row that the basis has just gained."""
         self._add_row(True)[columns] = direction
+        self._occupy(columns, direction * direction)
+        self.dimensions += 1
 
-    def add_kick(self) -> slice:
-        """Likewise. Returns the columns of its image's generator, which follow the one in `known`."""
+    def add_kick(self, chance: float) -> slice | None:
+        """Likewise. Returns the columns of its image's generator, unless nothing is left for that.
+
+        In a finite sample, the kick overlaps each W_a's fields by the mean square `chance`. That much of its
+        image's random part is there already, so the generator adds only the rest.
+        """
         self.kick_rows = np.concatenate([self.kick_rows, [self._rows]])
         self._set_kinds(np.concatenate([self._kinds, [_KNOWN], self._level_kinds]))
         columns = slice(self.columns - len(self.share), self.columns)
-        row = self._add_row(False)
-        row[columns.start - 1], row[columns] = 1, self._image
-        return columns
+        row, left = self._add_row(False), np.maximum(self.share / self._alpha - chance * self._occupied, 0)
+        row[columns.start - 1], row[columns] = 1, np.sqrt(left)
+        return columns if any(left.tolist()) else None
+
+    def extended(self, coordinates: Array, amounts: Array, factors: Array) -> Array:
+        """With the new columns, for a vector that holds these [unit, row] of the last few rows."""
+        return _extended(coordinates, amounts, self._room, self._rows, factors[self._kinds])
+
+    def weigh_waiting(self, gains: Array) -> float:
+        """Set how strongly the waiting kicks have moved each level, up to a common factor.
+
+        Returns how far waiting kicks of size 1 move w.
+        """
+        moves = self.eigenvalue * gains / (self.share @ (self.eigenvalue * gains))
+        self.of_kicks[_LEVELS:] = moves / self._factors[1][_LEVELS:]
+        return math.sqrt(self.share @ moves**2 / self._alpha)
 
     def close_given(self) -> None:
         """The rows and columns so far are kept for ever."""
         self.given_rows, self.given_columns = self._rows, self.columns
         self._given = self._matrix[SCALE + 1 :, self.is_direction].T.copy()
+        self._occupied[:] = 0
 
     def compress(self, kicks: Array, images: Array, needed: Array, vectors: Array) -> tuple[Array, Array]:
         """Keep the `kicks`, which are orthonormal shares of the rows, and the directions that span `needed`.
@@ -148,7 +169,12 @@ class Directions:
         self._matrix[:] = change.T @ new
         self.is_direction = np.r_[self.is_direction[:first], np.arange(self._rows - first) >= len(kicks)]
         self.kick_rows = first + np.arange(len(kicks))
+        self.dimensions, self._occupied[:] = int(self.is_direction.sum()), 0
+        self._occupy(slice(None), np.square(W @ change).sum(axis=0))
         return fields, change
+
+    def _occupy(self, columns: slice, squares: Array) -> None:
+        self._occupied += np.bincount(self._kinds[columns], squares, len(self.of_kicks))[_LEVELS:]
 
     def _set_kinds(self, kinds: Indices) -> None:
         self._kinds: Indices = kinds
@@ -201,6 +227,19 @@ def _image(overlaps: Array, factors: Array, matrix: Array) -> Array:
                 total += matrix[column, row] * overlaps[unit, row]
             image[unit, column] = factors[column] * total
     return image
+
+
+@fast_kernel
+def _extended(coordinates: Array, amounts: Array, matrix: Array, rows: int, factors: Array) -> Array:
+    (units, known), first = coordinates.shape, rows - amounts.shape[1]
+    longer = np.zeros((units, len(factors)))
+    for unit in range(units):
+        for column in range(known):
+            longer[unit, column] = coordinates[unit, column]
+        for column in range(known, len(factors)):
+            for row in range(first, rows):
+                longer[unit, column] += factors[column] * matrix[column, row] * amounts[unit, row - first]
+    return longer
 
 
 @fast_kernel

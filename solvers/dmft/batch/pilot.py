@@ -15,7 +15,7 @@ from .basis import Room
 from .epochs import Epochs
 from .flow.steps import Flow
 from .memory import is_noisy
-from .scheme import PILOT_SAMPLES, Descent, GradientFlow, Pilot
+from .scheme import Descent, GradientFlow, Pilot, pilot_samples
 from .space import Sampling, Space, length, padded
 
 MAX_DIRECTIONS = 600
@@ -83,15 +83,16 @@ class FlowStepper:
         state, mass = flow.state, flow.mass / len(flow.mass)
         if flow.inertia:
             G = forces(model, state, flow.x, flow.z)
-            force, stiffness = length(G * np.sqrt(mass)), flow.measure_curvature() * self._eigenvalue()
+            force, stiffness = length(G * np.sqrt(mass)), flow.measure_curvature()
         else:
             found = sensitivity(model, state, flow.x, flow.z, mass, self.size)
             force = found.force
             stiffness = fastest_rate(found.slope * leverage(model), found.own_slope / model.alpha)
-        stiffness += abs(flow.decay)
+        stiffness, eigenvalue = stiffness + abs(flow.decay), self._eigenvalue()
         if self._kinked:
             self._stiffest = max(self._stiffest, stiffness)
             stiffness = max(stiffness, _PILE_LASTS * self._stiffest)
+        stiffness = max(eigenvalue * stiffness, abs(flow.decay))
         first = force * (1 + 1 / model.alpha) / (self.size or np.inf) + self._warming()
         speed = max(self._speeds[-1], self._fadings[-1]) if self._speeds else first
         # A step is stable at any length, but lags behind the force by a time that must stay short.
@@ -110,7 +111,7 @@ class FlowStepper:
         if self._model.update.temperature:
             self._steps += len(times) - 1
             _require_few_steps(_FINER * self._steps, noisy=True)
-            _require_few_directions(_FINER * flow.space.dimensions, self._whole_past)
+            _require_few_directions(_FINER * flow.space.directions.dimensions, self._whole_past)
         self.slow += not flow.space.basis.quick
         self._clocks.append(flow.clock)
         self._sizes.append(self.size)
@@ -186,7 +187,7 @@ class FlowStepper:
 def pilot(model: Model, population: Population, request: Request, times: Array) -> Findings:
     levels = levels_for(model, request)
     sampling = Sampling(
-        population, levels, PILOT_SAMPLES, (request.seed, 0), Room(), whole_past=request.two_time
+        population, levels, pilot_samples(population), (request.seed, 0), Room(), whole_past=request.two_time
     )
     with np.errstate(all="ignore"):  # a pilot that diverges says so itself
         return (_of_flow if model.update.step is None else _of_epochs)(model, sampling, request, times)
@@ -223,7 +224,7 @@ def _of_epochs(model: Model, sampling: Sampling, request: Request, times: Array)
     for time in mesh[1:]:
         epochs.advance(time)
         _require_few_steps(epochs.space.openings / model.student.units, noisy=True)
-        _require_few_directions(epochs.space.dimensions, sampling.whole_past)
+        _require_few_directions(epochs.space.directions.dimensions, sampling.whole_past)
         request.progress(0.0)
         if stop := epochs.stop:
             mesh = np.append(mesh[mesh <= time], time + update.step)

@@ -17,10 +17,9 @@ from .flow.steps import Flow
 from .memory import is_noisy, most_rows
 from .normals import COORDINATES, Guide
 from .space import Sampling, length, padded
-from .weights import Weights, breakpoint_count, is_broken
+from .weights import Weights, breakpoint_count, is_broken, is_plain
 
-PILOT_SAMPLES = 2048
-
+_PILOT_SAMPLES = 2048
 _GUIDE_DETAIL = 4  # the guide must hold the directions that any run opens
 _GUIDE_RANK = 192  # it stops there, since its cost grows as the square
 _ROW = 1.5  # the work of one pass over one row of the basis
@@ -35,6 +34,11 @@ _RATTLING = 20  # steps, in which a J that moves smoothly travels about its own 
 
 _LESS_DETAIL = Variation(lambda job: job._replace(detail=job.detail / 2), "detail", 2.0, gain=0.0, doubt=0.5)
 """Kicks wait twice as long for a direction, and the memory keeps every second mean."""
+
+
+def pilot_samples(population: Population) -> int:
+    """An example's images share its normals, so many images need more examples."""
+    return _PILOT_SAMPLES * max(population.copies // 2, 1)
 
 
 class Pilot(NamedTuple):
@@ -105,12 +109,12 @@ class Batch(ABC):
     @cached_property
     def _guide(self) -> Guide:
         weights = self._guiding(
-            Sampling(self.population, self.levels, PILOT_SAMPLES, (0,), Room(), whole_past=True)
+            Sampling(self.population, self.levels, pilot_samples(self.population), (0,), Room(), whole_past=True)
         )
         path, directions = [weights.coordinates], weights.space.directions
         for time in self.times[1:]:
             weights.advance(time)
-            if weights.space.dimensions > _GUIDE_RANK or weights.stop:
+            if weights.space.directions.dimensions > _GUIDE_RANK or weights.stop:
                 break
             path.append(weights.coordinates)
         return Guide.along(self.times, directions.opened(padded(path, directions.columns)))
@@ -137,18 +141,20 @@ class Batch(ABC):
         if rows > (most := most_rows(self.model, job.detail * np.log2(2 * steps))) and not job.two_time:
             rows, mean_rows, passes = most, 0.7 * most, passes + 3 * (kicks + noises)
         stuck = _STUCK * self.model.alpha * forces_jump(self.model)
-        samples //= 4 if self.model.metric.relative else 1  # a count of signs is the noisier
+        network, smoothed = self.model.student.activation is not None, not is_plain(self.model)
+        # A count of signs is the noisier. A network's bias grows with the units.
+        samples = 1 << 15 if units > 1 else samples // (4 if self.model.metric.relative else 1)
         guided = min(directions, _GUIDE_RANK) * min(rows, COORDINATES)
         return Cost(
-            CALL * (60 * steps + 150 * directions)
+            CALL * ((60 + 150 * smoothed) * steps + 150 * directions)
             + 4 * (directions + steps * units * (levels - 1)) * rows**2,
-            steps * (per_step + _UNIT * units * (self.model.student.activation is not None))
+            steps * (per_step + _UNIT * units * network)
             + _ROW * (passes * (1 + _SLOW * self.pilot.slow) * mean_rows + guided)
             + RULE * (100 + 5 * directions),
             8 * levels * (len(job.watched) * units * rows + 3 * rows**2),
             10 * rows + 4 * COORDINATES + 200 * units + 30 * self.model.teacher.fields,
             samples,
-            fewest=int(max(1 << 10, 2 * rows, min(stuck, _MOST_FOR_STUCK))),
+            fewest=int(max(1 << 10, max(2, self.population.copies) * rows, min(stuck, _MOST_FOR_STUCK))),
             shares_noise=not (forces_jump(self.model) or self.model.update.temperature),
         )
 

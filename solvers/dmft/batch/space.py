@@ -90,14 +90,10 @@ class Space:
         """Of directions for kicks so far, and of those for the weights that the kicks have moved."""
         self._units, self.latest = len(start), np.zeros((len(start), 0))
         """[unit, F_i]: the kicks that had waited for the directions of the last `open`."""
-        self._each, self._waiting = np.eye(self._units), np.zeros((2, 1 + len(levels)))
-        self._waiting[1, 0] = 1  # a vector that keeps its kicks also knows their part along a new F_i
+        self._each = np.eye(self._units)
+        # The bias that `add_kick` removes grows as K². For one unit, others of opposite sign are as large.
+        self._chance = 1 / len(self.z) if self._units > 1 else 0.0
         self.weigh_waiting(np.ones(len(levels)))
-
-    @property
-    def dimensions(self) -> int:
-        """The number of W_a."""
-        return int(np.count_nonzero(self.directions.is_direction))
 
     def vector(self) -> Vector:
         return Vector(np.zeros((self._units, self.directions.columns)), np.zeros((self._units, len(self.z))))
@@ -122,17 +118,13 @@ class Space:
         return x
 
     def weigh_waiting(self, gains: Array) -> None:
-        """Set how strongly the waiting kicks have moved each level, up to a common factor."""
-        share, eigenvalue = self.directions.share, self.directions.eigenvalue
-        self._waiting[:, 1:] = (
-            np.sqrt(share * eigenvalue / self._alpha) * gains / (share @ (eigenvalue * gains))
-        )
-        self._reach = math.sqrt(eigenvalue @ self._waiting[0, 1:] ** 2)
+        """Set how strongly the waiting kicks have moved each level."""
+        self._reach = self.directions.weigh_waiting(gains)
 
     def open(self, vector: Vector, least: float, time: float, *others: Vector) -> Array:
         """Give directions to what waits, wherever it would move the vector by over `least`.
 
-        The `others` get their coordinates too. Returns the vector's along the new W_a, the last rows.
+        The `others` get their coordinates too. Returns the new rows' shares in the vector's fields.
         """
         rank, self.latest = self.basis.rank, self.latest[:, :0]
         self._open_for_kicks(vector, least / self._reach, time, others)
@@ -141,17 +133,18 @@ class Space:
             for blend in _principal(rest @ rest.T, least)[1]:
                 direction = self.directions.outside(blend @ rest)  # again, against rounding
                 self._open_direction(slice(None), direction / length(direction), time, blend)
-        if not (count := self.basis.rank - rank - self.latest.shape[1]):
-            return self.latest[:, :0]
+        if not (count := self.basis.rank - rank):
+            return self.latest
         return self.directions.latest_shares(vector.coordinates, count)
 
     def open_for_noise(self, time: float, *placed: tuple[Vector, Array]) -> None:
         """Give each unit a direction that is unrelated to the examples, and each vector its [unit] there."""
-        for vector, sizes in placed:
-            vector.coordinates = _extended(vector.coordinates, sizes * self._each, self.isotropic)
+        directions = self.directions
         for blend in self._each:
             self._draw(time, blend)
             self._add_random()
+        for vector, sizes in placed:
+            vector.coordinates = directions.extended(vector.coordinates, sizes * self._each, directions.of_noise)
 
     def compress(self, means: Array, count: int, *vectors: Vector) -> Array:
         """Keep of the opened directions only what the `vectors` and the first `count` of the `means` need.
@@ -202,25 +195,17 @@ class Space:
             self._subtract_known(vector)
             overlaps[:, directions.kick_rows] = 0
 
-        rows = vector.kicks if blends is _ONE else blends @ vector.kicks
+        rows, generators = vector.kicks if blends is _ONE else blends @ vector.kicks, []
         for row, size, overlap in zip(rows, sizes.tolist(), blends @ overlaps, strict=True):
-            basis.append_kick(row, size, overlap)
-        if len(sizes) < self._units:
-            vector.kicks -= blends.T @ rows
-            vector.coordinates[:, directions.known] -= (
-                blends.T @ blends @ vector.coordinates[:, directions.known]
-            )
-        else:
-            vector.kicks[:] = vector.coordinates[:, directions.known] = 0
-        generators = [directions.add_kick() for _ in sizes]
-        self.latest = np.multiply(blends.T, sizes, order="C")
-        vector.coordinates = _extended(vector.coordinates, self.latest, self._waiting[0])
-        for other in others:
-            amounts = basis.latest_overlaps(other.kicks, len(sizes))
-            other.coordinates = _extended(other.coordinates, amounts, self._waiting[1])
-        self.openings += len(sizes)
-        for columns, blend in zip(generators, blends, strict=True) if directions.isotropic else ():
-            self._open_direction(columns, self.isotropic, time, blend)
+            unexplained = basis.append_kick(row, size, overlap)
+            generators.append(directions.add_kick(unexplained * self._chance))
+        self.latest, self.openings = np.multiply(blends.T, sizes, order="C"), self.openings + len(sizes)
+        for each in vector, *others:
+            amounts = self.latest if each is vector else basis.latest_overlaps(each.kicks, len(sizes))
+            each.coordinates = directions.extended(each.coordinates, amounts, directions.of_kicks)
+        for columns, blend in zip(generators, blends, strict=True):
+            if columns and directions.isotropic:
+                self._open_direction(columns, self.isotropic, time, blend)
 
     def _open_direction(self, columns: slice, direction: Array, time: float, blend: Array) -> None:
         self._draw(time, blend)
@@ -279,21 +264,6 @@ def _moved(values: Array, places: Indices, new_places: Indices, width: int, fact
         for index in range(len(places)):
             moved[unit, new_places[index]] = factor * values[unit, places[index]]
     return moved
-
-
-@fast_kernel
-def _extended(coordinates: Array, amounts: Array, profile: Array) -> Array:
-    """With further columns: the `profile`, times each of a unit's `amounts`."""
-    units, first = coordinates.shape
-    longer = np.empty((units, first + amounts.shape[1] * len(profile)))
-    for unit in range(units):
-        for column in range(first):
-            longer[unit, column] = coordinates[unit, column]
-        for column in range(longer.shape[1] - first):
-            longer[unit, first + column] = (
-                amounts[unit, column // len(profile)] * profile[column % len(profile)]
-            )
-    return longer
 
 
 def _principal(gram: Array, least: float) -> tuple[Array, Array]:

@@ -158,6 +158,11 @@ def breakpoint_count(rule: Rule) -> int:
     return len(rule.at(1.0, 1.0, 0.5).breakpoints(1.0))
 
 
+def is_plain(model: Model) -> bool:
+    """Whether it is a perceptron with isotropic inputs."""
+    return model.student.activation is None and model.inputs.isotropic
+
+
 def is_broken(model: Model) -> bool:
     """Whether the force on a unit has breakpoints."""
     activation = model.student.activation

@@ -9,7 +9,7 @@ from dynrep.theory import Array, Model, fast_kernel, kernel
 from ...scheme import State, forces_jump
 from ..directions import HEAD, SCALE
 from ..space import Sampling, Vector, length, padded
-from ..weights import FEW_STEPS, ROUNDING, Weights
+from ..weights import FEW_STEPS, ROUNDING, Weights, is_plain
 from .forces import Forces
 from .inertia import IMPLICIT, Inertia, curvature
 from .jumps import Reach
@@ -42,8 +42,7 @@ class Flow(Weights):
         self._stride = self._travel = self._curvature = 0.0
         self._last_step, self._unmeasured = math.inf, FEW_STEPS
         self._truncation = _TRUNCATION[forces_jump(model)] / self._detail
-        plain = model.student.activation is None and self.space.directions.isotropic
-        self.inertia = None if plain else Inertia(self.space)
+        self.inertia = None if is_plain(model) else Inertia(self.space)
         """A perceptron with isotropic inputs needs none, since `forces` keeps it stable."""
         self.forces = self._new_forces()
 
@@ -138,7 +137,7 @@ class Flow(Weights):
             reach * model.teacher.mean**2 + step * directions.bias_eta,
             step * model.student.head_eta,
         )
-        crowding = self.space.dimensions / len(self.z)
+        crowding = directions.dimensions / len(self.z)
         if self.inertia is None:  # the largest eigenvalue of the examples' overlaps is (1 + √α)²/α
             implicit = IMPLICIT * (reach * (1 + model.alpha**-0.5) ** 2 + common)
             return Reach(reach / model.alpha, common, head, implicit, 1.0, crowding)
