@@ -236,7 +236,10 @@ def add_rows(doubles: Array, rows: Singles, slow: int, shares: Array, keep: bool
     room = np.empty((units, width + _STAGGER), np.float32)
     for start in range(0, examples, width):
         count = min(width, examples - start)
-        room[:] = 0
+        for unit in range(units):
+            total = room[unit]
+            for i in range(count):
+                total[i] = 0
         for first in range(0, used, 4):
             for unit in range(units):
                 _add_four(rows, places[first:], scaled[unit, first:], start, room[unit, :count])

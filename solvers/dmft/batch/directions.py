@@ -109,7 +109,7 @@ class Directions:
     def add_direction(self, columns: slice, direction: Array) -> None:
         """For the row that the basis has just gained."""
         self._add_row(True)[columns] = direction
-        self._occupy(columns, direction * direction)
+        self._occupy(columns, direction)
         self.dimensions += 1
 
     def add_kick(self, chance: float) -> slice | None:
@@ -121,9 +121,13 @@ class Directions:
         self.kick_rows = np.concatenate([self.kick_rows, [self._rows]])
         self._set_kinds(np.concatenate([self._kinds, [_KNOWN], self._level_kinds]))
         columns = slice(self.columns - len(self.share), self.columns)
-        row, left = self._add_row(False), np.maximum(self.share / self._alpha - chance * self._occupied, 0)
-        row[columns.start - 1], row[columns] = 1, np.sqrt(left)
-        return columns if any(left.tolist()) else None
+        row = self._add_row(False)
+        row[columns.start - 1] = 1
+        row[columns] = left = [
+            math.sqrt(max(share / self._alpha - chance * occupied, 0))
+            for share, occupied in zip(self.share.tolist(), self._occupied.tolist(), strict=True)
+        ]
+        return columns if any(left) else None
 
     def extended(self, coordinates: Array, amounts: Array, factors: Array) -> Array:
         """With the new columns, for a vector that holds these [unit, row] of the last few rows."""
@@ -170,11 +174,11 @@ class Directions:
         self.is_direction = np.r_[self.is_direction[:first], np.arange(self._rows - first) >= len(kicks)]
         self.kick_rows = first + np.arange(len(kicks))
         self.dimensions, self._occupied[:] = int(self.is_direction.sum()), 0
-        self._occupy(slice(None), np.square(W @ change).sum(axis=0))
+        self._occupy(slice(None), np.linalg.norm(W @ change, axis=0))
         return fields, change
 
-    def _occupy(self, columns: slice, squares: Array) -> None:
-        self._occupied += np.bincount(self._kinds[columns], squares, len(self.of_kicks))[_LEVELS:]
+    def _occupy(self, columns: slice, entries: Array) -> None:
+        _add_squares(self._kinds[columns], entries, self._occupied)
 
     def _set_kinds(self, kinds: Indices) -> None:
         self._kinds: Indices = kinds
@@ -240,6 +244,13 @@ def _extended(coordinates: Array, amounts: Array, matrix: Array, rows: int, fact
             for row in range(first, rows):
                 longer[unit, column] += factors[column] * matrix[column, row] * amounts[unit, row - first]
     return longer
+
+
+@fast_kernel
+def _add_squares(kinds: Indices, entries: Array, levels: Array) -> None:
+    for column in range(len(kinds)):
+        if kinds[column] >= _LEVELS:
+            levels[kinds[column] - _LEVELS] += entries[column] ** 2
 
 
 @fast_kernel

@@ -6,6 +6,7 @@ v ← βv + mean ξG − γJ + noise        J ← J + hηv
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynrep.theory import Array, Model, fast_kernel
 
@@ -38,7 +39,7 @@ class Epochs(Weights):
         if update.batch_share < 1:
             force += self._batch_noise(force)
 
-        pull = self._image(force, head, np.abs(force).max())
+        pull = self._image(force, head, max(force.max(), -force.min()))
         kick = rate * pull
         pull[:, SCALE:] -= update.gamma * J.coordinates[:, SCALE:]
         velocity.coordinates = beta * velocity.coordinates + pull
@@ -66,12 +67,20 @@ class Epochs(Weights):
         """
         space, share = self.space, self._model.update.batch_share
         joined = self._joining.random(force.shape[1] // space.copies, np.float32) < share
-        noises: Array = force * (np.tile(joined, space.copies) / share - 1)
+        noises = np.empty(force.shape)
+        _deviations(force.reshape(-1, len(joined)), joined, share, noises.reshape(-1, len(joined)))
         for noise, own in zip(noises, force, strict=True):
             size = space.basis.size_of(own) * math.sqrt(1 / share - 1)
             space.basis.remove_from(noise, size)
             noise *= size / (space.basis.size_of(noise) or 1.0)
         return noises
+
+
+@fast_kernel
+def _deviations(force: Array, joined: NDArray[np.bool], share: float, out: Array) -> None:
+    for row in range(len(force)):
+        for i in range(len(joined)):
+            out[row, i] = force[row, i] * (joined[i] / share - 1)
 
 
 @fast_kernel

@@ -5,9 +5,11 @@ beforehand, the guide. Its path's principal components then get the first Sobol 
 most even. And runs on different grids get nearly the same fields, although they open different directions.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynrep.theory import BITS, Array, Bits, Net, fast_kernel
 
@@ -49,8 +51,8 @@ class Normals:
         shares = direction[: len(self._rows)]
         add_rows(np.zeros((0, 0)), self._rows, 0, shares[None], False, normals[None])
         if (rest := 1 - float(shares @ shares)) > _USED_UP:
-            places = self._rng.integers(len(normal_table()), size=self._count, dtype=np.uint16)
-            normals += max(rest, _FRESH) ** 0.5 * normal_table().take(places)
+            bits = self._rng.bit_generator.random_raw(self._count // 4).view(np.uint16)
+            _add_normals(bits, normal_table(), max(rest, _FRESH) ** 0.5, normals)
         return normals
 
     def _direction(self, time: float, blend: Array) -> Array:
@@ -59,12 +61,12 @@ class Normals:
         if guide is None:
             wanted = np.arange(chosen.shape[1]) == len(chosen)
         else:
-            wanted = blend @ guide.path[min(int(np.searchsorted(guide.times, time)), len(guide.path) - 1)]
+            wanted = blend @ guide.path[min(int(guide.times.searchsorted(time)), len(guide.path) - 1)]
         for _ in range(2):  # against rounding
             wanted = wanted - chosen @ wanted @ chosen
-        if (size := np.linalg.norm(wanted)) < _USED_UP:
+        if (size := math.sqrt(wanted @ wanted)) < _USED_UP:
             return np.zeros(0)
-        self._chosen = np.vstack([chosen, wanted / size])
+        self._chosen = np.concatenate([chosen, wanted[None] / size])
         return self._chosen[-1]  # type: ignore[no-any-return]
 
 
@@ -76,3 +78,9 @@ def _look_up(starts: Bits, offsets: Bits, table: Singles, rows: Singles) -> None
             tile = rows[coordinate, block * len(low) :]
             for i in range(len(low)):
                 tile[i] = table[np.uint32((start ^ low[i]) >> (BITS - NORMAL_BITS))]
+
+
+@fast_kernel
+def _add_normals(bits: NDArray[np.uint16], table: Singles, size: float, normals: Array) -> None:
+    for i in range(len(normals)):
+        normals[i] += size * table[bits[i] >> (16 - NORMAL_BITS)]

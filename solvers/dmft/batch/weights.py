@@ -18,7 +18,7 @@ ROUNDING = 1e-13
 """A change of J by less than this share of it opens no direction."""
 
 FEW_STEPS = 4
-"""Too few for the curvature to change much, or for noise to grow. Both are seen to after so many."""
+"""After so many, the symmetry is restored and a rising curvature is measured. Neither changes much in them."""
 
 _PUSH = 0.03  # all the pushes that measure the response together, as a share of |J|
 _TILE = 1024

@@ -15,6 +15,9 @@ from .inertia import IMPLICIT, Inertia, curvature
 from .jumps import Reach
 from .network import NetworkForces
 
+_RISING, _STEADY_STEPS = 1.03, 12
+"""Only a curvature that rises, by this factor, can upset the steps. Any other is measured less often."""
+
 _TRUNCATION = {False: 0.4, True: 0.2}
 """A new direction waits until it is this share of a step, for a continuous rule and one with jumps. Opening
 it knocks stuck fields off their jump, an error of first order that must stay below the others."""
@@ -40,7 +43,7 @@ class Flow(Weights):
         self._fields, self._move = model.teacher.fields, np.zeros(self.x.shape)
         self._noise = np.zeros(len(self.x))
         self._stride = self._travel = self._curvature = 0.0
-        self._last_step, self._unmeasured = math.inf, FEW_STEPS
+        self._last_step, self._trusted = math.inf, 0  # steps, for which the curvature still holds
         self._truncation = _TRUNCATION[forces_jump(model)] / self._detail
         self.inertia = None if is_plain(model) else Inertia(self.space)
         """A perceptron with isotropic inputs needs none, since `forces` keeps it stable."""
@@ -105,8 +108,9 @@ class Flow(Weights):
         return self.forces.pinned(super().output())
 
     def measure_curvature(self) -> float:
+        last = self._curvature
         self._curvature = curvature(self._model, self.state, self.x, self.z, self.mass, self.size)
-        self._unmeasured = 0
+        self._trusted = FEW_STEPS if self._curvature > _RISING * last else _STEADY_STEPS
         return self._curvature
 
     def _new_forces(self) -> Forces:
@@ -141,9 +145,9 @@ class Flow(Weights):
         if self.inertia is None:  # the largest eigenvalue of the examples' overlaps is (1 + √α)²/α
             implicit = IMPLICIT * (reach * (1 + model.alpha**-0.5) ** 2 + common)
             return Reach(reach / model.alpha, common, head, implicit, 1.0, crowding)
-        if self._unmeasured >= FEW_STEPS:
+        if not self._trusted:
             self.measure_curvature()
-        self._unmeasured += 1
+        self._trusted -= 1
         self.inertia.prepare(step, self._curvature)
         own = self.inertia.gain * reach / model.alpha
         return Reach(own, common, head, IMPLICIT * own, self.inertia.peak, crowding)
