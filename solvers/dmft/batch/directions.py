@@ -10,6 +10,7 @@ W_a the orthonormal directions of w whose fields X_a are sampled, and U_i the re
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dynrep.theory import Array, Indices, fast_kernel
 
@@ -30,7 +31,8 @@ class Directions:
         self.bias_eta, self.isotropic, root = bias_eta, len(levels) == 1, np.sqrt(self.eigenvalue)
         self._factors = np.r_[0, 1, 0, -1 / alpha, root], np.r_[0, bias_eta, 0, 1, root]
         self._level_kinds = _LEVELS + np.arange(len(levels))
-        self._room, self._rows = np.zeros((64, 64)), 0
+        self._room, self._rows = np.zeros((64, 64)), 0  # [row, column]
+        self._extents = np.zeros((64, 2), np.intp)  # of each row's entries
         self._given = np.zeros((0, 0))  # the first directions, on their own columns
         self._set_kinds(np.arange(_KNOWN))
         self.is_direction = np.zeros(0, bool)
@@ -57,15 +59,15 @@ class Directions:
 
     def shares(self, coordinates: Array) -> Array:
         """Of each row in a vector's fields, which also have its kicks/α."""
-        return _shares(coordinates, self._inward, self._room, 0, self._rows)
+        return _shares(coordinates, self._inward, self._room, self._extents, 0, self._rows)
 
     def latest_shares(self, coordinates: Array, count: int) -> Array:
         """Those of the last few rows."""
-        return _shares(coordinates, self._inward, self._room, self._rows - count, self._rows)
+        return _shares(coordinates, self._inward, self._room, self._extents, self._rows - count, self._rows)
 
     def image(self, overlaps: Array) -> Array:
         """From a kick's overlaps with the rows, the force on J and b, and the known part of the kick."""
-        return _image(overlaps, self._outward, self._room)
+        return _image(overlaps, self._outward, self._room, self._extents)
 
     def plain(self, coordinates: Array) -> Array:
         """J, along orthonormal directions."""
@@ -91,7 +93,9 @@ class Directions:
 
     def outside(self, w: Array) -> Array:
         """The part of w, on the columns, that no W_a holds."""
-        return np.asarray(w - (w @ self._matrix * self.is_direction) @ self._matrix.T)
+        ones = np.ones(self.columns)
+        along = _shares(w, ones, self._room, self._extents, 0, self._rows) * self.is_direction
+        return w - _image(along, ones, self._room, self._extents)
 
     def scaled(self, coordinates: Array) -> Array:
         """w on the columns, with zeros in those that are not weights."""
@@ -104,11 +108,11 @@ class Directions:
         return slice(first, self.columns)
 
     def add_constant(self) -> None:
-        self._add_row(False)[BIAS] = 1
+        self._add_row(False, slice(BIAS, BIAS + 1), 1.0)
 
     def add_direction(self, columns: slice, direction: Array) -> None:
         """For the row that the basis has just gained."""
-        self._add_row(True)[columns] = direction
+        self._add_row(True, columns, direction)
         self._occupy(columns, direction)
         self.dimensions += 1
 
@@ -121,12 +125,11 @@ class Directions:
         self.kick_rows = np.concatenate([self.kick_rows, [self._rows]])
         self._set_kinds(np.concatenate([self._kinds, [_KNOWN], self._level_kinds]))
         columns = slice(self.columns - len(self.share), self.columns)
-        row = self._add_row(False)
-        row[columns.start - 1] = 1
-        row[columns] = left = [
+        left = [
             math.sqrt(max(share / self._alpha - chance * occupied, 0))
             for share, occupied in zip(self.share.tolist(), self._occupied.tolist(), strict=True)
         ]
+        self._add_row(False, slice(columns.start - 1, columns.stop), [1.0, *left])
         return columns if any(left) else None
 
     def extended(self, coordinates: Array, amounts: Array, factors: Array) -> Array:
@@ -171,6 +174,7 @@ class Directions:
         self._room[:], self._rows = 0, new.shape[1]
         self._set_kinds(np.r_[self._kinds[:fixed], np.repeat([_KNOWN, *self._level_kinds], counts)])
         self._matrix[:] = change.T @ new
+        self._extents[first:] = 0, self.columns
         self.is_direction = np.r_[self.is_direction[:first], np.arange(self._rows - first) >= len(kicks)]
         self.kick_rows = first + np.arange(len(kicks))
         self.dimensions, self._occupied[:] = int(self.is_direction.sum()), 0
@@ -184,21 +188,25 @@ class Directions:
         self._kinds: Indices = kinds
         self._inward, self._outward = self._factors[0][kinds], self._factors[1][kinds]
         self.known = (kinds == _KNOWN).nonzero()[0]
-        self._resize()
+        self._make_room()
 
-    def _add_row(self, is_direction: bool) -> Array:
-        self._rows += 1
+    def _add_row(self, is_direction: bool, columns: slice, entries: ArrayLike) -> None:
+        row, self._rows = self._rows, self._rows + 1
         self.is_direction = np.concatenate([self.is_direction, [is_direction]])
-        self._resize()
-        return self._matrix[:, -1]
+        self._make_room()
+        self._room[row, columns], self._extents[row] = entries, (columns.start, columns.stop)
 
-    def _resize(self) -> None:
-        columns, rows = self._room.shape
+    def _make_room(self) -> None:
+        rows, columns = self._room.shape
         if self.columns > columns or self._rows > rows:
-            room = np.zeros((max(columns, 3 * self.columns // 2), max(rows, 3 * self._rows // 2)))
-            room[:columns, :rows] = self._room
-            self._room = room
-        self._matrix = self._room[: self.columns, : self._rows]
+            more = max(3 * self._rows // 2 - rows, 0), max(3 * self.columns // 2 - columns, 0)
+            self._room = np.pad(self._room, [(0, more[0]), (0, more[1])])
+            self._extents = np.pad(self._extents, [(0, more[0]), (0, 0)])
+
+    @property
+    def _matrix(self) -> Array:
+        """[column, row]."""
+        return self._room[: self._rows, : self.columns].T
 
 
 def span(vectors: Array, places: Indices) -> Array:
@@ -210,26 +218,31 @@ def span(vectors: Array, places: Indices) -> Array:
 
 
 @fast_kernel
-def _shares(coordinates: Array, factors: Array, matrix: Array, first: int, stop: int) -> Array:
-    shares = np.zeros((len(coordinates), stop - first))
-    for column in range(len(factors)):
-        entries = matrix[column, first:stop]
+def _shares(
+    coordinates: Array, factors: Array, matrix: Array, extents: Indices, first: int, stop: int
+) -> Array:
+    shares = np.empty((len(coordinates), stop - first))
+    for row in range(first, stop):
+        start = extents[row, 0]
+        entries, scales = matrix[row, start : extents[row, 1]], factors[start:]
         for unit in range(len(shares)):
-            coordinate = coordinates[unit, column] * factors[column]
-            for row in range(len(entries)):
-                shares[unit, row] += coordinate * entries[row]
+            own, total = coordinates[unit, start:], 0.0
+            for i in range(len(entries)):
+                total += own[i] * scales[i] * entries[i]
+            shares[unit, row - first] = total
     return shares
 
 
 @fast_kernel
-def _image(overlaps: Array, factors: Array, matrix: Array) -> Array:
-    image = np.empty((len(overlaps), len(factors)))
-    for column in range(len(factors)):
+def _image(overlaps: Array, factors: Array, matrix: Array, extents: Indices) -> Array:
+    image = np.zeros((len(overlaps), len(factors)))
+    for row in range(overlaps.shape[1]):
+        start = extents[row, 0]
+        entries, scales = matrix[row, start : extents[row, 1]], factors[start:]
         for unit in range(len(image)):
-            total = 0.0
-            for row in range(overlaps.shape[1]):
-                total += matrix[column, row] * overlaps[unit, row]
-            image[unit, column] = factors[column] * total
+            own, overlap = image[unit, start:], overlaps[unit, row]
+            for i in range(len(entries) if overlap != 0 else 0):
+                own[i] += overlap * scales[i] * entries[i]
     return image
 
 
@@ -242,7 +255,7 @@ def _extended(coordinates: Array, amounts: Array, matrix: Array, rows: int, fact
             longer[unit, column] = coordinates[unit, column]
         for column in range(known, len(factors)):
             for row in range(first, rows):
-                longer[unit, column] += factors[column] * matrix[column, row] * amounts[unit, row - first]
+                longer[unit, column] += factors[column] * matrix[row, column] * amounts[unit, row - first]
     return longer
 
 

@@ -13,10 +13,13 @@ from ..scheme import Stop, forces_jump, levels_for, out_of_range
 from ..sensitivity import closest, fastest_rate, forces, leverage, sensitivity
 from .basis import Room
 from .epochs import Epochs
+from .flow.inertia import curvatures
 from .flow.steps import Flow
+from .levels import resolving_levels
 from .memory import is_noisy
 from .scheme import Descent, GradientFlow, Pilot, pilot_samples
 from .space import Sampling, Space, length, padded
+from .weights import FEW_STEPS
 
 MAX_DIRECTIONS = 600
 """Held at once, for two-time functions. The work grows as their square, and each needs several examples."""
@@ -50,6 +53,7 @@ _NARROW = 0.003  # the angle to the teacher at which Eg is the default tolerance
 _AT_REST = 0.25  # of the tolerance: the motion of J, relative to its length, over the latest half of the time
 _PILE_AT_REST = 1e-10  # fields that creep up to a kink at x = 0 change sign until the very end
 _VANISHED = 1e-4  # of the largest |J|; the same share of the time must be left at the present speed
+_LEVELS_SHARE = 0.3  # of the tolerance, for the modes of finite steps
 _LAST_FALL = 0.1  # of the largest |J|: below it the steps of a collapse shorten no further
 
 
@@ -220,8 +224,10 @@ def _of_epochs(model: Model, sampling: Sampling, request: Request, times: Array)
     count = max(update.steps_by(times[-1:])[0], 2)
     _require_few_steps(count, is_noisy(model))
     mesh, epochs = update.step * np.arange(count + 1), Epochs(model, sampling)
-    states, stop = [epochs.state], None
-    for time in mesh[1:]:
+    states, stop, means = [epochs.state], None, []
+    for k, time in enumerate(mesh[1:]):
+        if not model.inputs.isotropic and k % FEW_STEPS == 0:
+            means.append(curvatures(model, states[-1], epochs.x, epochs.z, epochs.mass, epochs.size)[0])
         epochs.advance(time)
         _require_few_steps(epochs.space.openings / model.student.units, noisy=True)
         _require_few_directions(epochs.space.directions.dimensions, sampling.whole_past)
@@ -231,12 +237,17 @@ def _of_epochs(model: Model, sampling: Sampling, request: Request, times: Array)
             break
         states.append(epochs.state)
     stop_time = next((state.t for state in states if state.square > Q_LIMIT), epochs.time)
+    levels = sampling.levels
+    if means:
+        rates = update.step * np.array([update.rate(*state.variables) for state in states[:-1]])
+        tol = _LEVELS_SHARE * min(request.tol, model.metric.default_tol)
+        levels = resolving_levels(model, levels, rates, np.repeat(means, FEW_STEPS), tol)
     counts, size = np.arange(len(mesh), dtype=float), _size(epochs.space, len(mesh))
     return Findings(
         Density(mesh, counts, counts, np.ones(len(mesh) - 1), stop, stop_time),
         1.0,
         lambda end, steps: np.array([0, end]),
-        lambda job: [Descent(model, sampling.population, sampling.levels, job.times, size)],
+        lambda job: [Descent(model, sampling.population, levels, job.times, size)],
         closest(states),
     )
 

@@ -109,7 +109,9 @@ class Batch(ABC):
     @cached_property
     def _guide(self) -> Guide:
         weights = self._guiding(
-            Sampling(self.population, self.levels, pilot_samples(self.population), (0,), Room(), whole_past=True)
+            Sampling(
+                self.population, self.levels, pilot_samples(self.population), (0,), Room(), whole_past=True
+            )
         )
         path, directions = [weights.coordinates], weights.space.directions
         for time in self.times[1:]:

@@ -131,8 +131,8 @@ class Space:
         if not self.directions.isotropic:
             rest = self.directions.outside(self.directions.scaled(vector.coordinates))
             for blend in _principal(rest @ rest.T, least)[1]:
-                direction = self.directions.outside(blend @ rest)  # again, against rounding
-                self._open_direction(slice(None), direction / length(direction), time, blend)
+                direction = self.directions.outside(blend[None] @ rest)[0]  # again, against rounding
+                self._open_direction(slice(0, len(direction)), direction / length(direction), time, blend)
         if not (count := self.basis.rank - rank):
             return self.latest
         return self.directions.latest_shares(vector.coordinates, count)
@@ -144,7 +144,9 @@ class Space:
             self._draw(time, blend)
             self._add_random()
         for vector, sizes in placed:
-            vector.coordinates = directions.extended(vector.coordinates, sizes * self._each, directions.of_noise)
+            vector.coordinates = directions.extended(
+                vector.coordinates, sizes * self._each, directions.of_noise
+            )
 
     def compress(self, means: Array, count: int, *vectors: Vector) -> Array:
         """Keep of the opened directions only what the `vectors` and the first `count` of the `means` need.

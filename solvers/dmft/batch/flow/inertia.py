@@ -14,7 +14,7 @@ import numpy as np
 from dynrep.theory import Array, Model, fast_kernel
 
 from ...scheme import State
-from ...sensitivity import fastest_rate, leverage
+from ...sensitivity import leverage
 from ..space import Space, Vector
 
 IMPLICIT = 0.55
@@ -49,8 +49,13 @@ class Inertia:
         return last
 
 
-def curvature(model: Model, state: State, x: Array, z: Array, mass: Array, size: float) -> float:
-    """Λ, with a and b at their own rates. `size` is that of the fields."""
+def curvatures(
+    model: Model, state: State, x: Array, z: Array, mass: Array, size: float
+) -> tuple[float, float]:
+    """The largest of the mean loss, with a and b at their own rates, and what one example adds.
+
+    `size` is that of the fields. Both bound Λ through `fastest_rate`.
+    """
     student, rule = model.student, state.rule(model)
     x, z, mass = x[:, :_PROBES], z[:_PROBES], mass[:_PROBES] / mass[:_PROBES].sum()
     spread = max(np.sqrt(np.trace(state.Delta) / len(x)), _NARROW * size) or 1.0
@@ -70,11 +75,11 @@ def curvature(model: Model, state: State, x: Array, z: Array, mass: Array, size:
     gradients = np.vstack([leverage(model) ** 0.5 * slopes, student.head_eta**0.5 * g])
     hessian = (gradients * (mass * steepness)) @ gradients.T
     if not np.isfinite(hessian).all():
-        return 0.0
+        return 0.0, 0.0
     shared = np.linalg.eigvalsh(hessian)[-1] + leverage(model) * (bends @ mass).max()
     own = steepness * squares + bends.max(axis=0)
     typical = mass @ own**2 / (mass @ own or 1.0)  # of the examples that give the curvature
-    return fastest_rate(shared, typical / model.alpha)
+    return float(shared), float(typical / model.alpha)
 
 
 @fast_kernel

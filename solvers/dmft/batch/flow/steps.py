@@ -7,11 +7,12 @@ import numpy as np
 from dynrep.theory import Array, Model, fast_kernel, kernel
 
 from ...scheme import State, forces_jump
+from ...sensitivity import fastest_rate
 from ..directions import HEAD, SCALE
 from ..space import Sampling, Vector, length, padded
 from ..weights import FEW_STEPS, ROUNDING, Weights, is_plain
 from .forces import Forces
-from .inertia import IMPLICIT, Inertia, curvature
+from .inertia import IMPLICIT, Inertia, curvatures
 from .jumps import Reach
 from .network import NetworkForces
 
@@ -109,7 +110,9 @@ class Flow(Weights):
 
     def measure_curvature(self) -> float:
         last = self._curvature
-        self._curvature = curvature(self._model, self.state, self.x, self.z, self.mass, self.size)
+        self._curvature = fastest_rate(
+            *curvatures(self._model, self.state, self.x, self.z, self.mass, self.size)
+        )
         self._trusted = FEW_STEPS if self._curvature > _RISING * last else _STEADY_STEPS
         return self._curvature
 
