@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynrep.theory import Array, Indices, Model, OrderParameters, fast_kernel, random_net, uniforms
+from dynrep.theory import Array, Indices, Model, fast_kernel, random_net, uniforms
 
 from ..sampling.population import Population
-from ..scheme import Seed, streams
+from ..scheme import Seed, State, streams
 from .basis import Basis, Room
 from .directions import BIAS, HEAD, SCALE, Directions, span
 from .normals import COORDINATES, Guide, Normals
@@ -98,14 +98,18 @@ class Space:
     def vector(self) -> Vector:
         return Vector(np.zeros((self._units, self.directions.columns)), np.zeros((self._units, len(self.z))))
 
-    def start(self, start: OrderParameters) -> Vector:
-        (R, Delta, a, b), vector, directions = start, self.vector(), self.directions
-        variances, axes = np.linalg.eigh(Delta)
-        root = axes * np.sqrt(np.maximum(variances, 0)) @ axes.T
+    def start(self, state: State) -> Vector:
+        R, vector, directions = state.R, self.vector(), self.directions
         teacher = np.sqrt(directions.teacher_share / directions.eigenvalue)
-        weights = np.hstack([(R[..., None] * teacher).reshape(len(R), -1), np.kron(root, self.isotropic)])
+        weights = np.hstack(
+            [(R[..., None] * teacher).reshape(len(R), -1), np.kron(state.root, self.isotropic)]
+        )
         vector.coordinates[:, SCALE + 1 :][:, : weights.shape[1]] = weights
-        vector.coordinates[:, HEAD], vector.coordinates[:, BIAS], vector.coordinates[:, SCALE] = a, b, 1
+        vector.coordinates[:, HEAD], vector.coordinates[:, BIAS], vector.coordinates[:, SCALE] = (
+            state.a,
+            state.b,
+            1,
+        )
         return vector
 
     def image(self, kick: Array, size: float) -> Array:

@@ -18,7 +18,7 @@ ROUNDING = 1e-13
 """A change of J by less than this share of it opens no direction."""
 
 FEW_STEPS = 4
-"""After so many, the symmetry is restored and a rising curvature is measured. Neither changes much in them."""
+"""After so many, a symmetry is restored and a rising curvature is measured. Neither moves far in them."""
 
 _PUSH = 0.03  # all the pushes that measure the response together, as a share of |J|
 _TILE = 1024
@@ -31,7 +31,7 @@ class Weights(ABC):
         self.space = space = Space(model, sampling)
         self.z, self.mass, self.time = space.z, space.mass, 0.0
         start, directions = student.start, space.directions
-        self._J = space.start(start)
+        self._J = space.start(sampling.population.start)
         self._layer = Layer(model, space.mass)
         self._detail = detail * (self._pushes / _PUSH or 1)
         bounded = most_rows(model, 0) < math.inf and not sampling.whole_past
