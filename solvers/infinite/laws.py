@@ -38,10 +38,10 @@ class Laws:
         self.model, self.averages, self._blur = model, averages, blur
         student, update = model.student, model.update
         (units, fields), self.levels = student.R0.shape, model.inputs.with_lengths(levels, update.spherical)
-        self._floor = _least_size(model, times) ** 2
+        self.floor = _least_size(model, times) ** 2
         self._settings = (
             update.gamma, update.temperature, float(not update.batch), student.head_eta, student.bias_eta,
-            float(update.spherical), self._floor,
+            float(update.spherical), self.floor,
         )  # fmt: skip
         self._index, self._sign, self.is_variance = _unknowns(model, len(self.levels))
         self._weight = self._sign / np.bincount(self._index, np.abs(self._sign)).clip(1)[self._index]
@@ -59,9 +59,9 @@ class Laws:
 
     def start(self, times: Array) -> Array:
         model, (R, Delta, a, b) = self.model, self.model.student.start
-        if isinstance(model, UnitModel) and not (model.student.q0 or self._floor):
+        if isinstance(model, UnitModel) and not (model.student.q0 or self.floor):
             Delta = Delta + start_length(model, times) ** 2
-        size = math.sqrt(np.vdot(R, R) + Delta.trace() + b @ b + self._floor)
+        size = math.sqrt(np.vdot(R, R) + Delta.trace() + b @ b + self.floor)
         blocks = np.tile(np.hstack([R / size, Delta / size**2]).ravel(), len(self.levels))
         state = np.bincount(self._index, self._weight * np.r_[blocks, a, b / size], len(self.is_variance))
         return np.append(math.log(size), state[1:])
@@ -75,7 +75,7 @@ class Laws:
     def observe(self, state: Array, size: float | None = None, blurred: bool = True) -> float:
         """Set the `order_parameters`, for weights of the state's size, which is returned, or of another."""
         if size is None:
-            size = math.exp(min(max(state[0], _LOG_SIZES[0]), _LOG_SIZES[1]))
+            size = math.exp(min(max(float(state[0]), _LOG_SIZES[0]), _LOG_SIZES[1]))
         _observe(
             state, size, self._blur * blurred, self._index, self._sign, self._fixed, self.levels,
             self._entries, self._blocks, *self.order_parameters,
@@ -98,10 +98,15 @@ class Laws:
 def _least_size(model: Model, times: Array) -> float:
     """It is added to the weights' size, in quadrature, so that they can start from 0 or pass through it.
 
-    One unit otherwise keeps its relative accuracy however far it shrinks, and may end at 0.
+    Without it they keep their relative accuracy however far they shrink, and may end at 0.
     """
-    if model.student.Q0.any():
-        return 0.0 if isinstance(model, UnitModel) else START_LENGTH
+    student = model.student
+    if student.Q0.any():
+        return (
+            0.0
+            if isinstance(model, UnitModel) or (student.Delta0.any() and not student.head_eta)
+            else START_LENGTH
+        )
     if isinstance(model, UnitModel) and by_quadrature(model):
         return 0.0 if can_collapse(model) else _FIRST_SHARE * start_length(model, times) / START_LENGTH
     clocks = model.update.schedule.integral(times)

@@ -28,7 +28,7 @@ _STEP_TOL = {1: 1e-7, 2: 1e-5, 3: 1e-4}
 """By the teacher's number of fields, at the first level. It is near the error of the averages."""
 _MOST_SIGNAL_IN_CLOSED_FORM = 1e11
 """Closed-form averages of a continuous rule never form x − Ry, so they allow a smaller Δ."""
-_STEPS_PER_WIDTH = 1000
+STEPS_PER_WIDTH = 1000
 """The least width of a smoothed jump, in errors of a step. The stepper would chatter on a narrower one."""
 
 
@@ -50,7 +50,7 @@ def most_signal(model: UnitModel, tol: float) -> float:
     rule, student = model.rule, model.student
     if rule.jumps and rule.degree is None and model.update.batch:
         # All fields can reach a jump in a finite time, as under sgn(z − x). √Δ then smooths that jump.
-        return min(1 / (_STEPS_PER_WIDTH * tol), MOST_SIGNAL)
+        return min(1 / (STEPS_PER_WIDTH * tol), MOST_SIGNAL)
     closed = rule.averages_formula is not None and not rule.jumps and model.metric.relative
     on_axis = student.q0 > 0 and student.delta0 == 0  # such a start is itself placed at MOST_SIGNAL
     return _MOST_SIGNAL_IN_CLOSED_FORM if closed and not on_axis else MOST_SIGNAL

@@ -17,6 +17,8 @@ _GENERAL_AIM = 1e-4
 """For hidden units or a spectrum, where nothing is sampled."""
 _ROUNDING = 1e-13
 """Of a network's error, relative to its largest, since it is a difference of many terms."""
+_LEAST_SIZE = 1e-30
+"""Smaller weights have the same errors, and the sign of their output must not underflow."""
 _SNAPSHOT_POINTS = 2**16
 """They give a distribution function to about 0.001."""
 
@@ -44,8 +46,12 @@ def estimate_at(
         return fresh_estimate(
             model, sizes * length, cosine, sine_squared, request.fields, b[:, 0], level, **rest
         )
-    states = OrderParameters(R * sizes[:, None, None], Delta * sizes[:, None, None] ** 2, a, b)
-    Eg, Ev = model.fresh_errors(states, level + 1, request.seed + level)
+
+    def scaled(sizes: Array) -> OrderParameters:
+        return OrderParameters(R * sizes[:, None, None], Delta * sizes[:, None, None] ** 2, a, b)
+
+    states = scaled(sizes)
+    Eg, Ev = model.fresh_errors(scaled(np.maximum(sizes, _LEAST_SIZE)), level + 1, request.seed + level)
     values = {"Q": states.Q, "R": states.R, "Eg": Eg, "Et": Ev, "Ev": Ev}
     values |= ({"a": a} if student.head_eta else {}) | ({"b": b} if student.has_threshold else {})
     if isinstance(model, UnitModel):

@@ -143,7 +143,7 @@ class Lsoda(ABC):
                 self._count += 1
                 with np.errstate(all="ignore"):  # a rule that overflows ends the solution as diverged
                     solver.step()
-                    finite = math.isfinite(solver.y.sum())
+                    finite = math.isfinite(sum(solver.y.tolist()))
                 t = stop if solver.status == "finished" else self._origin + solver.t
                 if solver.status == "failed":
                     raise ComputationError(f"the laws could not be integrated past t = {t:.4g}")
@@ -154,7 +154,7 @@ class Lsoda(ABC):
                 growth = change / max(float(solver.step_size), 1e-300)
                 sudden = abs(growth) * float(solver.t) > SUDDEN
                 self._collapse = sudden and self._is_collapsing(before)
-                yield Step(t, float(solver.t), solver.y[0] if finite else np.nan, growth)
+                yield Step(t, float(solver.t), float(solver.y[0]) if finite else np.nan, growth)
                 if self._count == CHATTER:
                     break
             first = min(solver.step_size, stop - t)

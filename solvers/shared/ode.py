@@ -4,6 +4,7 @@ A `Stepper` takes the steps. `lsoda` has one for a few unknowns, and the closure
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -73,11 +74,11 @@ def integrate(stepper: Stepper[Output], breakpoints: Array, times: Array, budget
     """The laws may jump at the `breakpoints`. The stepper must charge its work to the `budget`."""
     outputs: list[Output] = []
     count, end, progress = 0, float(times[-1]), next(budget.reports)
-    corners = [0.0, *breakpoints.tolist(), end]
+    corners, listed = [0.0, *breakpoints.tolist(), end], times.tolist()
     for step in (step for piece in pairwise(corners) for step in stepper.steps(*piece)):
         count += step.elapsed > 0
         stop = _divergence(stepper, step) or stepper.early_stop()
-        due = times.searchsorted(stop.end) if stop else times.searchsorted(step.t, side="right")
+        due = bisect_left(listed, stop.end) if stop else bisect_right(listed, step.t)
         if due > len(outputs):
             outputs += stepper.outputs(times[len(outputs) : due])
         if stop or step.t >= end:

@@ -221,7 +221,7 @@ def test_the_end_state_with_a_spectrum_is_where_the_flow_ends():
         "bias_eta": 1,
         "output_noise": 0.1,
     }
-    settings |= {"spectrum": "(k + 0.0001)^-1.5", "teacher_spectrum": "k"}
+    settings |= {"spectrum": POWER_LAW, "teacher_spectrum": "k"}
     assert_agree(solve([np.inf], **settings), solve([600], **settings), 1e-6)
 
 

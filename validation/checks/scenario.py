@@ -41,7 +41,7 @@ def _applies(scenario: Scenario, method: str, request: Request) -> bool:
 def _checks(scenario: Scenario, method: str) -> Iterator[Check]:
     case, compare = f"For {describe(scenario)}", partial(_against_simulation, scenario, method)
     if METHODS[method].exact:
-        claim = f"{case}, {method} agrees with simulation in the overlaps, the errors and any threshold."
+        claim = f"{case}, {method} agrees with simulation in the order parameters and the errors."
         yield Check(f"exact/{method}", claim, STATISTICAL_TEST, compare)
         return
     yield Check(

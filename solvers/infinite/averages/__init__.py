@@ -35,5 +35,4 @@ def averages_of(model: Model, budget: Budget, level: int, seed: int = 0) -> Aver
 
     if isinstance(model, NetworkModel) and square_gain(model):
         return SquareLoss(model, budget, level, seed)
-    rows = (balanced_examples(model, POINTS * 4**own, [seed, own]) for own in (level, 0))
-    return Sampled(model.student, budget, *rows)
+    return Sampled.of(model, budget, level, seed)

@@ -10,8 +10,6 @@ from dynrep.theory import Activation, Array, hermite_table, normal_density, pane
 
 _TERMS = (32, 128, 512)
 """Lengths of Mehler's series, which are tried in turn."""
-_TAIL = 1e-12
-"""The share of ⟨g′²⟩ that the last quarter of its terms may hold."""
 _CUTS = np.array([-7.5, -4.5, -2.5, -1.0, 1.0, 2.5, 4.5, 7.5])
 """Of the panels in a standard normal."""
 _BLUR = np.array([-4.0, -1.5, 0.0, 1.5, 4.0])
@@ -30,23 +28,26 @@ def line_pairs(C: Array, slopes: tuple[float, float], pairs: Array) -> None:
     pairs[0] = own * sd * rho * pairs[1] + own**2 * pairs[2]
 
 
-def series_pairs(C: Array, mean: Array, g: Activation, pairs: Array) -> bool:
-    """For a smooth g, by Mehler's series in the correlation. It is False if g is too sharp for that."""
+def series_pairs(C: Array, mean: Array, g: Activation, tail: float, pairs: Array) -> int:
+    """For a smooth g, by Mehler's series in the correlation. Returns its length, or 0 if g is too sharp.
+
+    `tail` is the share of ⟨g′²⟩ that the last quarter of the terms may hold.
+    """
     units = pairs.shape[1]
     sd, rho = _standardised(C, units, _LEAST_SD * (1 + np.abs(mean)))
     for count in _TERMS:
         u, polynomials = hermite_table(count)
         x = mean[:, None] + sd[:, None] * u
         slopes = g.slope(x) @ polynomials
-        if np.sum(slopes[:, 3 * count // 4 :] ** 2) <= _TAIL * np.sum(slopes**2):
+        if np.sum(slopes[:, 3 * count // 4 :] ** 2) <= tail * np.sum(slopes**2):
             values = g(x) @ polynomials
             bends = np.zeros((units, count))
             bends[:, :-1] = slopes[:units, 1:] * np.sqrt(np.arange(1, count)) / sd[:units, None]
             powers = np.vander(rho.ravel(), count, increasing=True).reshape(*rho.shape, count)
             own = np.array([values[:units], slopes[:units], bends, slopes[:units]])
             np.einsum("pin,icn,pcn->pic", own, powers, np.array([values, slopes, values, values]), out=pairs)
-            return True
-    return False
+            return count
+    return 0
 
 
 def integrated_pairs(C: Array, mean: Array, g: Activation, order: int, pairs: Array) -> int:

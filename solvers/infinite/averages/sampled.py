@@ -4,6 +4,7 @@ import numpy as np
 
 from dynrep.theory import (
     Array,
+    Model,
     OrderParameters,
     Student,
     activate,
@@ -16,7 +17,7 @@ from dynrep.theory import (
 
 from ...shared.budget import CALL, Budget
 from .base import Forces, rule_state
-from .examples import field_maps
+from .examples import POINTS, balanced_examples, field_maps
 
 _BLOCK = 128
 """Points whose fields fit the cache."""
@@ -37,6 +38,11 @@ class Sampled:
             np.array(rows.reshape(len(rows), -1, _BLOCK).swapaxes(0, 1), order="C")
             for rows in (examples, few)
         ]
+
+    @classmethod
+    def of(cls, model: Model, budget: Budget, level: int, seed: int) -> "Sampled":
+        rows = (balanced_examples(model, POINTS * 4**own, [seed, own]) for own in (level, 0))
+        return cls(model.student, budget, *rows)
 
     def __call__(self, t: float, state: OrderParameters, rough: bool = False) -> Array:
         student, blocks, (units, fields) = self._student, self._blocks[rough], state.R.shape

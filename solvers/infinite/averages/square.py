@@ -5,6 +5,7 @@ fields, and each other force one of averages over two.
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +21,10 @@ from .sampled import Sampled
 
 _ORDERS = 5, 7, 10, 14
 """Nodes in each panel of a pair's integral, by level."""
+_FEW_TERMS = 10_000
+"""Of four fields, up to which a Jacobian can afford their closed form."""
+_TAILS = 1e-12, 1e-8
+"""Of Mehler's series: where all else is exact, and beside sampled forces."""
 _KERNEL_CALL, _ARCSINE, _PRODUCT = 100, 0.025, 0.004
 """The work of an evaluation that runs in kernels alone, and of a term of each closed form."""
 
@@ -30,9 +35,11 @@ class SquareLoss:
         assert isinstance(teacher, Committee)
         self._model, self._budget, self._g = model, budget, model.student.activation
         self._order, self._closed = _ORDERS[min(level, len(_ORDERS) - 1)], has_closed_forms(model)
+        self._level, self._seed = level, seed
+        self._tail = _TAILS[is_sampled(model)]
         self._erf = self._g.erf if not model.student.has_threshold else None
         self._wick = Wick(self._g.coefficients) if self._closed and self._g.coefficients else None
-        self._sampled = None
+        self._sampled, self._online = None, not model.update.batch
         if is_sampled(model):  # an error in these alone cannot tell the teacher's fields apart
             rows = examples(replace(teacher, label_noise=0.0), units, POINTS * 4**level, [seed, level])
             self._sampled = Sampled(model.student, budget, rows, rows[:, :POINTS])
@@ -51,12 +58,13 @@ class SquareLoss:
         self._labels = float(fields * square + fields * (fields - 1) * mean**2)  # ⟨(Σ g(y_n))²⟩
 
     def __call__(self, t: float, state: OrderParameters, rough: bool = False) -> Array:
-        (R, Delta, a, b), C, update = state, self._C, self._model.update
+        (R, Delta, a, b), C = state, self._C
         _describe_fields(R, Delta, a, b, self._task[1], C, self._mean, self._form)
-        self._find_pairs()
-        if rough and not update.batch:
+        if not self._find_pairs():
+            return self._all_sampled(t, state, rough)
+        if rough and self._online and not (self._closed and self._terms < _FEW_TERMS):
             _uncorrelated_quartets(self._pairs, self._form, self._labels, self._quartets)
-        elif self._closed and not update.batch:
+        elif self._closed and self._online:
             self._find_quartets()
         else:
             self._quartets[:] = 0.0
@@ -66,7 +74,12 @@ class SquareLoss:
             Forces.of(joined).Z[:] += Forces.of(self._sampled(t, state)).Z
         return joined
 
-    def _find_pairs(self) -> None:
+    @cached_property
+    def _all_sampled(self) -> Sampled:
+        return Sampled.of(self._model, self._budget, self._level, self._seed)
+
+    def _find_pairs(self) -> bool:
+        """False if a smooth g has become too sharp for its series, where sampling costs less than nesting."""
         g, C, mean, pairs = self._g, self._C, self._mean, self._pairs
         if self._erf:
             erf_pairs(C, *self._erf, pairs)
@@ -77,11 +90,15 @@ class SquareLoss:
         elif g.slopes and not self._model.student.has_threshold:
             line_pairs(C, g.slopes, pairs)
             self._budget.left -= CALL / 2
-        elif not g.breakpoints and series_pairs(C, mean, g, pairs):
-            self._budget.left -= 3 * CALL + 25 * pairs.size
+        elif not g.breakpoints and (terms := series_pairs(C, mean, g, self._tail, pairs)):
+            self._budget.left -= 2 * CALL + terms * (25 + pairs.size / 10)
+        elif not g.breakpoints and self._sampled:
+            self._budget.left -= 2 * CALL
+            return False
         else:
             nodes = integrated_pairs(C, mean, g, self._order, pairs)
             self._budget.left -= 3 * CALL + 2 * nodes * averaging_work(g.function, self._order)
+        return True
 
     def _find_quartets(self) -> None:
         if self._erf:

@@ -1,7 +1,7 @@
 """The choice of a solver for the `Laws`, and their Jacobian."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.integrate import BDF, DOP853, LSODA, RK23
@@ -15,6 +15,7 @@ from ...shared.ode import Stop
 from ..averages.base import Averages
 from ..laws import Laws
 from ..ties import least_asymmetry
+from .accuracy import Tolerances
 from .krylov import KrylovBDF, Product
 from .w_method import WMethod
 
@@ -28,17 +29,6 @@ _MOST_STIFFNESS = 500
 """The largest eigenvalue times ∫η dt, up to which rates that jitter cost less by explicit steps."""
 _FACTORING = 4e-4
 """The work of factoring a matrix, for the cube of its size."""
-
-
-class Tolerances(NamedTuple):
-    step: float
-    """The error of a step, relative to the weights' size."""
-    variance: float
-    """The absolute error of an entry of D. It is tighter, since a small Eg is about as small as Δ."""
-    increment: float
-    """Of the Jacobian's differences. It must be well above the averages' noise."""
-    jitters: bool = False
-    """Whether the rates change a little whenever a random point crosses a jump."""
 
 
 class LawsStepper(Lsoda):
@@ -93,7 +83,9 @@ class LawsStepper(Lsoda):
         return super().early_stop()
 
     def _is_collapsing(self, before: Array) -> bool:
-        return isinstance(self._model, UnitModel) and can_collapse(self._model) and self._state[0] < before[0]
+        model = self._model
+        possible = can_collapse(model) if isinstance(model, UnitModel) else model.update.batch
+        return bool(possible and not self._laws.floor and self._state[0] < before[0])
 
     def _jacobian(self, span: float, elapsed: float, state: Array) -> Array:
         """By differences. With several levels, the averages are first made linear in their few arguments."""
@@ -102,8 +94,9 @@ class LawsStepper(Lsoda):
         spread = laws.order_parameters.Delta.trace() + self._atol / self._increment
         increments = self._increment * np.where(laws.is_variance, np.abs(state) + spread, 1.0)
         rates = self._rough_rates(span, elapsed, state if len(laws.levels) > 1 else None)
-        moved = [rates(state + change) for change in np.diag(increments)]
-        return np.asarray(np.nan_to_num((np.array(moved) - rates(state)).T / increments))
+        moved = [rates(row) for row in state + np.diag(increments)]
+        jacobian = (np.array(moved) - rates(state)).T / increments
+        return np.asarray(np.where(np.isfinite(jacobian), jacobian, 0.0))
 
     def _product(self, span: float, elapsed: float, state: Array) -> Product:
         rates = self._rough_rates(span, elapsed)
