@@ -205,14 +205,21 @@ class SlidingFlow(Flow):
         self._caution = min(self.n, 1.5 * self._caution) if undone else max(1.0, 0.95 * self._caution)
         self._change, self._share_change = changes
 
+    def _can_hold_zero(self) -> bool:
+        return self._drops.can_hold_zero or (
+            self._kinks is not None and bool((self._kinks.points == 0).any())
+        )
+
     def _watch_shrinkage(self) -> None:
-        """Approach J = 0 with care. Beyond its capacity the Perceptron gets there in a finite time."""
+        """Approach J = 0 with care. The Perceptron beyond its capacity gets there in a finite time, as do
+        ReLU units that can only do harm.
+        """
         point, (force, gamma, speed) = self.point, self._drive
         size, shrinkage = self.norm(point), -point_product(point, force, self.task.eigenvalues)
         self._largest = max(self._largest, size)
         lifetime = size * size / shrinkage if shrinkage > 0 else math.inf
         self._next_step = min(self._next_step, _MAX_SHRINKAGE * lifetime)
-        if self._drops.can_hold_zero and size < _COLLAPSED * self._largest:
+        if size < _COLLAPSED * self._largest and self._can_hold_zero():
             unresolved = _UNRESOLVED * speed * self.largest_G * self.tau / (1 + gamma.max() * self.tau)
             if lifetime < _COLLAPSED * self.tau or size < unresolved:
                 if "t" in self.task.model.rule.uses:

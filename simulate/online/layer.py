@@ -12,8 +12,8 @@ BIASES, HEADS = range(2)
 
 class Layer(NamedTuple):
     rule: int
-    activation: int
-    """Its address, or 0 without a hidden layer."""
+    activation: int | None
+    """Its address. Without a hidden layer it is None, with which a kernel leaves that code out."""
     etas: Array
     """[2]: the rates of b and a, as multiples of η."""
     x: Array
@@ -24,7 +24,7 @@ class Layer(NamedTuple):
 
     @classmethod
     def of(cls, student: Student) -> "Layer":
-        activation = 0 if student.activation is None else student.activation.vector_address
+        activation = None if student.activation is None else student.activation.vector_address
         etas = np.array([student.bias_eta, student.head_eta], float)
         x, forces, g = np.zeros((3, student.units, 1))
         return cls(student.rule.scalar_address, activation, etas, x, forces, g, np.zeros(1))
@@ -40,16 +40,23 @@ def back_propagate(
     layer: Layer, outer: Array, z: float, state: Array | None, weight: float, outer_forces: Array
 ) -> None:
     """From `layer.x`, put weight × G_i into `layer.forces`, and add as much of the forces on b and a."""
-    rule, activation, _, x, forces, g, output = layer
-    if activation:
-        forward(activation, x, outer[HEADS], g, forces, output)
-        output[0] = weight * rule_at(rule, output[0], z, state)
-        backward(outer[HEADS], output, forces, forces)
-    else:
+    _find_forces(layer.activation, layer, outer[HEADS], z, state, weight)
+    for unit in range(len(layer.x)):
+        outer_forces[BIASES, unit] += layer.forces[unit, 0]
+        outer_forces[HEADS, unit] += layer.output[0] * layer.g[unit, 0]
+
+
+@inlined
+def _find_forces(
+    activation: int | None, layer: Layer, a: Array, z: float, state: Array | None, weight: float
+) -> None:
+    rule, _, _, x, forces, g, output = layer
+    if activation is None:
         forces[0, 0] = weight * rule_at(rule, x[0, 0], z, state)
-    for unit in range(len(x)):
-        outer_forces[BIASES, unit] += forces[unit, 0]
-        outer_forces[HEADS, unit] += output[0] * g[unit, 0]
+    else:
+        forward(activation, x, a, g, forces, output)
+        output[0] = weight * rule_at(rule, output[0], z, state)
+        backward(a, output, forces, forces)
 
 
 @inlined

@@ -12,7 +12,7 @@ from dynrep.theory import Array, Indices
 from ..data import Examples, PackedExamples, Task
 from ..learner import OutOfRange, StudentState, Tick
 from ..packed.bits import Singles, pad
-from ..packed.rows import Spectrum
+from ..packed.rows import Spectrum, sharing_units
 from .anchor import Anchor
 from .layer import BIASES, HEADS, Layer, outer_weights
 from .orders import Stream, block_size, updates_per_stretch
@@ -38,6 +38,7 @@ class PlainOnline:
             gamma=float(model.update.gamma),
             n=n,
             spectrum=Spectrum.of(task.eigenvalues),
+            sharing=sharing_units(units),
             batch_size=model.update.batch_size,
             block_size=block_size(model.update.batch_size),
             epoch=_NEVER if math.isinf(model.alpha) else len(task.examples),

@@ -34,6 +34,7 @@ class Dynamics(NamedTuple):
     gamma: float
     n: int
     spectrum: Spectrum
+    sharing: int | None
     batch_size: int
     block_size: int
     epoch: int
@@ -112,13 +113,14 @@ def _blocks(
     fields, kicks, steps, kicked_rows, kicked_places, overlaps, outer_forces = scratch
     bits, z, anchor_fields = data
     n, units, spectrum, x, forces = dynamics.n, len(weights), dynamics.spectrum, layer.x, layer.forces
-    per_weight, per_example, outer_squares = 1 / n, 1 / dynamics.batch_size, 0.0
+    per_weight, per_example, outer_squares, sharing = 1 / n, 1 / dynamics.batch_size, 0.0, dynamics.sharing
     for start in range(0, len(rows), dynamics.block_size):
         stop = min(start + dynamics.block_size, len(rows))
         for first in range(start, stop, TOGETHER):
-            dot_rows(bits, rows, first, weights, fields, first - start)
+            dot_rows(bits, rows, first, weights, sharing, fields, first - start)
 
-        count, has_overlaps = 0, spectrum.isotropic
+        count = int(np.int64(0))  # a literal 0 would compile its callees twice
+        has_overlaps = spectrum.isotropic
         for first in range(start, stop, dynamics.batch_size):
             rate, earlier = dynamics.gain * per_weight * rate_at(dynamics.schedule, update / n), count
             if earlier and not has_overlaps:
@@ -161,7 +163,7 @@ def _blocks(
                     step = kicks[unit, index] / scale if index < count else 0.0
                     steps[unit, index] = _dithered(step, update + index)
             for first in range(0, count, TOGETHER):
-                squares = add_rows(bits, kicked_rows, steps, first, count, spectrum, weights) / units
+                squares = add_rows(bits, kicked_rows, steps, first, count, spectrum, weights, sharing) / units
             largest_step = max(largest_step, largest / abs(scale))
 
         if rescaled or not n / 2 <= squares < 4 * n or abs(scale) < _TINY_SCALE:

@@ -55,6 +55,7 @@ def _dot_routine(units: int) -> Callable[..., Any]:
         # Where the registers cannot hold the sums of four rows, two take their turn on each block.
         # Each sum has the same order of terms in any case, so that identical units stay identical.
         at_once = TOGETHER if units == 1 or simd.registers >= 32 else 2
+        ahead = [simd.at(vector, BLOCK) for vector in vectors]
         one, sums = simd.floats(1.0), simd.accumulator_array(TOGETHER * units)
 
         def add_block(block: Value, member: Value) -> None:
@@ -62,7 +63,7 @@ def _dot_routine(units: int) -> Callable[..., Any]:
             running = simd.accumulators(at_once * units)
             with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
                 words = [simd.load(simd.at(start, block, lane)) for start in starts]
-                for shifted, positions in _each_turn(simd, words, block, lane, vectors, simd.quick_bits):
+                for shifted, positions in _each_turn(simd, words, block, lane, ahead, simd.quick_bits):
                     for bit, position in enumerate(positions):
                         loaded = [simd.load(simd.at(vector, position)) for vector in vectors]
                         signs = [simd.signed(one, word, bit) for word in shifted]
@@ -122,7 +123,7 @@ def _addition_routine(count: int, units: int) -> Callable[..., Any]:
                 simd.accumulate(squares[(chain * units + each) % len(squares)], new, new)
 
         def add_block(block: Value, flat: bool) -> None:
-            read = vectors if flat else [*vectors, eigenvalues.data]
+            read = [simd.at(each, -BLOCK) for each in (vectors if flat else [*vectors, eigenvalues.data])]
             with simd.loop(BLOCK_WORDS, simd.lanes) as lane:
                 words = [simd.load(simd.at(start, block, lane)) for start in starts]
                 indices = [
@@ -134,10 +135,12 @@ def _addition_routine(count: int, units: int) -> Callable[..., Any]:
                     for phase, position in enumerate(positions):
                         add_changes(shifted[phase::size], position, flat, phase)
 
-        with simd.loop(flat_words, BLOCK_WORDS) as block:
-            add_block(block, flat=True)
-        with simd.loop(simd.ir.sub(bits.shape[1], flat_words), BLOCK_WORDS) as block:
-            add_block(simd.offset(flat_words, block), flat=False)
+        # Backwards, since the products leave the end of the weights in the cache, and next need the start.
+        last = simd.offset(bits.shape[1], -BLOCK_WORDS)
+        with simd.loop(simd.ir.sub(bits.shape[1], flat_words), BLOCK_WORDS) as done:
+            add_block(simd.ir.sub(last, done), flat=False)
+        with simd.loop(flat_words, BLOCK_WORDS) as done:
+            add_block(simd.offset(flat_words, -BLOCK_WORDS, (done, -1)), flat=True)
         return simd.total(squares)
 
     return add
@@ -148,30 +151,47 @@ _add_two_rows, _add_one_unit = _addition_routine(2, 1), _addition_routine(TOGETH
 _add_sharing = _addition_routine(TOGETHER, _SHARING)
 
 
+def sharing_units(units: int) -> int | None:
+    """How many units go in groups. For one it is None, with which a kernel leaves the code for groups out."""
+    return None if units == 1 else units - units % _SHARING
+
+
 @inlined
-def dot_rows(bits: Bits, rows: Indices, first: int, weights: Singles, out: Array, at: int) -> None:
+def dot_rows(
+    bits: Bits, rows: Indices, first: int, weights: Singles, sharing: int | None, out: Array, at: int
+) -> None:
     """Put w·s for four of `rows`, from `first`, into `out` [unit, row] from column `at`."""
-    shared = len(weights) - len(weights) % _SHARING
-    for unit in range(0, shared, _SHARING):
-        _dot_sharing(bits, rows, first, weights, unit, out, at)
-    for unit in range(shared, len(weights)):
+    done = 0
+    if sharing is not None:
+        while done < sharing:
+            _dot_sharing(bits, rows, first, weights, done, out, at)
+            done += _SHARING
+    for unit in range(done, len(weights)):
         dot_one_unit(bits, rows, first, weights, unit, out, at)
 
 
 @inlined
 def add_rows(
-    bits: Bits, rows: Indices, factors: Singles, first: int, count: int, spectrum: Spectrum, weights: Singles
+    bits: Bits,
+    rows: Indices,
+    factors: Singles,
+    first: int,
+    count: int,
+    spectrum: Spectrum,
+    weights: Singles,
+    sharing: int | None,
 ) -> float:
     """Add factor × λs for up to four of `count` rows, from `first`. Returns the weights' sum of squares.
 
     `factors` is [unit, row], and 0 past `count`.
     """
     eigenvalues, flat_words, _ = spectrum
-    few = count - first <= 2  # as is usual for a rule that learns only from its errors
-    squares, shared = 0.0, 0 if few else len(weights) - len(weights) % _SHARING
-    for unit in range(0, shared, _SHARING):
-        squares += _add_sharing(bits, rows, factors, first, eigenvalues, flat_words, weights, unit)
-    for unit in range(shared, len(weights)):
+    squares, done, few = 0.0, 0, count - first <= 2  # as is usual for a rule that learns only from its errors
+    if sharing is not None:
+        while done < sharing and not few:
+            squares += _add_sharing(bits, rows, factors, first, eigenvalues, flat_words, weights, done)
+            done += _SHARING
+    for unit in range(done, len(weights)):
         if few:
             squares += _add_two_rows(bits, rows, factors, first, eigenvalues, flat_words, weights, unit)
         else:
@@ -198,12 +218,12 @@ def weighted_overlaps(
     The signs of the later rows are taken relative to the first, which then needs no products of its own.
     """
     earliest, *later = _row_starts(simd, bits, rows, first, TOGETHER)
-    pairs = list(combinations(range(TOGETHER), 2))
+    pairs, ahead = list(combinations(range(TOGETHER), 2)), [simd.at(eigenvalues.data, BLOCK)]
     one, sums = simd.floats(1.0), dict(zip(pairs, simd.accumulators(len(pairs)), strict=True))
     with simd.loop(bits.shape[1], BLOCK_WORDS) as block, simd.loop(BLOCK_WORDS, simd.lanes) as lane:
         base = simd.load(simd.at(earliest, block, lane))
         words = [simd.ir.xor(base, simd.load(simd.at(start, block, lane))) for start in later]
-        for shifted, positions in _each_turn(simd, words, block, lane, [eigenvalues.data], simd.quick_bits):
+        for shifted, positions in _each_turn(simd, words, block, lane, ahead, simd.quick_bits):
             for bit, position in enumerate(positions):
                 terms = [simd.load(simd.at(eigenvalues.data, position))]
                 terms += [simd.negated(terms[0], word, bit) for word in shifted[:-1]]
@@ -217,20 +237,20 @@ def weighted_overlaps(
 
 
 def _each_turn(
-    simd: Simd, words: Sequence[Value], block: Value, lane: Value, vectors: Sequence[Value], step: int
+    simd: Simd, words: Sequence[Value], block: Value, lane: Value, upcoming: Sequence[Value], step: int
 ) -> Iterator[tuple[list[Value], list[Value]]]:
     """Emit a loop over the bits of some vectors of words, which are shifted by `step` bits in each turn.
 
     Gives the words, and the positions of the weights that their lowest `step` bits now stand for.
-    The next block of `vectors` is prefetched evenly, since the first lanes alone would touch all its lines.
+    That block of `upcoming` is prefetched evenly, since the first lanes alone would touch all its lines.
     """
     held = simd.accumulators(len(words), words=True)
     for place, vector in zip(held, words, strict=True):
         simd.ir.store(vector, place)
     with simd.loop(WORD_BITS, step) as low:
         shifted = [simd.ir.load(place) for place in held]
-        ahead = simd.offset((block, WORD_BITS), BLOCK, (lane, WORD_BITS), (low, simd.lanes))
-        for vector, line in product(vectors, range(0, step * simd.lanes, BLOCK_WORDS)):
+        ahead = simd.offset((block, WORD_BITS), (lane, WORD_BITS), (low, simd.lanes))
+        for vector, line in product(upcoming, range(0, step * simd.lanes, BLOCK_WORDS)):
             simd.prefetch(simd.at(vector, ahead, line), first_level=True)
         first = simd.offset((block, WORD_BITS), (low, BLOCK_WORDS), lane)
         yield shifted, [simd.offset(first, bit * BLOCK_WORDS) for bit in range(step)]

@@ -13,19 +13,26 @@ from hypothesis import strategies as st
 
 from dynrep.simulate.data import PackedExamples, read_row
 from dynrep.simulate.packed.bits import pad, padded, random_bits, unpack
-from dynrep.simulate.packed.rows import Spectrum, add_rows, differences, dot_rows, weighted_overlaps
+from dynrep.simulate.packed.rows import (
+    Spectrum,
+    add_rows,
+    differences,
+    dot_rows,
+    sharing_units,
+    weighted_overlaps,
+)
 
 # Relative to the length of the vector. float32 rounds at 6e-8, and a sum gathers some tens of roundings.
 ROUNDING = 3e-6
 
 
 @numba.njit
-def row_operations(source, rows, factors, spectrum, weights, room):
+def row_operations(source, rows, factors, spectrum, weights, sharing, room):
     fields, overlaps, bits = np.empty((len(weights), 4)), np.zeros((4, 4)), source.bits
-    dot_rows(bits, rows, 0, weights, fields, 0)
+    dot_rows(bits, rows, 0, weights, sharing, fields, 0)
     weighted_overlaps(bits, rows, 0, spectrum.eigenvalues, overlaps)
     for first in (0, 4):
-        squares = add_rows(bits, rows, factors, first, len(rows), spectrum, weights)
+        squares = add_rows(bits, rows, factors, first, len(rows), spectrum, weights, sharing)
     read_row(source, rows[0], room)
     return fields, overlaps, squares, differences(bits, rows[0], rows[1]), room
 
@@ -66,9 +73,15 @@ def test_packed_kernels_equal_numpy(n, count, vectors, size, isotropic):
 
     singles, factors = (rng.standard_normal((vectors, each), np.float32) for each in (n, 6))
     eigenvalues, rows = np.ones(n) if isotropic else rng.random(n), rng.integers(count, size=6)
-    weights, chosen = pad(singles), inputs[rows]
+    weights, chosen, sharing = pad(singles), inputs[rows], sharing_units(vectors) or 0
     fields, overlaps, squares, differing, first = row_operations(
-        examples.source, rows, factors, Spectrum.of(eigenvalues), weights, np.empty(padded(n))
+        examples.source,
+        rows,
+        factors,
+        Spectrum.of(eigenvalues),
+        weights,
+        sharing,
+        np.empty(padded(n)),
     )
     assert np.all(np.abs(fields - singles @ chosen[:4].T) < ROUNDING * lengths(singles))
     assert np.abs(overlaps - np.triu(eigenvalues * chosen[:4] @ chosen[:4].T, 1)).max() < ROUNDING * n

@@ -152,6 +152,14 @@ def test_identical_units_stay_identical(how):
     assert np.abs(run.J[0] - run.J[0, 0]).max() < 1e-12
 
 
+def test_relu_units_that_can_only_do_harm_collapse_and_the_result_says_so():
+    curve = measure(network(2, "relu", teacher="-1 - y^2", alpha=10, mode="batch"), [0.5, 100], n=40, runs=1)
+    assert curve.Q[0].trace() > 0.1
+    assert not curve.Q[1].any()
+    assert curve.Eg[1] == pytest.approx(3)  # half the mean of (1 + y²)²
+    assert any("J = 0" in note for note in curve.notes)
+
+
 def test_the_adaptive_share_is_of_all_the_units_together():
     scenario = network(3, gamma=0.3, spectrum="2 - k", label_noise=1)
     run, task = single_run(scenario, [1], n=20), draw_task(compile_model(scenario), 20, 0, 0)
