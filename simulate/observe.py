@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -111,15 +111,8 @@ def _read_together(task: Task, waiting: Sequence[tuple[StudentState, float]]) ->
             for one, own, unit in zip(students, products, units, strict=True)
         ]
     state = _scaled(state, [student.size for student in students])
-    values: dict[str, Any] = {
-        "Q": state.Q,
-        "R": state.R,
-        "a": state.a,
-        "b": state.b,
-        "Eg": Eg,
-        "Et": Et,
-        "Ev": Ev,
-    }
+    found = {"Q": state.Q, "R": state.R, "a": state.a, "b": state.b, "Eg": Eg, "Et": np.array(Et), "Ev": Ev}
+    values = {name: found[name].reshape(-1, *shape) for name, shape in value_shapes(model).items()}
     for index, (student, gain) in enumerate(waiting):
         yield Reading({name: each[index] for name, each in values.items()}, gain, student)
 

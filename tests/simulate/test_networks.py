@@ -153,11 +153,11 @@ def test_identical_units_stay_identical(how):
 
 
 def test_relu_units_that_can_only_do_harm_collapse_and_the_result_says_so():
-    curve = measure(network(2, "relu", teacher="-1 - y^2", alpha=10, mode="batch"), [0.5, 100], n=40, runs=1)
-    assert curve.Q[0].trace() > 0.1
-    assert not curve.Q[1].any()
-    assert curve.Eg[1] == pytest.approx(3)  # half the mean of (1 + y²)²
-    assert any("J = 0" in note for note in curve.notes)
+    run = single_run(network(2, "relu", teacher="-1 - y^2", alpha=10, mode="batch"), [0.5, 100], n=40)
+    assert run.Q[0].trace() > 0.1
+    assert not run.Q[1].any()
+    assert run.Et[1] == pytest.approx(np.mean(run.z**2) / 2)
+    assert any("J = 0" in note for note in run.notes)
 
 
 def test_the_adaptive_share_is_of_all_the_units_together():
