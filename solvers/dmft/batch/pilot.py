@@ -108,7 +108,7 @@ class FlowStepper:
         flow, fields = self.flow, self._model.teacher.fields
         for time in times[1:]:
             J, a, b, size, clock = flow.J, flow.a, flow.b, self.size, flow.clock
-            x = flow.output().copy() if self._kinked else flow.z
+            x = flow.output().copy()
             flow.advance(time)
             if self._out_of_range():
                 break

@@ -23,7 +23,8 @@ _PILOT_SAMPLES = 2048
 _GUIDE_DETAIL = 4  # the guide must hold the directions that any run opens
 _GUIDE_RANK = 192  # it stops there, since its cost grows as the square
 _ROW = 1.5  # the work of one pass over one row of the basis
-_UNIT = 8 * RULE  # a hidden unit's work on an example in one step, besides those passes
+_UNIT = 4 * RULE  # a hidden unit's work on an example in one step, besides those passes
+_GENERAL_CALLS = 100  # in a step, for a network or a spectrum
 _SLOW = 3  # what a step in float64 adds to that, with its further passes
 
 _STUCK, _MOST_FOR_STUCK = 4, 1 << 12
@@ -133,7 +134,7 @@ class Batch(ABC):
         return _Reading(weights.J, weights.state, weights.error(), sample)
 
     def _cost(self, job: Job, kicks: float, passes: float, per_step: float, samples: int) -> Cost:
-        """Given the directions for `kicks`, of two rows each, and the `passes` over the rows in a step."""
+        """Given the directions for `kicks`, and each unit's `passes` over the rows in a step."""
         steps, units, levels = len(job.times), self.model.student.units, len(self.levels)
         noises = units * (steps + len(job.watched)) if self.model.update.temperature else 0
         directions = kicks * self.pilot.turns + noises
@@ -143,12 +144,12 @@ class Batch(ABC):
         if rows > (most := most_rows(self.model, job.detail * np.log2(2 * steps))) and not job.two_time:
             rows, mean_rows, passes = most, 0.7 * most, passes + 3 * (kicks + noises)
         stuck = _STUCK * self.model.alpha * forces_jump(self.model)
-        network, smoothed = self.model.student.activation is not None, not is_plain(self.model)
+        network, general = self.model.student.activation is not None, not is_plain(self.model)
         # A count of signs is the noisier. A network's bias grows with the units.
         samples = 1 << 15 if units > 1 else samples // (4 if self.model.metric.relative else 1)
         guided = min(directions, _GUIDE_RANK) * min(rows, COORDINATES)
         return Cost(
-            CALL * ((60 + 150 * smoothed) * steps + 150 * directions)
+            CALL * ((60 + _GENERAL_CALLS * general) * steps + 150 * directions)
             + 4 * (directions + steps * units * (levels - 1)) * rows**2,
             steps * (per_step + _UNIT * units * network)
             + _ROW * (passes * (1 + _SLOW * self.pilot.slow) * mean_rows + guided)
@@ -213,9 +214,9 @@ class GradientFlow(Batch):
             self.pilot.openings * (steps / self.pilot.steps) ** growth, self.model.student.units * steps
         )
         per_step = RULE * (8 + 3 * breaks * rule.jumps + 60 * breaks * (rule.stateful and not rule.sign_only))
-        return self._cost(
-            job, kicks, 2, per_step, 1 << (15 if is_broken(self.model) else 14)
-        )  # piles of fields make Et noisy
+        # Piles of fields make Et noisy. So does a spectrum, which spreads the fields over more normals.
+        noisy = is_broken(self.model) or not self.model.inputs.isotropic
+        return self._cost(job, kicks, 2, per_step, 1 << (15 if noisy else 14))
 
     def _guiding(self, sampling: Sampling) -> Weights:
         flow = Flow(self.model, sampling, _GUIDE_DETAIL)

@@ -73,7 +73,7 @@ class Space:
         self.y, self.z, start, self.mass = (np.tile(values, pairs) for values in examples)
         self.basis = Basis(np.tile(population.signal(examples), pairs), self.mass, room)
         self.directions = directions = Directions(levels, len(self.y), model.alpha, population.bias_eta)
-        self.isotropic = np.sqrt(directions.share)
+        self.root_shares = np.sqrt(directions.share)
         """J in each level, for a random vector of unit length."""
         self.basis.append(np.ones(len(self.z)))
         directions.add_constant()
@@ -102,7 +102,7 @@ class Space:
         R, vector, directions = state.R, self.vector(), self.directions
         teacher = np.sqrt(directions.teacher_share / directions.eigenvalue)
         weights = np.hstack(
-            [(R[..., None] * teacher).reshape(len(R), -1), np.kron(state.root, self.isotropic)]
+            [(R[..., None] * teacher).reshape(len(R), -1), np.kron(state.root, self.root_shares)]
         )
         vector.coordinates[:, SCALE + 1 :][:, : weights.shape[1]] = weights
         vector.coordinates[:, HEAD], vector.coordinates[:, BIAS], vector.coordinates[:, SCALE] = (
@@ -211,7 +211,7 @@ class Space:
             each.coordinates = directions.extended(each.coordinates, amounts, directions.of_kicks)
         for columns, blend in zip(generators, blends, strict=True):
             if columns and directions.isotropic:
-                self._open_direction(columns, self.isotropic, time, blend)
+                self._open_direction(columns, self.root_shares, time, blend)
 
     def _open_direction(self, columns: slice, direction: Array, time: float, blend: Array) -> None:
         self._draw(time, blend)
@@ -226,7 +226,7 @@ class Space:
     def _add_random(self) -> slice:
         """The generator and the direction of an isotropic J, for the row that the basis has just gained."""
         columns = self.directions.add_generator()
-        self.directions.add_direction(columns, self.isotropic * np.sqrt(self.directions.eigenvalue))
+        self.directions.add_direction(columns, self.root_shares * np.sqrt(self.directions.eigenvalue))
         return columns
 
     def _combined(self, shares: Array) -> Array:

@@ -23,7 +23,7 @@ class Symmetriser:
         space, symmetry, before = self._space, self._symmetry, J.coordinates
         R = (
             before[:, space.directions.teacher]
-            .reshape(len(before), -1, len(space.isotropic))
+            .reshape(len(before), -1, len(space.root_shares))
             .transpose(2, 0, 1)
         )
         rest = self._twins @ space.directions.scaled(before)[:, space.directions.teacher.stop :]

@@ -94,7 +94,7 @@ class Weights(ABC):
         """Move J a little in a spare direction: for its own size, or for `scale` if it has none."""
         space, change = self.space, np.zeros(self._J.coordinates.shape)
         size = _PUSH * (self.size or scale) / math.sqrt(self._pushes)
-        change[:, space.spare[index]] = size * space.isotropic
+        change[:, space.spare[index]] = size * space.root_shares
         self._J.coordinates += change
         space.basis.add_to(self.x, space.directions.shares(change))
 

@@ -29,7 +29,7 @@ class Inertia:
         self._space, self.force = space, space.vector()
         self.gain = 1.0
         """The share of a change in the force that acts at once, as a mean over the levels."""
-        self._gains, self._gain_at_one = np.ones(len(space.isotropic)), 1.0
+        self._gains, self._gain_at_one = np.ones(len(space.root_shares)), 1.0
 
     def prepare(self, step: float, curvature: float) -> None:
         directions, steps = self._space.directions, IMPLICIT * step * curvature
