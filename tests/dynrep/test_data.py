@@ -157,3 +157,8 @@ def test_notes_name_what_weakens_a_prediction(note, inputs, labels):
     plain = dynrep.Scenario(rule="square", alpha="inf", eta=0.1, data=(X, X[:, 0]))
     assert note not in " ".join(dynrep.solve(plain, 1).notes)
     assert note in " ".join(dynrep.solve(plain.replace(data=(inputs(X), labels(X[:, 0]))), 1).notes)
+
+
+def test_a_network_is_told_that_the_summary_is_linear(gaussian):
+    network = gaussian.replace(alpha="inf", hidden=1, q0=1)
+    assert "only linear features" in " ".join(dynrep.solve(network, 0.1).notes)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..model.inputs import Inputs
+from ..model.students.base import Student
 from ..model.teachers.empirical import EmpiricalTeacher
 from ..numerics.arrays import Array
 from .columns import Examples, examples_of
@@ -38,7 +39,7 @@ class Data:
             ridge.held_out_fields, self.labels, explained, examples.classes
         )
 
-    def notes(self, alpha: float, has_threshold: bool, hidden: bool = False) -> list[str]:
+    def notes(self, alpha: float, student: Student) -> list[str]:
         """What the reader of a prediction should know."""
         rows, size = self.inputs.shape
         notes = ["approximate: all directions of the data but one are taken as Gaussian; `compare` checks it"]
@@ -48,11 +49,11 @@ class Data:
                 f"one direction holds about {share:.0%} of the inputs' variance, "
                 f"so the prediction may be far off{advice}"
             )
-        if hidden:
+        if student.activation is not None:
             notes.append("the summary has only linear features, so hidden units may do far better than this")
         if rows <= size and alpha * size > rows:
             notes.append(f"{rows} rows of {size} inputs say little about what more rows would teach")
-        if abs(self.labels.mean()) > self.labels.std() and not has_threshold:
+        if abs(self.labels.mean()) > self.labels.std() and not student.has_threshold:
             notes.append(
                 f"the labels' mean is {self.labels.mean():.3g} and the inputs are centred, so the student "
                 "needs a threshold; give --bias-eta 1"

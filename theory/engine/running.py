@@ -67,7 +67,7 @@ def as_curve(estimate: Estimate, name: str, exact: bool, model: Model, request: 
         notes.append(f"{tol} is out of reach of {name} here; it reached {reached:.2g}")
     notes += _scenario_notes(model, keeps_symmetry=name != SIMULATION and request.times[0] < np.inf)
     if model.data and name != SIMULATION:
-        notes += model.data.notes(model.alpha, model.student.has_threshold)
+        notes += model.data.notes(model.alpha, model.student)
     if "Ev" not in estimate.values:
         estimate = _with_fresh_error(estimate, model)
     curve = Curve(
