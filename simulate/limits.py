@@ -19,9 +19,7 @@ MAX_UPDATE_OPERATIONS = 2e10
 _EXAMPLE_OVERHEAD = 2e3  # the fixed cost of an example, in weights
 _PASS_OVERHEAD = 1e7  # and of a pass over the training set, which is driven from Python
 _GENERAL_COST = 5  # of an on-line example in `online.general`, relative to `online.plain`
-_VECTORS = (
-    16  # of float64, over the weights and over the examples, for each unit; twice as many in batch mode
-)
+_VECTORS = 16  # of float64 for each unit, over the weights and the examples; twice as many in batch mode
 _READING_COPIES = 3  # of such vectors, for each reading that waits
 _FIELD_BYTES = 64  # for each example, run and time, while the snapshots are built
 
@@ -33,9 +31,8 @@ def refusal_by_size(model: Model, request: Request, extra_bytes: float = 0.0) ->
             f"N = {request.n:,} at alpha = {model.alpha:g} needs {_gigabytes(needed)} of memory for "
             f"this job, and {_gigabytes(free)} is free"
         )
-    if model.update.batch_size > (
-        most := int(MAX_UPDATE_OPERATIONS / (model.student.units * padded(request.n)))
-    ):
+    most = int(MAX_UPDATE_OPERATIONS / (model.student.units * padded(request.n)))
+    if model.update.batch_size > most:
         return (
             f"at N = {request.n:,} a mini-batch may hold {most:,} examples, not {model.update.batch_size:,}"
         )
@@ -61,13 +58,11 @@ def _examples(model: Model, n: int) -> float:
 
 
 def _run_bytes(model: Model, request: Request) -> float:
-    n, times = request.n, len(request.times)
-    size, vectors = model.update.batch_size, _VECTORS * (1 + model.update.batch)
+    n, size, units = request.n, model.update.batch_size, model.student.units
     rows = _examples(model, n) + (2 * size if math.isinf(model.alpha) else 0)
-    units = model.student.units
-    vectors = (
-        units * (vectors + _READING_COPIES * min(times, readings_at_once(model))) + 2 * model.teacher.fields
-    )
+    waiting = min(len(request.times), readings_at_once(model))
+    vectors = units * (_VECTORS * (1 + model.update.batch) + _READING_COPIES * waiting)
+    vectors += 2 * model.teacher.fields
     if model.data is None:
         inputs = (rows + 16) * padded(n) / 8
     else:

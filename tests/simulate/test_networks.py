@@ -145,6 +145,16 @@ def test_temperature_heats_each_weight_of_each_unit_on_its_own(how):
     assert np.all(np.abs(curve.Q - 0.3 * (1 - np.exp(-1)) * np.eye(2)) < 5 * curve.Q_err + 0.002)
 
 
+def test_temperature_fills_each_mode_of_a_stiff_flow_at_its_own_rate():
+    """From the minimum, a mode of curvature μ holds the loss (T/2N)(1 − e^(−2μτ))."""
+    scenario = network(0, spectrum=STEEP, r0=1, temperature=0.2, eta=1, mode="batch")
+    runs = [single_run(scenario, [0.02, 0.1, 1], n=200, run=index) for index in range(48)]
+    curvatures = np.linalg.eigvalsh([run.inputs.T @ run.inputs / len(run.z) for run in runs[:4]])
+    expected = [0.1 * np.mean(-np.expm1(-2 * curvatures * t)) for t in runs[0].t]
+    Et = np.array([run.Et for run in runs])
+    assert np.all(np.abs(Et.mean(axis=0) - expected) < 4 * Et.std(axis=0) / np.sqrt(len(runs)))
+
+
 @pytest.mark.parametrize("how", [{}, {"momentum": 0.1}, {"mode": "batch"}])
 def test_identical_units_stay_identical(how):
     run = single_run(network(4, q0=0, teacher_hidden=4, **how), [5], n=600)
