@@ -37,7 +37,7 @@ def _nearly_keeps(model: Model, matrix: Array) -> bool:
 
 
 def _group(model: Model) -> list[Array]:
-    """A few symmetries that keep z and nearly the start, and that leave as few directions of y unchanged as they can."""
+    """A few symmetries that keep z, nearly keep the start, and leave the fewest directions of y fixed."""
     same = np.eye(model.teacher.fields)
     flips = 1 - 2 * same
     pairs = flips * np.roll(flips, 1, axis=0)

@@ -78,7 +78,7 @@ class Memory:
             * (per_step * steps + RULE * (1 + 2 * units * bool(student.activation)) * (calls + _SETUP)),
             100 * steps * rows,
             blocks * (4 * rows + 150 * units),
-            samples=1 << 16,
+            samples=1 << (16 if units == 1 else 17),  # the bias grows with the rows
             variance=4.0,  # measured, with the share of the tolerance that its copies take
             fewest=max(
                 2 * FEWEST,
