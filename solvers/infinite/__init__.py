@@ -40,10 +40,13 @@ def run(model: Model, request: Request) -> Estimate:
         from .flow import at_level  # Numba loads only if it is needed
     count = len(model.teacher.orders) if plain else _LEVELS
     levels = map(partial(at_level, model, request, Budget(request.progress)), range(count))
-    sampled = is_sampled(model) or model.has_sampled_errors
-    found = refine_uniformly(
-        levels, model.metric, aim_of(model, request), erratic=sampled, local=bool(model.extras)
-    )
+    aim = aim_of(model, request)
+    if is_sampled(model) or model.has_sampled_errors:
+        # Two differences of random results can both be small by chance, so the error is twice theirs.
+        found = refine_uniformly(levels, model.metric, aim / 2, erratic=True)
+        found = found.widened(found.errors)
+    else:
+        found = refine_uniformly(levels, model.metric, aim, local=bool(model.extras))
     if not isinstance(model, UnitModel):
         return found
     # The driver explains an R that a symmetry holds at 0.

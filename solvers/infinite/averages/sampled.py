@@ -52,34 +52,16 @@ class Sampled:
         maps, inverse_root = field_maps(state)
         along, noise, heads = np.zeros(maps.shape), np.zeros((units, units)), np.zeros(units)
         g, count = student.activation, len(blocks) * _BLOCK
-        widths = (
-            _RAMP
-            / count**0.5
-            * (np.linalg.norm(maps[:, :-1], axis=1) + _ROUNDING * np.abs(state.b))
-            * bool(g and g.jumps and g.continuous)
-        )
-        code = (
-            0 if student.activation is None else student.activation.vector_address,
-            student.rule.vector_address,
-        )
-        _add_forces(
-            *code,
-            np.array(rule_state(t, state)),
-            np.array(maps, order="C"),
-            np.array(state.a),
-            widths,
-            blocks,
-            along,
-            noise,
-            heads,
-        )
+        widths = np.zeros(units)
+        if g is not None and g.jumps and g.continuous:
+            spreads = np.linalg.norm(maps[:, :-1], axis=1) + _ROUNDING * np.abs(state.b)
+            widths = _RAMP / count**0.5 * spreads
+        code = 0 if g is None else g.vector_address, student.rule.vector_address
+        at, a = np.array(rule_state(t, state)), np.array(state.a)
+        _add_forces(*code, at, np.array(maps, order="C"), a, widths, blocks, along, noise, heads)
         found = Forces.of(joined)
-        found.W[:], found.Z[:], found.heads[:], found.biases[:] = (
-            along[:, :fields],
-            noise,
-            heads,
-            along[:, -1],
-        )
+        found.W[:], found.biases[:] = along[:, :fields], along[:, -1]
+        found.Z[:], found.heads[:] = noise, heads
         found.A[:] = along[:, fields:-1] @ inverse_root  # by Stein's lemma, which counts the jumps too
         self._budget.left -= CALL + count * (_UNIT * units + _PRODUCT * maps.size)
         return joined / count

@@ -41,16 +41,13 @@ class LawsStepper(Lsoda):
         budget: Budget,
         check: Check | None,
     ) -> None:
-        model, start, (tol, variance_tol, self._increment, self._jitters) = (
-            laws.model,
-            laws.start(times),
-            tolerances,
-        )
+        model, start, tol = laws.model, laws.start(times), tolerances.step
         super().__init__(model, rates, start, float(times[-1]), tol, check)
-        self._laws, self._budget, self._atol = laws, budget, np.where(laws.is_variance, variance_tol, tol)
-        lost = min(_RESOLVED * tol, _PLAIN) > (
-            1 if isinstance(model, UnitModel) else least_asymmetry(model.student.start)
-        )
+        self._laws, self._budget = laws, budget
+        self._increment, self._jitters = tolerances.increment, tolerances.jitters
+        self._atol = np.where(laws.is_variance, tolerances.variance, tol)
+        asymmetry = 1.0 if isinstance(model, UnitModel) else least_asymmetry(model.student.start)
+        lost = asymmetry < min(_RESOLVED * tol, _PLAIN)
         mild = model.inputs.largest * model.update.schedule.integral(times[-1]) <= _MOST_STIFFNESS
         self._explicit, self._factored = lost or (self._jitters and mild), 0
 
