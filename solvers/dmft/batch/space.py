@@ -105,11 +105,8 @@ class Space:
             [(R[..., None] * teacher).reshape(len(R), -1), np.kron(state.root, self.root_shares)]
         )
         vector.coordinates[:, SCALE + 1 :][:, : weights.shape[1]] = weights
-        vector.coordinates[:, HEAD], vector.coordinates[:, BIAS], vector.coordinates[:, SCALE] = (
-            state.a,
-            state.b,
-            1,
-        )
+        vector.coordinates[:, [HEAD, BIAS]] = np.c_[state.a, state.b]
+        vector.coordinates[:, SCALE] = 1
         return vector
 
     def image(self, kick: Array, size: float) -> Array:

@@ -52,9 +52,10 @@ class Inertia:
 def curvatures(
     model: Model, state: State, x: Array, z: Array, mass: Array, size: float
 ) -> tuple[float, float]:
-    """The largest of the mean loss, with a and b at their own rates, and what one example adds.
+    """The mean loss's largest curvature, with a and b at their own rates, and one example's own over α.
 
-    `size` is that of the fields. Both bound Λ through `fastest_rate`.
+    Together they bound Λ, through `fastest_rate`. An example's Hessian is the rule's steepness times the
+    square of the output's gradient, plus G times the output's own bends. `size` is that of the fields.
     """
     student, rule = model.student, state.rule(model)
     x, z, mass = x[:, :_PROBES], z[:_PROBES], mass[:_PROBES] / mass[:_PROBES].sum()
