@@ -16,7 +16,8 @@ Q_FLOOR, Q_CEILING = 1e-250, 1e160
 LEAST_RATE = 1e-60
 """A smaller η counts as 0. The far tail of a pulse would otherwise leave the range of floats when squared."""
 
-_LEVELS_SHARE = 0.1  # of the tolerance
+_LEVELS_TOL = 1e-3
+"""Relative, at the default tolerance. That is a tenth of it, also for a share of wrong signs."""
 
 
 class Stop(Enum):
@@ -53,10 +54,6 @@ class State(NamedTuple):
     Delta: Array  # [unit, unit]
     a: Array  # [unit]
     b: Array  # [unit]
-
-    @classmethod
-    def of_unit(cls, t: float, R: Array, Delta: float, b: float) -> "State":
-        return cls(t, R[None], np.array([[Delta]]), np.ones(1), np.array([b]))
 
     @property
     def Q(self) -> Array:
@@ -194,7 +191,7 @@ class Scheme(Protocol):
 
 def levels_for(model: Model, request: Request) -> Array:
     """[level, 3]: share, eigenvalue and teacher's share. The error columns leave out their small error."""
-    return np.array(model.inputs.levels(_LEVELS_SHARE * min(request.tol, model.metric.default_tol)))
+    return np.array(model.inputs.levels(_LEVELS_TOL * min(request.tol / model.metric.default_tol, 1)))
 
 
 def forces_jump(model: Model) -> bool:

@@ -80,7 +80,9 @@ class Ensemble:
         for (index, place, _), copy in zip(tasks[count:], paths[count:], strict=True):
             self.copies[place][index] = self.observe(copy, index)
         reached = min((len(run.path.Et) for run in self.runs if run.stop), default=len(plan.grid.watched))
-        return summarise(plan.grid, self.values, reached, plan.variations, self.copies)
+        metric = plan.model.metric
+        proportional = metric.outputs if metric.relative and metric.range[0] == 0 else ()
+        return summarise(plan.grid, self.values, reached, plan.variations, self.copies, proportional)
 
     def _with_outputs(self, job: Job, index: int) -> Job:
         request, whole = self.plan.request, len(job.times) == len(self.plan.job.times)

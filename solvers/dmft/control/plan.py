@@ -55,7 +55,7 @@ class Findings(NamedTuple):
     period: float = 0.0
     """If set, the grid divides each stretch of this length alike."""
     even: bool = False
-    """Whether neighbouring steps must be of like length."""
+    """Whether neighbouring steps must be of like length, so that outputs are better interpolated."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Plan:
             return grid_of_epochs(self.model.update, self.times)
         density, step = self.findings.density, self.findings.step * self.resolution.step
         own = self.request.fields or self.request.two_time
-        gap = 0.0 if own else 0.05 if len(self.times) <= _FEW_TIMES and not self.findings.even else 0.5
+        gap = 0.0 if own else np.inf if self.findings.even else 0.05 if len(self.times) <= _FEW_TIMES else 0.5
         steps = float(np.interp(self.times[-1], density.mesh, density.arc)) / step
         edges = self.findings.edges(self.times[-1], steps)
         return make_grid(density, step, edges, self.times, gap, self.findings.period)

@@ -1,6 +1,6 @@
 """From runs and their rougher copies to values and errors. Nothing here knows what the values mean."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +47,18 @@ def summarise(
     reached: int,
     variations: Sequence[Variation],
     copies: Sequence[Mapping[int, Values]],
+    proportional: Collection[str] = (),
 ) -> Summary:
-    """Within the first `reached` watched times. `copies` has each variation's runs, by their originals."""
+    """Within the first `reached` watched times. `copies` has each variation's runs, by their originals.
+
+    The errors of the `proportional` quantities grow and fall with them.
+    """
     values = _table(runs, reached)
     value, variance, count = _moments(values)
     variance, biases, noises = variance / count, [], []
-    neighbours = _Neighbours.of(grid.watched[:reached])
+    neighbours = _Neighbours.of(
+        grid.watched[:reached], np.where([[name in proportional] for name in runs[0]], value, 1.0)
+    )
     for variation, group in zip(variations, copies, strict=True):
         originals = values[list(group)]
         differences = originals - _table(list(group.values()), reached)
@@ -95,24 +101,27 @@ def _moments(table: Array) -> tuple[Array, Array, Array]:
 
 
 class _Neighbours(NamedTuple):
-    """[watched, neighbour]. The start is exact, and has none."""
+    """The start is exact, and has none."""
 
-    places: Indices
+    places: Indices  # [watched, neighbour]
     nearness: Array
+    ratios: Array  # [quantity, watched, neighbour]: what a neighbour's error is multiplied by
 
     @classmethod
-    def of(cls, watched: Indices) -> "_Neighbours":
+    def of(cls, watched: Indices, sizes: Array) -> "_Neighbours":
         own = np.arange(len(watched))[:, None]
         places = own + np.arange(-3 * _NEIGHBOURHOOD, 3 * _NEIGHBOURHOOD + 1)
         inside = places.clip(0, len(watched) - 1)
         nearness = np.exp(-(((watched[inside] - watched[own]) / _NEIGHBOURHOOD) ** 2))
-        return cls(
-            inside, nearness * ((places == own) | (places == inside) & (watched[inside] * watched[own] > 0))
-        )
+        nearness *= (places == own) | (places == inside) & (watched[inside] * watched[own] > 0)
+        here, there = sizes[:, own], sizes[:, inside]
+        ratios = np.divide(here, there, out=np.ones(there.shape), where=(here > 0) & (there > 1e-100 * here))
+        return cls(inside, nearness, ratios)
 
-    def mean(self, values: Array) -> Array:
+    def mean(self, variances: Array) -> Array:
         """A few runs give only a rough variance, which its neighbours steady."""
-        return np.asarray((values[:, self.places] * self.nearness).sum(axis=2) / self.nearness.sum(axis=1))
+        weighted = variances[:, self.places] * self.ratios**2 * self.nearness
+        return np.asarray(weighted.sum(axis=2) / self.nearness.sum(axis=1))
 
-    def largest(self, values: Array) -> Array:
-        return np.asarray((values[:, self.places] * self.nearness).max(axis=2, initial=0))
+    def largest(self, errors: Array) -> Array:
+        return np.asarray((errors[:, self.places] * self.ratios * self.nearness).max(axis=2, initial=0))
