@@ -55,15 +55,11 @@ def least_asymmetry(start: OrderParameters) -> float:
 
 def parallel_refusal(model: Model) -> str | None:
     """Units such as ReLU with equal J/a stay parallel. But on-line noise parts them from the least error."""
-    g, start, twins = model.student.activation, model.student.start, model.symmetry.twins
-    if g is None or g.degree != 1 or not g.jumps or model.update.batch or model.update.temperature:
+    g, (firsts, factors) = model.student.activation, model.symmetry.multiples
+    if g is None or not g.jumps or model.update.batch or (np.abs(factors) == 1).all():
         return None
-    with np.errstate(all="ignore"):
-        rows = np.column_stack([start.Q, start.b]) / start.a[:, None]
-        parallel = np.isclose(rows[:, None], rows, 1e-12, 0).all(axis=2) & (np.outer(start.a, start.a) > 0)
-    if not len(pairs := np.argwhere(parallel & (twins[:, None] != twins)) + 1):
-        return None
+    unit = np.argmax(np.abs(factors) != 1)
     return (
-        f"units {pairs[0, 0]} and {pairs[0, 1]} start parallel, and it cannot keep them so; "
+        f"units {firsts[unit] + 1} and {unit + 1} start parallel, and it cannot keep them so; "
         "give them equal a0, or directions of their own with q0"
     )

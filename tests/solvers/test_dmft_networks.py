@@ -148,3 +148,17 @@ def test_images_have_the_label_of_their_original(settings, count):
 def test_too_many_units_are_refused():
     with pytest.raises(NotCovered, match="up to 8 hidden units"):
         solve(Scenario(hidden=9, rule="square", alpha=2), [1], "dmft")
+
+
+def test_parallel_units_stay_parallel():
+    scenario = Scenario(hidden=2, activation="relu", rule="square", alpha=3, eta=0.3, q0=0, a0=[1, 0.5])
+    curve, truth = solve(scenario, [3, 30], "dmft", tol=0.05), measure(scenario, [3, 30], n=N, runs=32)
+    assert curve.Q[:, 1, 1] == pytest.approx(curve.Q[:, 0, 0] / 4)
+    assert_close(curve, truth, lambda name, size: 4 * truth.errors[name] + 3 * size / N)
+
+
+def test_a_unit_with_no_force_at_the_start_does_not_upset_the_others():
+    settings = {"hidden": 2, "activation": "softplus(x)", "a0": [0, -0.6], "head_eta": 0.7, "clusters": 0.7}
+    scenario = Scenario(rule="logistic", alpha=18, eta=0.08, gamma=0.4, output_noise=0.27, **settings)
+    curve, truth = solve(scenario, [7], "dmft", tol=0.01), measure(scenario, [7], n=N, runs=16)
+    assert curve.Eg == pytest.approx(truth.Eg, abs=curve.Eg_err[0] + 4 * truth.Eg_err[0] + 3 / N)

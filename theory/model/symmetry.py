@@ -98,6 +98,24 @@ class Symmetry:
         return np.asarray((rows == rows[:, None]).all(axis=2).argmax(axis=1))
 
     @cached_property
+    def multiples(self) -> tuple[Indices, Array]:
+        """[K]: the first unit of which each stays a multiple, in J, a and b, and the factor.
+
+        Besides twins, these are the multiples c for which g(cx) = c·g(x).
+        """
+        (R, _, a, b), g, factors = self.student.start, self.student.activation, np.ones(self.student.units)
+        if g is None or self.thermal:
+            return self.twins, factors
+        rows = np.column_stack([self.student.Q0, R, a, b])
+        with np.errstate(all="ignore"):
+            ratios = np.where(np.outer(a, a) != 0, a[:, None] / a, 1.0)
+        allowed = (np.abs(ratios) == 1) | (g.degree == 1)
+        allowed &= (ratios > 0) | g.odd
+        scaled = np.isclose(rows[:, None], ratios[..., None] * rows, 2.0**-_BITS, 0).all(axis=2)
+        firsts = (allowed & scaled).argmax(axis=1)
+        return firsts, ratios[np.arange(len(a)), firsts]
+
+    @cached_property
     def trivial(self) -> bool:
         """Whether `project` changes nothing that learning moves."""
         heads, biases = self.student.head_eta, self.student.bias_eta

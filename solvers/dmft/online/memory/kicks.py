@@ -210,9 +210,9 @@ def tally(
                 means, squares = means + mass * kick, squares + mass * square
             if i < units:
                 out.square[i, j] += dot(squares, filled(1.0))
+                out.unforeseen[i, j] += dot(unforeseen, filled(1.0))
         out.mean[i] += dot(means, filled(1.0))
         if i < units:
-            out.unforeseen[i] += dot(unforeseen, filled(1.0))
             add_products(blocks.rows, tile, places, kicks.weighted, out.cross[i])
     for place in places:
         block = tile + place

@@ -8,15 +8,15 @@ from dynrep.theory import LANES, Array, Indices, Model, backward, forward, inlin
 
 
 class Layer(NamedTuple):
-    """Identical units stay so. Only the first of them is followed, and it counts for them all."""
+    """Of units that stay multiples of each other, only the first is followed. It counts for them all."""
 
     rule: int
     activation: int
     """Addresses. The second is 0 without a hidden layer."""
     head_eta: float
     a: Array  # [unit]
-    twins: Array  # [unit]: how many units it stands for
-    weight: Array  # [unit]: a × twins
+    squares: Array  # [unit]: the sum of the squared factors of its multiples
+    weight: Array  # [unit]: a × squares
     x: Array  # [unit, lane]
     g: Array
     slope: Array
@@ -29,13 +29,14 @@ def layer_of(model: Model, units: Indices) -> Layer:
     """For these distinct units."""
     student, (x, g, slope) = model.student, np.zeros((3, len(units), LANES))
     forces = np.zeros((len(units) * (1 + bool(student.head_eta)), LANES))
-    a, twins = student.start.a[units], np.bincount(model.symmetry.twins)[units].astype(float)
+    firsts, factors = model.symmetry.multiples
+    a, squares = student.start.a[units], np.bincount(firsts, factors**2)[units].astype(float)
     if student.activation is None:  # the field is the output, and G is the force
         activation, output, G = 0, x[0], forces[0]
     else:
         activation, (output, G) = student.activation.vector_address, np.zeros((2, LANES))
     rule = model.rule.vector_address
-    return Layer(rule, activation, student.head_eta, a, twins, a * twins, x, g, slope, output, G, forces)
+    return Layer(rule, activation, student.head_eta, a, squares, a * squares, x, g, slope, output, G, forces)
 
 
 @inlined
@@ -62,4 +63,4 @@ def move_heads(layer: Layer, alpha: float, means: Array) -> None:
     units = len(layer.a)
     for i in range(len(layer.forces) - units):
         layer.a[i] += layer.head_eta * alpha * means[units + i]
-        layer.weight[i] = layer.a[i] * layer.twins[i]
+        layer.weight[i] = layer.a[i] * layer.squares[i]

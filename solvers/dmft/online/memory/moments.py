@@ -13,7 +13,7 @@ class Moments(NamedTuple):
     cross: Array  # [unit, row]: of f × row, before the rows take in f
     square: Array  # [unit, unit]: of f fᵀ, as a lower triangle
     single: Array  # the same, summed over single presentations; only where the steps have an inertia
-    unforeseen: Array  # [unit]: the variance of f that is due to the chance of presentation, if averaged
+    unforeseen: Array  # the same: the covariance of f that is due to the chance of presentation, if averaged
     mean: Array  # [force]: of f, and of the kicks on the output weights
     symmetric: Array  # all of the above, which are views of it
     normal_cross: Array  # [unit, row]: of the next move's normal × row
@@ -31,11 +31,11 @@ class Orbits(NamedTuple):
 
 
 def no_moments(units: int, rows: int) -> Moments:
-    sizes = [units * rows, units**2, units**2, units, 2 * units]
+    sizes = [units * rows, units**2, units**2, units**2, 2 * units]
     whole = np.zeros(sum(sizes))
-    cross, square, single, unforeseen, mean = np.split(whole, np.cumsum(sizes[:-1]))
-    matrices = (part.reshape(units, -1) for part in (cross, square, single))
-    return Moments(*matrices, unforeseen, mean, whole, np.zeros((units, rows)), np.zeros(units), np.zeros(2))  # type: ignore[call-arg]
+    *matrices, mean = np.split(whole, np.cumsum(sizes[:-1]))
+    others = np.zeros((units, rows)), np.zeros(units), np.zeros(2)
+    return Moments._make([*(part.reshape(units, -1) for part in matrices), mean, whole, *others])
 
 
 def orbits_of(model: Model, units: Indices, rows: int) -> Orbits:
@@ -51,7 +51,7 @@ def orbits_of(model: Model, units: Indices, rows: int) -> Orbits:
     square[1] *= (own[0] != own[0].T) | (own[1] == own[1].T)
     square[1] *= np.tri(len(units), dtype=bool)
     singles = [np.array(each)[:, units] for each in (symmetry.biases, symmetry.heads)]
-    parts = [across, *[own] * kinds, square, square, np.einsum("aii->ai", own), *singles]
+    parts = [across, *[own] * kinds, *[square] * 3, *singles]
     parts = [np.array([orbit + span * index, sign]) for index, (orbit, sign) in enumerate(parts)]
     parts[: kinds + 1] = [np.concatenate(parts[: kinds + 1], axis=2)]
     labels, sign = np.hstack([part.reshape(2, -1) for part in parts])

@@ -139,7 +139,9 @@ class Process:
     ) -> None:
         """`stratified` is as in `Noise`, and `probes` as in `Overlaps`."""
         student, teachers, count = model.student, model.teacher.fields, len(start.z) // LANES
-        distinct, self._stand_ins = np.unique(model.symmetry.twins, return_inverse=True)
+        firsts, factors = model.symmetry.multiples
+        distinct = np.unique(firsts)
+        self._all_units = factors[:, None] * (firsts[:, None] == distinct)  # from the distinct ones
         units, layer = len(distinct), layer_of(model, distinct)
         self.layout = layout = Layout(teachers, units, sums)
         self.overlaps = overlaps = _first_overlaps(model, problem.levels, distinct, layout, probes)
@@ -194,8 +196,8 @@ class Process:
         stretch, before = self._presentations.during(epochs), self._carried.step
         self._carried = _integrate(self._state, self._room, steps, stretch, self._carried, trace)
         Q, R, a, bias, errors = (values[: self._carried.step - before] for values in trace)
-        units = self._stand_ins
-        return Trace(Q[:, units[:, None], units], R[:, units], a[:, units], bias[:, units], errors)
+        units = self._all_units
+        return Trace(units @ Q @ units.T, units @ R, a @ units.T, bias @ units.T, errors)
 
     def fields(self) -> Array:
         """[unit, example], at the latest time."""
@@ -204,14 +206,14 @@ class Process:
         state.scaled.keep[:], state.scaled.take[:] = 1.0, 0.0  # which leaves no move for the next pass
         rows = examples.stored_fields(self.layout, state.blocks)
         fields = rows * state.scaled.unit[teachers : teachers + units, None] + state.controls.bias[:, None]
-        return np.asarray(fields[self._stand_ins])
+        return np.asarray(self._all_units @ fields)
 
     def state(self, t: float) -> State:
         """At the latest time."""
-        teachers, units = self.layout.teachers, self._stand_ins
-        rows = self.overlaps.gram[:, teachers + units].sum(axis=0)
-        R, Q = rows[:, :teachers], rows[:, teachers + units]
-        return State(t, R, remainder(Q, R), self._state.layer.a[units], self._state.controls.bias[units])
+        (teachers, count, _), units = self.layout, self._all_units
+        rows = units @ self.overlaps.gram[:, teachers : teachers + count].sum(axis=0)
+        R, Q = rows[:, :teachers], rows[:, teachers : teachers + count] @ units.T
+        return State(t, R, remainder(Q, R), units @ self._state.layer.a, units @ self._state.controls.bias)
 
     def mass(self) -> Array:
         """The share of all examples that each one stands for."""
@@ -375,9 +377,9 @@ def _unscale_moments(state: _State, room: _Room, kick_unit: float) -> None:
         for j in range(i + 1):
             moments.square[i, j] *= kick_unit * kick_unit
             moments.single[i, j] *= kick_unit * kick_unit
+            moments.unforeseen[i, j] *= kick_unit * kick_unit
         moments.mean[i] *= kick_unit
         moments.mean[len(moments.square) + i] *= kick_unit
-        moments.unforeseen[i] *= kick_unit * kick_unit
         if kick_unit > _LEAST_UNIT:  # or else η has been 0, and a J = 0 must stay there
             moments.square[i, i] = max(moments.square[i, i], _LEAST_SHARE * kick_unit * kick_unit)
     for row in range(len(unit) - state.layout.sums * state.layout.units, len(unit)):

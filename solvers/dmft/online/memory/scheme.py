@@ -33,7 +33,10 @@ may come to repeat, and Q is then up to 30% off after 80 epochs. This floor on t
 _LARGE_ALPHA, _SHORT_STEP = 4.0, 0.02
 """Past this α, or in a step of under so many epochs, which examples happen to be presented is most of the
 noise. The moments then average over it. Elsewhere that would add more noise to Et than it takes from Eg.
-Steps with an inertia always average, since they would amplify the mismatch that a change of way leaves."""
+With a spectrum they average too, since large eigenvalues amplify the mismatch that a change of way leaves."""
+
+_PHASED_STEP = 0.25
+"""Epochs. In shuffled order longer steps nearly repeat their kicks, and the sums need their exact moments."""
 
 _EXAMPLES_PER_SLOPE = 10  # a phase's sums rest on its own examples; with under 8, runs were unstable
 _SETUP = 50  # evaluations of the rule that cost as much as drawing an example
@@ -157,7 +160,9 @@ class Memory:
     @property
     def _averaged(self) -> float:
         """The longest step, in epochs, whose moments average over the chance of a presentation."""
-        return np.inf if self.model.alpha > _LARGE_ALPHA or self.curvature else _SHORT_STEP
+        if self.model.alpha <= _LARGE_ALPHA and self.model.inputs.isotropic:
+            return _SHORT_STEP
+        return np.inf if self.model.update.order == "random" else _PHASED_STEP
 
     @property
     def _keeps(self) -> tuple[float, ...]:

@@ -23,6 +23,10 @@ _ROUNDING = 1e-9
 """Each step counts this share of a sum's variance as new, independent noise, which stands for the rounding of
 its float32 row. The regression then stays clear of directions in which that noise would grow."""
 
+_PARTING = 1e-5
+"""This share of a unit's kicks counts as independent of each other unit's. The moments are summed in float32,
+and say nothing about smaller differences between units that are nearly parallel."""
+
 _LEAST_UNFORESEEN = 0.25  # of `Moments.unforeseen`, all of which is new variance as the step tends to 0
 _MOST_EXPLAINED = 2.0  # times what chance gives on average
 
@@ -102,7 +106,7 @@ def add_kicks(
         _solve(work.kicks_factor, count, combination, i, held)
         # Where weights change or presentations are averaged, the moments can leave f less new variance than
         # its row has. The regression would then divide that row by almost nothing.
-        least = _LEAST_UNFORESEEN * moments.unforeseen[i]
+        least = _LEAST_UNFORESEEN * moments.unforeseen[i, i]
         square[i, i] = max(square[i, i], least)
         explained = _product(combination, i, cross, i, held, held + count)
         if explained > square[i, i] - least:
@@ -114,7 +118,9 @@ def add_kicks(
         for j in range(i + 1):
             fresh[i, j] = square[i, j] - _product(combination, i, cross, j, held, held + count)
         fresh[i, i] = max(fresh[i, i], least_new * square[i, i])
-    _make_positive(fresh, work.factor)
+    _raise_to(fresh, _LEAST_UNFORESEEN, moments.unforeseen, work.factor)
+    for i in range(units):
+        fresh[i, i] += _PARTING * (units - 1) * square[i, i]
     _append(overlaps.kicks, count, combination, held, fresh, 1.0)
     for level in range(len(overlaps.share)):
         _append(overlaps.gram[level], held + count, combination, 0, fresh, alpha * overlaps.share[level])
@@ -328,12 +334,19 @@ def _absorb(
 
 @subroutine
 def _factorise(matrix: Array, size: int, factor: Array) -> None:
-    """Cholesky's factor, from the lower triangle. A pivot lost in rounding gives a column of zeros."""
+    """Cholesky's factor, from the lower triangle. A pivot lost in rounding gives a column of zeros.
+
+    Sampling may leave the matrix slightly indefinite. No row then exceeds its diagonal entry.
+    """
     for a in range(size):
         for b in range(a + 1):
             rest = matrix[a, b] - _product(factor, a, factor, b, 0, b)
             if a == b:
                 factor[a, a] = np.sqrt(rest) if rest > _ROUNDING * matrix[a, a] / 2 else 0.0
+                if rest < 0 and rest < matrix[a, a]:
+                    shrink = np.sqrt(max(matrix[a, a], 0.0) / (matrix[a, a] - rest))
+                    for column in range(a):
+                        factor[a, column] *= shrink
             else:
                 factor[a, b] = rest / factor[b, b] if factor[b, b] else 0.0
 
@@ -354,12 +367,15 @@ def _solve(factor: Array, size: int, vectors: Array, row: int, first: int) -> No
 
 
 @subroutine
-def _make_positive(covariance: Array, factor: Array) -> None:
-    """Drop the negative part that sampling may leave in a small covariance, given by its lower triangle."""
+def _raise_to(covariance: Array, share: float, least: Array, factor: Array) -> None:
+    """Make a small covariance at least a share of another, in every direction. Both are lower triangles."""
+    for i in range(len(covariance)):
+        for j in range(i + 1):
+            covariance[i, j] -= share * least[i, j]
     _factorise(covariance, len(covariance), factor)
     for i in range(len(covariance)):
         for j in range(i + 1):
-            covariance[i, j] = _product(factor, i, factor, j, 0, j + 1)
+            covariance[i, j] = share * least[i, j] + _product(factor, i, factor, j, 0, j + 1)
 
 
 @subroutine
