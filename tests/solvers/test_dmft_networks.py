@@ -162,3 +162,26 @@ def test_a_unit_with_no_force_at_the_start_does_not_upset_the_others():
     scenario = Scenario(rule="logistic", alpha=18, eta=0.08, gamma=0.4, output_noise=0.27, **settings)
     curve, truth = solve(scenario, [7], "dmft", tol=0.01), measure(scenario, [7], n=N, runs=16)
     assert curve.Eg == pytest.approx(truth.Eg, abs=curve.Eg_err[0] + 4 * truth.Eg_err[0] + 3 / N)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"rule": "hinge", "alpha": 0.28, "eta": 1.3, "gamma": 0.33, "spectrum": "10 if k < 0.25 else 1"},
+        {
+            "rule": "square",
+            "alpha": 1.4,
+            "eta": 0.2,
+            "hidden": 1,
+            "a0": 0.5,
+            "order": "shuffled",
+            "label_noise": 0.5,
+        },
+    ],
+)
+def test_steps_of_about_an_epoch_are_stable(settings):
+    scenario = Scenario(**settings)
+    curve = solve(scenario, [40], "dmft", tol=5 * compile_model(scenario).metric.default_tol)
+    truth = measure(scenario, [40], n=2 * N, runs=24)
+    assert curve.Q_err < 0.05 * curve.Q
+    assert abs(curve.Q - truth.Q) < curve.Q_err + 4 * truth.Q_err + 3 * truth.Q / N

@@ -92,6 +92,7 @@ REFUSED = {
     "Expected 4 fields in line 32, saw 5": f"{TEXT}1,2,3,cat,5\n",
     "holds numbers; it must name the columns": pd.DataFrame(X).to_csv(index=False, header=False),
     "no column 'kind'; did you mean 'kinds'": TEXT.replace("kind", "kinds"),
+    "two columns are named 'kind'": TEXT.replace("c,kind", "kind,kind", 1),
     "has 0 rows, and at least 20": HEAD,
     "has 19 rows": FRAME[:19].to_csv(index=False),
     "No columns": "",

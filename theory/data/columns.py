@@ -11,7 +11,7 @@ import numpy as np
 from ..compiler.syntax import quote, suggestion
 from ..errors import InputError
 from ..numerics.arrays import Array
-from .tables import Table
+from .tables import NUMERIC, Table
 
 MIN_ROWS = 20
 LARGEST_CELL = 1e100
@@ -51,7 +51,7 @@ def _column(table: Table, target: str) -> str:
     """The heading that `target` means, whose letters may differ from it in case."""
     names = list(table.frame.columns)
     counting = all(name == str(i) for i, name in enumerate(names, names[:1] == ["1"]))
-    if not counting and all(re.fullmatch(r"[-+\d.]+([eE][-+\d.]+)?", name) for name in names):
+    if not counting and all(re.fullmatch(NUMERIC, name) for name in names):
         raise InputError(f"data: the first line of {table.name} holds numbers; it must name the columns")
     matches = [target] if target in names else [n for n in names if n.casefold() == target.casefold()]
     if len(matches) != 1:

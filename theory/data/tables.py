@@ -1,10 +1,13 @@
 """Files, data frames and arrays, as one kind of table. pandas loads only when there is one."""
 
+import csv
 import hashlib
 import os
+import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -22,6 +25,8 @@ MAX_COLUMNS = 5000
 """The summary takes the eigenvectors of a matrix of this size."""
 LABELS = "y"
 """The name of labels that come without one."""
+NUMERIC = r"[-+\d.]+([eE][-+\d.]+)?"
+"""A heading that is a number, also after pandas has renamed it."""
 
 _SEPARATORS = ",\t;|"
 _UNNAMED = r"Unnamed: \d+"
@@ -87,7 +92,7 @@ def _read_file(path: Path, size: int, *times: int) -> Table:
         raise
     except UnicodeDecodeError:
         raise InputError(f"data: {path.name} is not UTF-8 text; save it as UTF-8") from None
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
         cause = " ".join(str(error).split()).removeprefix("Error tokenizing data. C error: ")
         advice = "; the first line must name every column" * ("fields in line" in cause)
         raise InputError(f"data: cannot read {path.name}: {cause}{advice}") from None
@@ -101,6 +106,9 @@ def _read_text(path: Path) -> Any:
         heading = next(lines, "")
         separator = max(_SEPARATORS, key=heading.count)
         _check_shape(sum(1 for _ in lines), heading.count(separator) + 1)
+        names = next(csv.reader([heading], delimiter=separator, skipinitialspace=True), [])
+        if not all(re.fullmatch(NUMERIC, name.strip()) for name in names):  # those get their own message
+            _check_names(names)  # before pandas renames them
         file.seek(0)
         frame = pandas.read_csv(file, sep=separator, skipinitialspace=True, low_memory=False)
     if not isinstance(frame.index, pandas.RangeIndex):  # pandas makes an index of the cells left over
@@ -151,8 +159,7 @@ def _table(name: str, frame: Any) -> Table:
     _check_shape(*frame.shape)
     frame = frame.set_axis([str(column).strip() for column in frame.columns], axis=1)
     frame = frame.set_axis(range(1, len(frame) + 1))
-    if frame.columns.has_duplicates:
-        raise InputError(f"data: two columns are named {quote(frame.columns[frame.columns.duplicated()][0])}")
+    _check_names(frame.columns)
     filled = frame.notna().to_numpy(bool)
     named = ~frame.columns.astype(str).str.fullmatch(_UNNAMED)
     frame = frame.loc[filled.any(axis=1), filled.any(axis=0) | named]
@@ -163,6 +170,13 @@ def _table(name: str, frame: Any) -> Table:
             values.tobytes() if values.dtype.kind in "biuf" else repr(values.tolist()).encode()
         )
     return _shared(name, frame, fingerprint.digest())
+
+
+def _check_names(names: Iterable[str]) -> None:
+    """A second column with the target's name would give the labels away as an input."""
+    for name, count in Counter(filter(None, map(str.strip, names))).most_common(1):
+        if count > 1:
+            raise InputError(f"data: two columns are named {quote(name)}")
 
 
 def _check_bytes(path: Path, size: int) -> None:

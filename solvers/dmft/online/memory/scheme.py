@@ -33,7 +33,7 @@ may come to repeat, and Q is then up to 30% off after 80 epochs. This floor on t
 _LARGE_ALPHA, _SHORT_STEP = 4.0, 0.02
 """Past this α, or in a step of under so many epochs, which examples happen to be presented is most of the
 noise. The moments then average over it. Elsewhere that would add more noise to Et than it takes from Eg.
-With a spectrum they average too, since large eigenvalues amplify the mismatch that a change of way leaves."""
+With a spectrum α counts times the largest eigenvalue, which amplifies that noise."""
 
 _PHASED_STEP = 0.25
 """Epochs. In shuffled order longer steps nearly repeat their kicks, and the sums need their exact moments."""
@@ -160,7 +160,7 @@ class Memory:
     @property
     def _averaged(self) -> float:
         """The longest step, in epochs, whose moments average over the chance of a presentation."""
-        if self.model.alpha <= _LARGE_ALPHA and self.model.inputs.isotropic:
+        if self.model.alpha * self.model.inputs.largest <= _LARGE_ALPHA:
             return _SHORT_STEP
         return np.inf if self.model.update.order == "random" else _PHASED_STEP
 
