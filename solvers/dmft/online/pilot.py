@@ -12,8 +12,8 @@ from ..sampling.population import Population
 from ..scheme import FEWEST, Job, Scheme, State, Stop, forces_jump, levels_for, out_of_range, running
 from ..sensitivity import closest, fastest_rate, forces, leverage, sensitivity
 from .history.scheme import History, covers
-from .memory.process import Steps
 from .memory.scheme import Memory, running_sums
+from .memory.stepping import Steps
 from .steps import rates_and_clocks
 from .stiffness import Curvature, curvature_of, damping_of
 

@@ -15,7 +15,8 @@ from ..optimiser import optimiser_of
 from ..steps import REDONE_WEIGHT, rates_and_clocks, step_order
 from ..stiffness import Curvature, damping_of, fewest_stable
 from .presentations import Presentations
-from .process import Problem, Process, Start, Steps, remainder
+from .process import Process, Start, remainder
+from .stepping import Problem, Steps
 
 _RATIO, _MOST_RATES = 2.5, 8
 """Between the rates at which neighbouring sums forget, at a detail of 1. The ratio widens where more rates

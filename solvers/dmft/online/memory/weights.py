@@ -17,11 +17,19 @@ from dynrep.theory import Array, Indices, subroutine
 
 from ..optimiser import STRONGEST_DECAY, Controls
 from ..stiffness import Damping
+from .algebra import (
+    ROUNDING,
+    absorb,
+    add_multiple,
+    append_vectors,
+    clear,
+    factorise,
+    product,
+    raise_to,
+    solve,
+    sum_levels,
+)
 from .moments import Moments
-
-_ROUNDING = 1e-9
-"""Each step counts this share of a sum's variance as new, independent noise, which stands for the rounding of
-its float32 row. The regression then stays clear of directions in which that noise would grow."""
 
 _PARTING = 1e-5
 """This share of a unit's kicks counts as independent of each other unit's. The moments are summed in float32,
@@ -95,35 +103,37 @@ def add_kicks(
     units, count = layout.units, layout.sums * layout.units
     held = len(overlaps.unit_of) - count
     total, combination, fresh = work.total, work.combination, work.fresh
-    _sum_levels(overlaps.gram, total)
+    sum_levels(overlaps.gram, total)
     # A field's row is rounded too. From a start on the teacher's axis, nothing else parts it from the sums.
     for a in range(layout.teachers, layout.teachers + units):
-        total[a, a] *= 1 + _ROUNDING
-    _factorise(total, held, work.fields_factor)
+        total[a, a] *= 1 + ROUNDING
+    factorise(total, held, work.fields_factor)
     for i in range(units):
         for a in range(count):
             combination[i, held + a] = cross[i, held + a]
-        _solve(work.kicks_factor, count, combination, i, held)
+        solve(work.kicks_factor, count, combination, i, held)
         # Where weights change or presentations are averaged, the moments can leave f less new variance than
         # its row has. The regression would then divide that row by almost nothing.
         least = _LEAST_UNFORESEEN * moments.unforeseen[i, i]
         square[i, i] = max(square[i, i], least)
-        explained = _product(combination, i, cross, i, held, held + count)
+        explained = product(combination, i, cross, i, held, held + count)
         if explained > square[i, i] - least:
             for b in range(held, held + count):
                 combination[i, b] *= np.sqrt((square[i, i] - least) / explained)
         for a in range(held):
-            combination[i, a] = alpha * cross[i, a] - _product(total, a, combination, i, held, held + count)
-        _solve(work.fields_factor, held, combination, i, 0)
+            combination[i, a] = alpha * cross[i, a] - product(total, a, combination, i, held, held + count)
+        solve(work.fields_factor, held, combination, i, 0)
         for j in range(i + 1):
-            fresh[i, j] = square[i, j] - _product(combination, i, cross, j, held, held + count)
+            fresh[i, j] = square[i, j] - product(combination, i, cross, j, held, held + count)
         fresh[i, i] = max(fresh[i, i], least_new * square[i, i])
-    _raise_to(fresh, _LEAST_UNFORESEEN, moments.unforeseen, work.factor)
+    raise_to(fresh, _LEAST_UNFORESEEN, moments.unforeseen, work.factor)
     for i in range(units):
         fresh[i, i] += _PARTING * (units - 1) * square[i, i]
-    _append(overlaps.kicks, count, combination, held, fresh, 1.0)
+    append_vectors(overlaps.kicks, count, combination, held, fresh, 1.0)
     for level in range(len(overlaps.share)):
-        _append(overlaps.gram[level], held + count, combination, 0, fresh, alpha * overlaps.share[level])
+        append_vectors(
+            overlaps.gram[level], held + count, combination, 0, fresh, alpha * overlaps.share[level]
+        )
 
 
 @subroutine
@@ -154,7 +164,7 @@ def add_changes(
                         noise = white * moments.single[max(a, b), min(a, b)] + heats[a] * (a == b)
                         fresh[i, j] += makeup[k, level, i, a] * noise * makeup[k, level, j, b]
         scale = overlaps.share[level] * eigenvalue * mobility * mobility
-        _append(overlaps.gram[level], size + units, combination, 0, fresh, scale)
+        append_vectors(overlaps.gram[level], size + units, combination, 0, fresh, scale)
 
 
 @subroutine
@@ -191,28 +201,26 @@ def advance(
     gram, unit_of, (teachers, units, sums) = overlaps.gram, overlaps.unit_of, layout
     size, count = len(unit_of), sums * units
     held, change = size - count, size + units
-    _absorb(overlaps.kicks, 0, count, count, keep[held:], take[held:], unit_of[held:])
+    absorb(overlaps.kicks, 0, count, count, keep[held:], take[held:], unit_of[held:])
     for level in range(len(gram)):
-        _absorb(gram[level], held, size, size, keep, take, unit_of)
+        absorb(gram[level], held, size, size, keep, take, unit_of)
         for b in range(count):
-            gram[level, held + b, held + b] += (
-                _ROUNDING * alpha * overlaps.share[level] * overlaps.kicks[b, b]
-            )
+            gram[level, held + b, held + b] += ROUNDING * alpha * overlaps.share[level] * overlaps.kicks[b, b]
         # The decay that all levels share is left out of the regression, since it scales the fields exactly.
         for i in range(units):
-            _add(
+            add_multiple(
                 gram[level], change + i, teachers + i, (1 - decay[i]) * inertia[level] / (1 + inertia[level])
             )
     for b in range(count):
-        overlaps.kicks[b, b] *= 1 + _ROUNDING
-    _factorise(overlaps.kicks, count, work.kicks_factor)
+        overlaps.kicks[b, b] *= 1 + ROUNDING
+    factorise(overlaps.kicks, count, work.kicks_factor)
     _regress(layout, overlaps, alpha, work, move)
     for level in range(len(gram)):
         for i in range(units):
-            _add(gram[level], change + i, teachers + i, decay[i] - 1)
-        _absorb(gram[level], teachers, held, change, keep, take, unit_of)
+            add_multiple(gram[level], change + i, teachers + i, decay[i] - 1)
+        absorb(gram[level], teachers, held, change, keep, take, unit_of)
         for a in range(teachers + units, held):
-            gram[level, a, a] *= 1 + _ROUNDING
+            gram[level, a, a] *= 1 + ROUNDING
     for i in range(units):
         move.slopes[i, teachers + i] += decay[i] - 1
 
@@ -223,17 +231,17 @@ def _regress(layout: Layout, overlaps: Overlaps, alpha: float, work: Workspace, 
     total, slopes, fresh = work.total, move.slopes, work.fresh
     size, count = len(overlaps.unit_of), layout.sums * layout.units
     held, change = size - count, size + layout.units
-    _sum_levels(overlaps.gram, total)
+    sum_levels(overlaps.gram, total)
     for i in range(layout.units):
         for a in range(held):
             slopes[i, a] = total[change + i, a]
-        _solve(work.fields_factor, held, slopes, i, 0)
+        solve(work.fields_factor, held, slopes, i, 0)
         for b in range(held, size):
-            slopes[i, b] = (total[change + i, b] - _product(total, b, slopes, i, 0, held)) / alpha
-        _solve(work.kicks_factor, count, slopes, i, held)
+            slopes[i, b] = (total[change + i, b] - product(total, b, slopes, i, 0, held)) / alpha
+        solve(work.kicks_factor, count, slopes, i, held)
         for j in range(i + 1):
-            fresh[i, j] = total[change + i, change + j] - _product(slopes, i, total, change + j, 0, held)
-    _factorise(fresh, layout.units, move.noise)
+            fresh[i, j] = total[change + i, change + j] - product(slopes, i, total, change + j, 0, held)
+    factorise(fresh, layout.units, move.noise)
 
 
 @subroutine
@@ -251,135 +259,20 @@ def decorrelate(
     for j in range(layout.units):
         for b in range(held, size):
             share[j, b] = cross[j, b]
-        _solve(work.kicks_factor, count, share, j, held)
+        solve(work.kicks_factor, count, share, j, held)
         for a in range(held):
-            share[j, a] = cross[j, a] - _product(total, a, share, j, held, size) / alpha
+            share[j, a] = cross[j, a] - product(total, a, share, j, held, size) / alpha
         along = share[j, 0]
-        _solve(work.fields_factor, held, share, j, 0)
+        solve(work.fields_factor, held, share, j, 0)
         share[j, 0] -= along * clusters**2 / (1 + clusters**2)
         for b in range(held, size):
-            share[j, b] = cross[j, b] - _product(total, b, share, j, 0, held) / alpha
-        _solve(work.kicks_factor, count, share, j, held)
+            share[j, b] = cross[j, b] - product(total, b, share, j, 0, held) / alpha
+        solve(work.kicks_factor, count, share, j, held)
         # Far more than chance explains means that a few examples dwarf the rest of some row.
-        explained = _product(cross, j, share, j, 0, size) / moments.normal_square[j]
+        explained = product(cross, j, share, j, 0, size) / moments.normal_square[j]
         trust = min(_MOST_EXPLAINED * size / samples / explained, 1.0) if explained > 0 else 0.0
         left = moments.normal_square[j] * max(1 - trust * explained, 0.5)
         for i in range(j, layout.units):
             move.noise[i, j] /= np.sqrt(left)
             for row in range(size):
                 move.slopes[i, row] -= move.noise[i, j] * trust * share[j, row]
-
-
-@subroutine
-def _product(left: Array, a: int, right: Array, b: int, start: int, stop: int) -> float:
-    """Of row a and row b, over some columns."""
-    total = 0.0
-    for column in range(np.uint64(start), np.uint64(stop)):
-        total += left[a, column] * right[b, column]
-    return total
-
-
-@subroutine
-def _sum_levels(gram: Array, total: Array) -> None:
-    for a in range(len(total)):
-        for b in range(len(total)):
-            total[a, b] = gram[0, a, b]
-        for level in range(1, len(gram)):
-            for b in range(len(total)):
-                total[a, b] += gram[level, a, b]
-
-
-@subroutine
-def _append(gram: Array, first: int, combination: Array, offset: int, fresh: Array, scale: float) -> None:
-    """From `first` on: combinations of the earlier vectors, plus new parts of covariance scale × fresh."""
-    width = gram.shape[1]
-    for i in range(len(fresh)):
-        for a in range(len(gram)):
-            if a < first or a >= width:
-                overlap = 0.0
-                for b in range(first):
-                    overlap += gram[a, b] * combination[i, offset + b]
-                gram[a, first + i] = overlap
-        for a in range(first):
-            gram[first + i, a] = gram[a, first + i]
-        for j in range(i + 1):
-            overlap = scale * fresh[i, j]
-            for b in range(first):
-                overlap += gram[first + j, b] * combination[i, offset + b]
-            gram[first + i, first + j] = gram[first + j, first + i] = overlap
-
-
-@subroutine
-def _add(gram: Array, target: int, source: int, factor: float) -> None:
-    """Add a multiple of one vector to another."""
-    for b in range(gram.shape[1] if factor else 0):
-        gram[target, b] += factor * gram[source, b]
-    for b in range(len(gram) if factor else 0):
-        gram[b, target] += factor * gram[b, source]
-
-
-@subroutine
-def _absorb(
-    gram: Array, start: int, stop: int, source: int, keep: Array, take: Array, unit_of: Indices
-) -> None:
-    """Vector a, from `start` to `stop`, becomes keep[a] × itself + take[a] × vector source + unit_of[a]."""
-    for a in range(start, stop):
-        other = source + unit_of[a]
-        for b in range(gram.shape[1]):
-            gram[a, b] = keep[a] * gram[a, b] + take[a] * gram[other, b]
-    for b in range(len(gram)):
-        for a in range(start, stop):
-            gram[b, a] = keep[a] * gram[b, a] + take[a] * gram[b, source + unit_of[a]]
-
-
-@subroutine
-def _factorise(matrix: Array, size: int, factor: Array) -> None:
-    """Cholesky's factor, from the lower triangle. A pivot lost in rounding gives a column of zeros.
-
-    Sampling may leave the matrix slightly indefinite. No row then exceeds its diagonal entry.
-    """
-    for a in range(size):
-        for b in range(a + 1):
-            rest = matrix[a, b] - _product(factor, a, factor, b, 0, b)
-            if a == b:
-                factor[a, a] = np.sqrt(rest) if rest > _ROUNDING * matrix[a, a] / 2 else 0.0
-                if rest < 0 and rest < matrix[a, a]:
-                    shrink = np.sqrt(max(matrix[a, a], 0.0) / (matrix[a, a] - rest))
-                    for column in range(a):
-                        factor[a, column] *= shrink
-            else:
-                factor[a, b] = rest / factor[b, b] if factor[b, b] else 0.0
-
-
-@subroutine
-def _solve(factor: Array, size: int, vectors: Array, row: int, first: int) -> None:
-    """Apply the inverse of factor·factorᵀ to `size` entries of one row of `vectors`, in place."""
-    for a in range(size):
-        rest = vectors[row, first + a]
-        for b in range(a):
-            rest -= factor[a, b] * vectors[row, first + b]
-        vectors[row, first + a] = rest / factor[a, a] if factor[a, a] else 0.0
-    for a in range(size - 1, -1, -1):
-        solved = vectors[row, first + a] / factor[a, a] if factor[a, a] else 0.0
-        vectors[row, first + a] = solved
-        for b in range(a):
-            vectors[row, first + b] -= factor[a, b] * solved
-
-
-@subroutine
-def _raise_to(covariance: Array, share: float, least: Array, factor: Array) -> None:
-    """Make a small covariance at least a share of another, in every direction. Both are lower triangles."""
-    for i in range(len(covariance)):
-        for j in range(i + 1):
-            covariance[i, j] -= share * least[i, j]
-    _factorise(covariance, len(covariance), factor)
-    for i in range(len(covariance)):
-        for j in range(i + 1):
-            covariance[i, j] = share * least[i, j] + _product(factor, i, factor, j, 0, j + 1)
-
-
-@subroutine
-def clear(matrix: Array) -> None:
-    for a in range(len(matrix)):
-        for b in range(matrix.shape[1]):
-            matrix[a, b] = 0.0
