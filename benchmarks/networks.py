@@ -34,7 +34,7 @@ SPECTRUM_JOBS = {  # the scenario and the last time
 
 def timed(scenario: Scenario, times: ArrayLike, tol: float | None = None) -> tuple[float, float]:
     """The time in Y, and the tolerance that was reached."""
-    solve(scenario, [0.5], tol=0.3)
+    solve(scenario, [0.5], tol=0.1)
     start = time.perf_counter()
     curve = solve(scenario, times, tol=tol, threads=1)
     cost = (time.perf_counter() - start) / yardstick()
