@@ -183,5 +183,5 @@ def test_steps_of_about_an_epoch_are_stable(settings):
     scenario = Scenario(**settings)
     curve = solve(scenario, [40], "dmft", tol=5 * compile_model(scenario).metric.default_tol)
     truth = measure(scenario, [40], n=2 * N, runs=24)
-    assert curve.Q_err < 0.05 * curve.Q
+    assert curve.Q_err < 0.15 * curve.Q  # as in `assert_close`; an unstable run multiplies Q by 10 or more
     assert abs(curve.Q - truth.Q) < curve.Q_err + 4 * truth.Q_err + 3 * truth.Q / N

@@ -24,7 +24,7 @@ Longer jobs get up to three times that, and so do several units.
 _USUAL_STEPS, _USUAL_SAMPLES = 500, 1 << 16
 _FIRST_SHARE = 1 / 6  # of the budget, for the first wave
 _SMALL_SAMPLES = 1 << 14
-"""Smaller runs are biased, so half of the budget may go to avoiding them. Several units need four times more."""
+"""Smaller runs are biased, so half of the budget may go to avoid them. Several units need four times it."""
 _FREE = 1.2  # finer steps that add less than this share of the work save more in runs
 _REPAID = 1.5  # the same for a tight tolerance, where the runs are many and a smaller bias saves a third
 _FEWEST_RUNS, _FIRST_RUNS, _MOST_RUNS = 6, 12, 4000
@@ -131,7 +131,11 @@ def _fitted(plan: Plan, budget: float) -> Plan:
     finer = changed(plan, step=plan.resolution.step / _FACTORS[0])
     plan = finer if finer.work < (_FREE if plan.laxity >= 1 else _REPAID) * plan.work else plan
     while (smaller := changed(plan, samples=plan.job.samples // 2)).job.samples < plan.job.samples:
-        share = _FIRST_SHARE if plan.job.samples > _SMALL_SAMPLES * min(plan.model.student.units, 2) ** 2 else 1 / 2
+        share = (
+            _FIRST_SHARE
+            if plan.job.samples > _SMALL_SAMPLES * min(plan.model.student.units, 2) ** 2
+            else 1 / 2
+        )
         if _FEWEST_RUNS * plan.work <= share * budget and plan.memory <= MEMORY / 2:
             break
         plan = smaller

@@ -200,7 +200,10 @@ def pilot(model: Model, population: Population, request: Request, times: Array) 
 
     def schemes(job: Job) -> list[Scheme]:
         memory = Memory(model, population, levels, long_waits * died, stepper.curvature)
-        if not (covers(model) and population.plain) or stepper.narrow_pile:
+        if (
+            not (covers(model) and population.equally_likely and population.copies == 1)
+            or stepper.narrow_pile
+        ):
             return [memory]
         history = History(model, population, levels, long_waits, stepper.curvature, density.diluted)
         # Running sums blur what a cycle repeats exactly. In shuffled order they blur the phases that steps

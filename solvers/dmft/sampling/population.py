@@ -69,9 +69,8 @@ class Population:
         return 1 << round(math.log2(samples / self.copies))
 
     @property
-    def plain(self) -> bool:
-        """Whether the examples are independent and equally likely."""
-        return self.copies == 1 and self._chances is None
+    def equally_likely(self) -> bool:
+        return self._chances is None
 
     def draw(self, points: Array) -> Examples:
         """From [dimension, example] uniforms. The images, if any, follow."""

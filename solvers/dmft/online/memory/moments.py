@@ -11,6 +11,7 @@ class Moments(NamedTuple):
     """Means over the examples."""
 
     cross: Array  # [unit, row]: of f × row, before the rows take in f
+    correction: Array  # [unit, teacher or unit]: to those, from `cavity`
     square: Array  # [unit, unit]: of f fᵀ, as a lower triangle
     single: Array  # the same, summed over single presentations; only where the steps have an inertia
     unforeseen: Array  # the same: the covariance of f that is due to the chance of presentation, if averaged
@@ -30,8 +31,8 @@ class Orbits(NamedTuple):
     means: Array  # [orbit]: room
 
 
-def no_moments(units: int, rows: int) -> Moments:
-    sizes = [units * rows, units**2, units**2, units**2, 2 * units]
+def no_moments(teachers: int, units: int, rows: int) -> Moments:
+    sizes = [units * rows, units * (teachers + units), units**2, units**2, units**2, 2 * units]
     whole = np.zeros(sum(sizes))
     *matrices, mean = np.split(whole, np.cumsum(sizes[:-1]))
     others = np.zeros((units, rows)), np.zeros(units), np.zeros(2)
@@ -51,7 +52,7 @@ def orbits_of(model: Model, units: Indices, rows: int) -> Orbits:
     square[1] *= (own[0] != own[0].T) | (own[1] == own[1].T)
     square[1] *= np.tri(len(units), dtype=bool)
     singles = [np.array(each)[:, units] for each in (symmetry.biases, symmetry.heads)]
-    parts = [across, *[own] * kinds, *[square] * 3, *singles]
+    parts = [across, *[own] * kinds, np.concatenate([across, own], axis=2), *[square] * 3, *singles]
     parts = [np.array([orbit + span * index, sign]) for index, (orbit, sign) in enumerate(parts)]
     parts[: kinds + 1] = [np.concatenate(parts[: kinds + 1], axis=2)]
     labels, sign = np.hstack([part.reshape(2, -1) for part in parts])

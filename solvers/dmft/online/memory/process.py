@@ -9,6 +9,7 @@ from dynrep.theory import LANES, Array, Indices, Model, zero_rows
 from ...scheme import State
 from ..optimiser import Rates, first_controls
 from . import examples, kicks, weights
+from .cavity import cavity_of
 from .examples import TILE, Scaled
 from .layer import layer_of
 from .moments import no_moments, orbits_of
@@ -26,6 +27,7 @@ class Start(NamedTuple):
     y: Array  # [M, example]
     z: Array
     x: Array  # [K, example], without the threshold
+    normals: Array  # [K, example]: those of x
     mass: Array
     force: float
     """The rough size of G."""
@@ -66,6 +68,7 @@ class Process:
             layout,
             overlaps,
             blocks,
+            cavity_of(layout, blocks, start.normals[distinct], len(layer.forces), problem.controlled),
             kicks.nothing_pending(len(layer.forces), count),
             scaled,
             noise,
@@ -79,7 +82,7 @@ class Process:
             zero_rows(units, TILE),
             kicks.no_kicks(len(layer.forces)),
             Counts(early, late, chance, late_chance),
-            no_moments(units, size),
+            no_moments(teachers, units, size),
             weights.workspace(layout),
             weights.no_move(layout),
             np.ones(size),
@@ -110,7 +113,7 @@ class Process:
     def fields(self) -> Array:
         """[unit, example], at the latest time."""
         state, (teachers, units, _) = self._state, self.layout
-        catch_up(self.layout, state.blocks, state.scaled, self._room.change)
+        catch_up(state, self._room.change)
         state.scaled.keep[:], state.scaled.take[:] = 1.0, 0.0  # which leaves no move for the next pass
         rows = examples.stored_fields(self.layout, state.blocks)
         fields = rows * state.scaled.unit[teachers : teachers + units, None] + state.controls.bias[:, None]

@@ -75,13 +75,13 @@ class Memory:
         stable = fewest_stable(spans) if self.curvature and cycle else 0
         calls = (spans <= self._averaged).sum() + 1.5 * job.epochs[-1] + len(job.watched)
         fixed = steps * SCALAR * rows**2 * (rows / 4 + 24 + 6 * units * len(self.levels)) + 200 * CALL
-        per_step = (1 + 3 * units) * rows + 2 * SCALAR * units
+        per_step = (1 + 3 * units) * rows + 2 * SCALAR * units + self._controlled * units * (rows + 6 * RULE)
         return Cost(
             fixed,
             blocks
             * (per_step * steps + RULE * (1 + 2 * units * bool(student.activation)) * (calls + _SETUP)),
             100 * steps * rows,
-            blocks * (4 * rows + 150 * units),
+            blocks * (4 * rows * (1 + self._controlled) + 150 * units),
             samples=1 << (16 if units == 1 else 17),  # the bias grows with the rows
             variance=4.0,  # measured, with the share of the tolerance that its copies take
             fewest=max(
@@ -120,9 +120,15 @@ class Memory:
             model.teacher.mean,
             model.uses_time,
             _LEAST_NEW[model.update.order] / detail**2.5,
+            self._controlled,
         )
         start = Start(
-            population.signal(examples), examples.z, x - student.start.b[:, None], examples.mass, force
+            population.signal(examples),
+            examples.z,
+            x - student.start.b[:, None],
+            examples.start,
+            examples.mass,
+            force,
         )
         return Process(model, problem, start, presentations, sums, noise, stratified, probes), examples
 
@@ -164,6 +170,13 @@ class Memory:
         if self.model.alpha * self.model.inputs.largest <= _LARGE_ALPHA:
             return _SHORT_STEP
         return np.inf if self.model.update.order == "random" else _PHASED_STEP
+
+    @property
+    def _controlled(self) -> bool:
+        """A plateau amplifies the noise enough to repay the work. The examples must be whole Sobol sets."""
+        model, equal = self.model, self.population.equally_likely and not self.long_waits
+        smooth = model.student.activation is not None and not scheme.forces_jump(model)
+        return equal and smooth and model.alpha > _LARGE_ALPHA and model.update.order == "random"
 
     @property
     def _keeps(self) -> tuple[float, ...]:

@@ -10,8 +10,9 @@ from dynrep.theory import LANES, Array, Rows, inlined, kernel, subroutine
 from ...scheme import Q_CEILING, Q_FLOOR
 from ..optimiser import Controls, Optimiser, Rates, begin, heat, move_threshold
 from ..stiffness import Damping, own_gain
-from . import examples, kicks, weights
+from . import cavity, examples, kicks, weights
 from .algebra import clear
+from .cavity import Cavity
 from .examples import TILE, Blocks, Scaled
 from .kicks import Kicks, Pending, Step
 from .layer import Layer, move_heads
@@ -48,6 +49,8 @@ class Problem(NamedTuple):
     """Whether the force depends on t."""
     least_new: float
     """At least this share of a step's kicks counts as new, by adding noise if need be."""
+    controlled: bool
+    """Whether the cavity fields serve as a control variate."""
 
 
 class Steps(NamedTuple):
@@ -91,6 +94,7 @@ class Parts(NamedTuple):
     layout: Layout
     overlaps: Overlaps
     blocks: Blocks
+    cavity: Cavity
     pending: Pending
     scaled: Scaled
     noise: Noise
@@ -130,9 +134,9 @@ def integrate(
         gain, stiff = own_gain(problem.levels, steps.damping, k), steps.damping.makeup.size > 0
         step = Step(error, rate, redo_rate, kick_unit, last_kick_unit, averaged, problem.timed, gain, stiff)
         _scale_kicks(state, room, steps, k, kick_unit, np.exp(trend))
-        _visit_examples(state, room, step, number)
+        _visit_examples(state, room, step, number, force_size)
         trace.errors[k, 0], trace.errors[k, 1] = moments.errors[0], moments.errors[1]
-        square = 0.0
+        square, mean_kick, kick = 0.0, force_size * rates.amount / problem.alpha, force_size * rate
         for i in range(len(moments.square)):
             square = max(square, moments.square[i, i])
         if usual > 0 and square > 0:
@@ -142,19 +146,25 @@ def integrate(
         else:
             trend = 0.0
         _unscale_moments(state, room, kick_unit)
+        if problem.controlled:
+            cavity.correct(state.cavity, state.scaled.unit, mean_kick, kick, moments)
         _move_weights(state, room, rates, steps.damping, k)
         last_rate, last_kick_unit, number = steps.rate[k], kick_unit, number + 1
     return Carried(last_rate, rates, last_kick_unit, force_size, trend, number)
 
 
 @inlined
-def _visit_examples(state: Parts, room: Room, step: Step, number: int) -> None:
+def _visit_examples(state: Parts, room: Room, step: Step, number: int, force_size: float) -> None:
     """Move the fields, kick them, and take their moments, in one pass."""
-    layout, _, blocks, pending, scaled, noise, controls, layer, _, _ = state
+    layout, overlaps, blocks, _, pending, scaled, noise, controls, layer, _, problem = state
     counts, found, moments = room.counts, room.kicks, room.moments
     shift_lattices(noise, number)
+    cavity.prepare(state.cavity, overlaps.gram)
+    shift = int(noise.lattices[0, 0, 0]) % noise.originals
     for tile in range(0, len(blocks.z), TILE):
-        examples.move_fields(layout, blocks, tile, scaled, room.change)
+        _move_fields(state, tile, room.change)
+        if problem.controlled:
+            cavity.compare(layout, state.cavity, tile, scaled, controls, layer, force_size, shift)
         counted = kicks.present(
             layout, blocks, pending, tile, scaled.unit, step, controls, layer, counts, found, moments
         )
@@ -166,7 +176,7 @@ def _visit_examples(state: Parts, room: Room, step: Step, number: int) -> None:
 @subroutine
 def _move_weights(state: Parts, room: Room, rates: Rates, damping: Damping, k: int) -> None:
     """Take the step that the moments call for, and prepare the fields' move."""
-    layout, overlaps, _, _, _, noise, controls, layer, orbits, problem = state
+    layout, overlaps, _, _, _, _, noise, controls, layer, orbits, problem = state
     alpha, optimiser, decay, moments, work = (
         problem.alpha,
         problem.optimiser,
@@ -189,9 +199,16 @@ def _move_weights(state: Parts, room: Room, rates: Rates, damping: Damping, k: i
 
 
 @kernel
-def catch_up(layout: Layout, blocks: Blocks, scaled: Scaled, change: Rows) -> None:
-    for tile in range(0, len(blocks.z), TILE):
-        examples.move_fields(layout, blocks, tile, scaled, change)
+def catch_up(state: Parts, change: Rows) -> None:
+    for tile in range(0, len(state.blocks.z), TILE):
+        _move_fields(state, tile, change)
+
+
+@inlined
+def _move_fields(state: Parts, tile: int, change: Rows) -> None:
+    for copy in range(1 + state.problem.controlled):
+        blocks = state.cavity.blocks if copy else state.blocks
+        examples.move_fields(state.layout, blocks, tile, state.scaled, change)
 
 
 @subroutine

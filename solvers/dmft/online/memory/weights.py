@@ -123,6 +123,9 @@ def add_kicks(
         for a in range(held):
             combination[i, a] = alpha * cross[i, a] - product(total, a, combination, i, held, held + count)
         solve(work.fields_factor, held, combination, i, 0)
+        solve(work.fields_factor, layout.teachers + units, moments.correction, i, 0)
+        for a in range(layout.teachers + units):
+            combination[i, a] += alpha * moments.correction[i, a]
         for j in range(i + 1):
             fresh[i, j] = square[i, j] - product(combination, i, cross, j, held, held + count)
         fresh[i, i] = max(fresh[i, i], least_new * square[i, i])
