@@ -12,7 +12,7 @@ from ..cases import APPROXIMATIONS, PAPER_ERRORS
 from ..framework.check import Check, Evidence, check
 from ..framework.evidence import Comparison, Noise
 from ..framework.lab import Lab
-from ..framework.observables import bound, compared, entries, subject
+from ..framework.observables import bound, compared, entries, subject, wide_errors
 from ..framework.sampling import noise_of, numerical_error
 from ..reference.tables import ReferenceCase, reference_cases
 
@@ -185,7 +185,10 @@ def _networks_and_spectra(lab: Lab) -> list[ReferenceCase]:
 def theory_networks(lab: Lab) -> Evidence:
     for case in _networks_and_spectra(lab):
         method = "infinite" if np.isinf(case.scenario.alpha) else "dmft"
-        yield from _against_simulations(case, lab.solve(case.scenario, method, case["t"]))
+        first = replace(lab, used=[]).solve(case.scenario, method, case["t"])
+        # A plateau's end amplifies the sampling noise. A smaller tol allows dmft the effort that this needs.
+        tol = first.settings["tol"] / 4 if any(wide_errors(first)) else None
+        yield from _against_simulations(case, lab.solve(case.scenario, method, case["t"], tol))
 
 
 @check(
