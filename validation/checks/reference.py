@@ -185,10 +185,12 @@ def _networks_and_spectra(lab: Lab) -> list[ReferenceCase]:
 def theory_networks(lab: Lab) -> Evidence:
     for case in _networks_and_spectra(lab):
         method = "infinite" if np.isinf(case.scenario.alpha) else "dmft"
-        first = replace(lab, used=[]).solve(case.scenario, method, case["t"])
-        # A plateau's end amplifies the sampling noise. A smaller tol allows dmft the effort that this needs.
-        tol = first.settings["tol"] / 4 if any(wide_errors(first)) else None
-        yield from _against_simulations(case, lab.solve(case.scenario, method, case["t"], tol))
+        solve = partial(replace(lab, used=[]).solve, case.scenario, method, case["t"])
+        tol = (curve := solve()).settings["tol"]
+        if any(wide_errors(curve)):  # as a plateau ends. A smaller tol allows dmft more effort
+            curve = solve(tol / 4)
+        yield from _against_simulations(case, curve)
+        yield from wide_errors(curve, tol)
 
 
 @check(

@@ -56,10 +56,13 @@ def compared(curve: Curve, name: str, expected: ArrayLike, allowance: ArrayLike,
     return Comparison(subject(curve), name, expected, curve.columns[name], allowance, curve.t, **more)
 
 
-def wide_errors(curve: Curve) -> Iterator[Comparison]:
-    """A failing comparison for each error of the curve that is too wide to test anything."""
+def wide_errors(curve: Curve, tol: float | None = None) -> Iterator[Comparison]:
+    """A failing comparison for each error of the curve that is too wide to test anything.
+
+    That depends on `tol`, which is by default the curve's own.
+    """
     simulated = curve.method == SIMULATION
-    limit = WIDEST_STANDARD_ERROR if simulated else max(WIDEST_BOUND, curve.settings.get("tol", 0.0))
+    limit = WIDEST_STANDARD_ERROR if simulated else max(WIDEST_BOUND, tol or curve.settings.get("tol", 0.0))
     for name in quantities(curve):
         widest, errors = scaled(limit, curve, name), error_of(curve, name)
         if not np.all(errors <= widest):
