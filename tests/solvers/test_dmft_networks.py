@@ -185,3 +185,13 @@ def test_steps_of_about_an_epoch_are_stable(settings):
     truth = measure(scenario, [40], n=2 * N, runs=24)
     assert curve.Q_err < 0.15 * curve.Q  # as in `assert_close`; an unstable run multiplies Q by 10 or more
     assert abs(curve.Q - truth.Q) < curve.Q_err + 4 * truth.Q_err + 3 * truth.Q / N
+
+
+def test_the_smallest_copies_stay_stable_with_a_fine_memory_and_a_stiff_spectrum():
+    model = compile_model(Scenario(rule="square", alpha=1, eta=0.3, label_noise=0.1, spectrum=STIFF))
+    times = np.array([0, 150, 300.0])
+    request = Request(times, threads=1).for_metric(model.metric)
+    plan = Plan(model, request, _pilot(model, request, times), times, Resolution(1.0, 1 << 15, 4.5))
+    (smaller,) = (each.change(plan.job) for each in plan.variations if each.setting == "samples")
+    for index in range(1, 7):
+        assert plan.scheme.run(smaller, (0, index), lambda _: None).path.Et[-1] < 0.01  # it is 0.001

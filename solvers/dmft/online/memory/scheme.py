@@ -40,6 +40,7 @@ _PHASED_STEP = 0.25
 """Epochs. In shuffled order longer steps nearly repeat their kicks, and the sums need their exact moments."""
 
 _EXAMPLES_PER_SLOPE = 10  # a phase's sums rest on its own examples; with under 8, runs were unstable
+_EXAMPLES_PER_STIFF_SLOPE = 100  # large eigenvalues amplify the slopes' noise; with 45, runs were unstable
 _SETUP = 50  # evaluations of the rule that cost as much as drawing an example
 
 _STRETCH = 1 << 22  # examples × steps, between reports of progress
@@ -73,6 +74,7 @@ class Memory:
         # A step in which a cycle presents no block leaves the same gap in every epoch.
         cycle = steps / job.epochs[-1] if self.model.update.order == "cyclic" and job.epochs[-1] > 1 else 0
         stable = fewest_stable(spans) if self.curvature and cycle else 0
+        stable = max(stable, 0 if self.model.inputs.isotropic else _EXAMPLES_PER_STIFF_SLOPE * rows)
         calls = (spans <= self._averaged).sum() + 1.5 * job.epochs[-1] + len(job.watched)
         fixed = steps * SCALAR * rows**2 * (rows / 4 + 24 + 6 * units * len(self.levels)) + 200 * CALL
         per_step = (1 + 3 * units) * rows + 2 * SCALAR * units + self._controlled * units * (rows + 6 * RULE)
