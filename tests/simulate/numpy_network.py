@@ -58,6 +58,7 @@ def force(run, weights, rows, divisor):
 
 
 def batches_of(run, steps):
+    """The rows of each update, and what their sum is divided by."""
     scenario, count = run.scenario, len(run.z)
     if scenario.mode == "online":
         return run.order.reshape(-1, scenario.batch_size), scenario.batch_size

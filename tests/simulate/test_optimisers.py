@@ -9,6 +9,8 @@ from sklearn.neural_network._stochastic_optimizers import SGDOptimizer
 from dynrep.simulate import measure, single_run
 from dynrep.theory import InputError, Scenario
 
+from .numpy_network import batches_of
+
 RULES = {
     "square": lambda x, z, t, Q, R: z - x,
     "hinge": lambda x, z, t, Q, R: np.sign(z) * (x * np.sign(z) < 1),
@@ -30,15 +32,6 @@ FLOW_ERROR = 3e-3
 def distance(run, expected):
     found = np.column_stack([run.J, run.b])
     return (np.linalg.norm(found - expected, axis=-1) / np.linalg.norm(expected, axis=-1)).max()
-
-
-def batches_of(run, steps):
-    """The rows of each update, and what their sum is divided by."""
-    scenario, count = run.scenario, len(run.z)
-    if scenario.mode == "online":
-        return run.order.reshape(-1, scenario.batch_size), scenario.batch_size
-    rows = map(np.flatnonzero, run.batches) if scenario.batch_share < 1 else [np.arange(count)] * steps
-    return rows, scenario.batch_share * count
 
 
 def forces(run, t, point, rows, divisor):
